@@ -16,15 +16,6 @@ std::string dtype_name(at::ScalarType dtype) {
   return std::string(c10::getDtypeNames(dtype).first);
 }
 
-bool is_supported(at::ScalarType dtype) {
-#define DIVV3_CASE(name) case at::ScalarType::name:
-  switch (dtype) {
-    DIVV3_DTYPES(DIVV3_CASE) return true;
-    default: return false;
-  }
-#undef DIVV3_CASE
-}
-
 void check_tensor(const char* name, const char* argument, const at::Tensor& tensor) {
   TORCH_CHECK(tensor.layout() == at::kStrided, name, ": ", argument,
               " must be a strided tensor, but has layout ", tensor.layout());
@@ -158,6 +149,15 @@ int compare_dimensions(const at::Tensor& tensor, int64_t rank, int64_t first, in
 
 }  // namespace
 
+bool is_supported(at::ScalarType dtype) {
+#define DIVV3_CASE(name) case at::ScalarType::name:
+  switch (dtype) {
+    DIVV3_DTYPES(DIVV3_CASE) return true;
+    default: return false;
+  }
+#undef DIVV3_CASE
+}
+
 Call check_call(Operation operation, const at::Tensor& self, const at::Tensor& other) {
   check_self(operation, self);
   TORCH_CHECK(other.scalar_type() == self.scalar_type(), operation.name, ": self has dtype ",
@@ -261,12 +261,17 @@ void refuse_zero_divisor(const char* name) {
   TORCH_CHECK(false, name, ": ZeroDivisionError: integer division by zero (other holds a 0)");
 }
 
+bool number_fits(const at::Scalar& number, at::ScalarType dtype) {
+  const IntegerRange range(dtype);
+  return !range.is_below(number) && !range.is_above(number);
+}
+
 void check_number_fits(const char* name, const char* argument, const at::Scalar& number,
                        at::ScalarType dtype) {
   const IntegerRange range(dtype);
-  TORCH_CHECK(!range.is_below(number) && !range.is_above(number), name, ": ", argument, " is ",
-              number_text(number), ", which does not fit dtype ", dtype_name(dtype), " (",
-              range.lowest, " to ", range.highest, ")");
+  TORCH_CHECK(number_fits(number, dtype), name, ": ", argument, " is ", number_text(number),
+              ", which does not fit dtype ", dtype_name(dtype), " (", range.lowest, " to ",
+              range.highest, ")");
 }
 
 }  // namespace divv3

@@ -50,7 +50,10 @@ C10_EXPORT void check_host_divisor(const Call& call);
 
 [[noreturn]] C10_EXPORT void refuse_zero_divisor(const char* name);
 
-// Refuses an integer `number` outside the range of the integer `dtype`.
+bool is_supported(at::ScalarType dtype);
+
+// For an integer `number` and an integer `dtype`.
+bool number_fits(const at::Scalar& number, at::ScalarType dtype);
 void check_number_fits(const char* name, const char* argument, const at::Scalar& number,
                        at::ScalarType dtype);
 

@@ -42,4 +42,12 @@ TORCH_LIBRARY_FRAGMENT(cann, library) {
   library.def("reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)", {at::Tag::pt2_compliant_tag});
 }
 
+// Private: traced graphs of the drop-in hold `div`, so it is as stable as the schemas above.
+TORCH_LIBRARY_FRAGMENT(torch_divv3, library) {
+  define<TorchDiv>(library, ", int mode");
+  library.def(
+      "quotient_gradients(Tensor grad, Tensor dividend, Tensor divisor, bool for_dividend) -> "
+      "(Tensor, Tensor)");
+}
+
 }  // namespace divv3

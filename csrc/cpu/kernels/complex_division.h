@@ -1,0 +1,142 @@
+// The textbook formula in double. Every fused multiply-add is written out and the build forbids
+// others, so each instruction set gives the same bits.
+#pragma once
+
+#include "cpu/kernels/elements.h"
+
+namespace divv3::kernels {
+namespace {
+
+struct ComplexLanes {
+  F64 real, imaginary;
+
+  static DIVV3_INLINE ComplexLanes split(Pair<F64> elements) {
+    return {shuffle<Unpack<0>>(elements.low, elements.high),
+            shuffle<Unpack<1>>(elements.low, elements.high)};
+  }
+  DIVV3_INLINE Pair<F64> join() const {
+    return {shuffle<Unpack<0>>(real, imaginary), shuffle<Unpack<1>>(real, imaginary)};
+  }
+  DIVV3_INLINE F64 norm() const { return fma(real, real, imaginary * imaginary); }
+  DIVV3_INLINE ComplexLanes times_conjugate(ComplexLanes other) const {
+    return {fma(real, other.real, imaginary * other.imaginary),
+            fma(imaginary, other.real, -(real * other.imaginary))};
+  }
+};
+
+// Off by at most 2.5 eps of the quotient's modulus, unless a product overflows or underflows.
+DIVV3_INLINE ComplexLanes textbook_quotient(ComplexLanes dividend, ComplexLanes divisor) {
+  const ComplexLanes product = dividend.times_conjugate(divisor);
+  const F64 norm = divisor.norm();
+  return {product.real / norm, product.imaginary / norm};
+}
+
+// Scales a finite number exactly so that its larger part is in [0.5, 1), and returns the exponent.
+int normalise(element::ComplexDouble& number) {
+  int exponent;
+  __builtin_frexp(__builtin_fmax(__builtin_fabs(number.real), __builtin_fabs(number.imaginary)),
+                  &exponent);
+  number = {__builtin_ldexp(number.real, -exponent), __builtin_ldexp(number.imaginary, -exponent)};
+  return exponent;
+}
+
+// A part that overflows by no more than the formula's error may be the largest double.
+double scale_back(double part, int exponent) {
+  const double scaled = __builtin_ldexp(part, exponent);
+  const bool barely = __builtin_isinf(scaled) &&
+                      __builtin_isfinite(__builtin_ldexp(part * (1 - 0x1.8p-51), exponent));
+  return barely ? __builtin_copysign(__DBL_MAX__, part) : scaled;
+}
+
+// Any operands: finite ones by scaling, zeros and infinities as in Annex G of the C standard.
+element::ComplexDouble careful_quotient(element::ComplexDouble x, element::ComplexDouble y) {
+  using Complex = element::ComplexDouble;
+  const auto is_finite = [](Complex z) {
+    return __builtin_isfinite(z.real) && __builtin_isfinite(z.imaginary);
+  };
+  const auto is_infinite = [](Complex z) {
+    return __builtin_isinf(z.real) || __builtin_isinf(z.imaginary);
+  };
+  const auto direction = [](Complex z) {
+    return Complex{__builtin_copysign(__builtin_isinf(z.real) ? 1 : 0, z.real),
+                   __builtin_copysign(__builtin_isinf(z.imaginary) ? 1 : 0, z.imaginary)};
+  };
+  const auto textbook = [](Complex a, Complex b) {
+    const ComplexLanes q = textbook_quotient({splat<F64>(a.real), splat<F64>(a.imaginary)},
+                                             {splat<F64>(b.real), splat<F64>(b.imaginary)});
+    return Complex{q.real[0], q.imaginary[0]};
+  };
+  // One NaN for all, whatever the processor makes of 0 * infinity.
+  const double nan = __builtin_nan("");
+  const auto times = [nan](Complex z, double factor) {
+    const double real = z.real * factor, imaginary = z.imaginary * factor;
+    return Complex{real == real ? real : nan, imaginary == imaginary ? imaginary : nan};
+  };
+
+  if (y.real == 0 && y.imaginary == 0) return times(x, __builtin_copysign(__builtin_inf(), y.real));
+  if (is_finite(x) && is_finite(y)) {
+    const int exponent = normalise(x) - normalise(y);
+    const Complex quotient = textbook(x, y);
+    return {scale_back(quotient.real, exponent), scale_back(quotient.imaginary, exponent)};
+  }
+  if (is_infinite(x) && is_finite(y)) {
+    normalise(y);
+    return times(textbook(direction(x), y), __builtin_inf());
+  }
+  if (is_finite(x) && is_infinite(y)) {
+    normalise(x);
+    return times(textbook(x, direction(y)), 0);
+  }
+  return {nan, nan};
+}
+
+// Only the marked lanes change, so an element's result does not depend on its neighbours.
+__attribute__((noinline)) void redo_lanes(ComplexLanes& quotient, const ComplexLanes& dividend,
+                                          const ComplexLanes& divisor, BitsOf<F64> marked) {
+  for (int lane = 0; lane < kLanes<double>; ++lane) {
+    if (!marked[lane]) continue;
+    const auto result = careful_quotient({dividend.real[lane], dividend.imaginary[lane]},
+                                         {divisor.real[lane], divisor.imaginary[lane]});
+    quotient.real[lane] = result.real;
+    quotient.imaginary[lane] = result.imaginary;
+  }
+}
+
+DIVV3_INLINE ComplexLanes with_lanes_redone(ComplexLanes quotient, ComplexLanes dividend,
+                                            ComplexLanes divisor, BitsOf<F64> marked) {
+  redo_lanes(quotient, dividend, divisor, marked);
+  return quotient;
+}
+
+// In double the products of floats are exact and in range, and there are 29 bits to spare for a
+// reciprocal. Only zero, infinite and NaN operands need care, and they leave a part not finite.
+DIVV3_INLINE F32 divide_complex(F32 dividend, F32 divisor) {
+  const auto x = ComplexLanes::split(widen(dividend)), y = ComplexLanes::split(widen(divisor));
+  const ComplexLanes product = x.times_conjugate(y);
+  const F64 reciprocal = 1 / y.norm();
+  ComplexLanes quotient{product.real * reciprocal, product.imaginary * reciprocal};
+  const auto special = ~(abs(quotient.real + quotient.imaginary) < __builtin_inf());
+  if (__builtin_expect(any(special), 0)) quotient = with_lanes_redone(quotient, x, y, special);
+  const Pair<F64> joined = quotient.join();
+  return narrow(joined.low, joined.high);
+}
+
+// Within these bounds no product overflows, and what underflows is far below the error.
+DIVV3_INLINE BitsOf<F64> in_range(F64 size) { return (size > 0x1p-460) & (size < 0x1p460); }
+
+DIVV3_INLINE F64 divide_complex(F64 dividend, F64 divisor) {
+  // Each element fills two lanes, which divide one part each.
+  const ComplexLanes x = ComplexLanes::split({dividend, dividend});
+  const ComplexLanes y = ComplexLanes::split({divisor, divisor});
+  const ComplexLanes product = x.times_conjugate(y);
+  const F64 quotient = shuffle<Blend>(product.real, product.imaginary) / y.norm();
+  const F64 x_size = abs(x.real) + abs(x.imaginary), y_size = abs(y.real) + abs(y.imaginary);
+  const auto special = ~((in_range(x_size) | (x_size == 0)) & in_range(y_size));
+  if (__builtin_expect(!any(special), 1)) return quotient;
+  const ComplexLanes redone =
+      with_lanes_redone({quotient, quotient}, x, y, special & alternate<BitsOf<F64>>(-1, 0));
+  return special ? redone.join().low : quotient;
+}
+
+}  // namespace
+}  // namespace divv3::kernels

@@ -1,0 +1,153 @@
+// Moves strided elements to and from the contiguous buffers that the row kernels read.
+#pragma once
+
+#include "cpu/kernels/elements.h"
+
+namespace divv3::kernels {
+namespace {
+
+// Every instruction set shuffles 16 bytes in one step.
+constexpr int kSquareBytes = 16;
+
+template <class T>
+DIVV3_INLINE void copy_elements(const Block& target, const Block& source, int64_t columns,
+                                int64_t rows) {
+  const int64_t target_step = target.column_stride, source_step = source.column_stride;
+  for (int64_t row = 0; row < rows; ++row) {
+    char* to = target.data + row * target.row_stride;
+    const char* from = source.data + row * source.row_stride;
+#pragma GCC unroll 4
+    for (int64_t column = 0; column < columns; ++column) {
+      __builtin_memcpy(to + column * target_step, from + column * source_step, sizeof(T));
+    }
+  }
+}
+
+// Each row is one element repeated. A store that runs over is overwritten by the next row's.
+template <class T, int bytes>
+DIVV3_INLINE void spread_elements(char* buffer, Block source, int64_t columns, int64_t rows) {
+  const int64_t row_bytes = columns * sizeof(T);
+  if (row_bytes <= bytes) {
+#pragma GCC unroll 4
+    for (int64_t row = 0; row < rows; ++row) {
+      store(buffer + row * row_bytes,
+            repeat_element<T, bytes>(source.data + row * source.row_stride));
+    }
+    return;
+  }
+  for (int64_t row = 0; row < rows; ++row) {
+    const auto value = repeat_element<T, bytes>(source.data + row * source.row_stride);
+    for (int64_t offset = 0; offset < row_bytes; offset += bytes)
+      store(buffer + row * row_bytes + offset, value);
+  }
+}
+
+// Zipping the upper half of the lines into the lower half, log2(lines) times, transposes them.
+template <class T>
+DIVV3_INLINE void transpose_square(char* to, int64_t to_stride, const char* from,
+                                   int64_t from_stride) {
+  constexpr int lines = kSquareBytes / sizeof(T);
+  using Line = Vec<T, kSquareBytes>;
+  Line square[lines], zipped[lines];
+#pragma GCC unroll 16
+  for (int i = 0; i < lines; ++i) square[i] = load<Line>(from + i * from_stride);
+#pragma GCC unroll 4
+  for (int round = 1; round < lines; round *= 2) {
+#pragma GCC unroll 8
+    for (int i = 0; i < lines / 2; ++i) {
+      zipped[2 * i] = shuffle<Zip<0>>(square[i], square[i + lines / 2]);
+      zipped[2 * i + 1] = shuffle<Zip<1>>(square[i], square[i + lines / 2]);
+    }
+#pragma GCC unroll 16
+    for (int i = 0; i < lines; ++i) square[i] = zipped[i];
+  }
+#pragma GCC unroll 16
+  for (int i = 0; i < lines; ++i) store(to + i * to_stride, square[i]);
+}
+
+// The source is contiguous down its columns. Each of its cache lines is used up before the next
+// is touched, because lines a power of two apart evict each other.
+template <class T>
+DIVV3_INLINE void transpose(Block target, Block source, int64_t columns, int64_t rows) {
+  constexpr int64_t side = kSquareBytes / sizeof(T);
+  for (int64_t next_column = 0; next_column < columns; next_column += side) {
+    // The last square overlaps the one before it.
+    const int64_t column = next_column + side <= columns ? next_column : columns - side;
+    for (int64_t next_row = 0; next_row < rows; next_row += side) {
+      const int64_t row = next_row + side <= rows ? next_row : rows - side;
+      transpose_square<T>(
+          target.data + row * target.row_stride + column * sizeof(T), target.row_stride,
+          source.data + column * source.column_stride + row * sizeof(T), source.column_stride);
+    }
+  }
+}
+
+template <class T>
+void copy_block(Block target, Block source, int64_t columns, int64_t rows) {
+  constexpr int64_t size = sizeof(T);
+  if constexpr (size < kSquareBytes) {
+    constexpr int64_t side = kSquareBytes / size;
+    if (target.column_stride == size && source.row_stride == size && columns >= side &&
+        rows >= side) {
+      return transpose<T>(target, source, columns, rows);
+    }
+  }
+  const int64_t row_bytes = columns * size;
+  if (target.column_stride == size && source.column_stride == size && row_bytes >= kSquareBytes) {
+    for (int64_t row = 0; row < rows; ++row) {
+      char* to = target.data + row * target.row_stride;
+      const char* from = source.data + row * source.row_stride;
+      const int64_t last = row_bytes - kSquareBytes;
+      for (int64_t i = 0; i < last; i += kSquareBytes)
+        __builtin_memcpy(to + i, from + i, kSquareBytes);
+      __builtin_memcpy(to + last, from + last, kSquareBytes);
+    }
+  } else if (columns < 8 && rows > columns) {  // the longer loop goes inside
+    copy_elements<T>({target.data, target.row_stride, target.column_stride},
+                     {source.data, source.row_stride, source.column_stride}, rows, columns);
+  } else {
+    copy_elements<T>(target, source, columns, rows);
+  }
+}
+
+void gather(char* buffer, const Block& source, int64_t columns, int64_t rows, int size) {
+  with_size(size, [&](auto element) {
+    using T = decltype(element);
+    if (source.column_stride != 0) {
+      copy_block<T>({buffer, size, columns * size}, source, columns, rows);
+    } else if (columns * size <= kSquareBytes) {
+      spread_elements<T, kSquareBytes>(buffer, source, columns, rows);
+    } else {
+      spread_elements<T, kBytes>(buffer, source, columns, rows);
+    }
+  });
+}
+
+void scatter(const Block& target, const char* buffer, int64_t columns, int64_t rows, int size) {
+  with_size(size, [&](auto element) {
+    copy_block<decltype(element)>(target, {const_cast<char*>(buffer), size, columns * size},
+                                  columns, rows);
+  });
+}
+
+void flip_signs(char* buffer, int64_t count, Element kind, bool negate, bool conjugate) {
+  with_type(kind, [&](auto element) {
+    using T = decltype(element);
+    for (char* data = buffer; data < buffer + count * sizeof(T); data += kBytes) {
+      auto value = load<Elements<T>>(data);
+      if constexpr (kIsComplex<T>) {
+        value = shuffle<Blend>(negate ? -value : value, negate != conjugate ? -value : value);
+      } else if constexpr (kIs16BitFloat<T>) {
+        value ^= 0x8000;
+      } else if constexpr (std::is_integral_v<T>) {
+        value = (Vec<T>)-(Vec<std::make_unsigned_t<T>>)value;
+      } else {
+        value = -value;
+      }
+      store(data, value);
+    }
+  });
+}
+
+}  // namespace
+}  // namespace divv3::kernels

@@ -1,0 +1,53 @@
+// What an operator does to one vector of each operand.
+#pragma once
+
+#include "cpu/kernels/complex_division.h"
+#include "cpu/kernels/float_division.h"
+#include "cpu/kernels/integer_division.h"
+
+namespace divv3::kernels {
+namespace {
+
+template <class T, Arithmetic how>
+struct Divide {
+  static constexpr bool kGivesMask = false;
+  static constexpr bool kRefusesZero = std::is_integral_v<T>;
+
+  static DIVV3_INLINE Elements<T> apply(Elements<T> left, Elements<T> right) {
+    if constexpr (std::is_integral_v<T>) {
+      return divide_integers<T, how == Arithmetic::Floor>(left, right);
+    } else if constexpr (kIs16BitFloat<T>) {
+      return divide_16_bit_floats<T, how>(left, T::widen(right));
+    } else if constexpr (kIsComplex<T>) {
+      return divide_complex(left, right);
+    } else {
+      return divide_floats<how>(left, right);
+    }
+  }
+};
+
+template <class T>
+struct IsGreater {
+  static constexpr bool kGivesMask = true;
+  static constexpr bool kRefusesZero = false;
+
+  static DIVV3_INLINE auto apply(Elements<T> left, Elements<T> right) {
+    if constexpr (kIs16BitFloat<T>) {
+      // Floats order as their sign and magnitude bits do; both zeros become 0.
+      using I16 = Vec<int16_t>;
+      const I16 left_size = (I16)left & 0x7FFF, right_size = (I16)right & 0x7FFF;
+      const auto ordered = [&](U16 bits, I16 size) {
+        const I16 sign = (I16)bits >> 15;
+        return (size ^ sign) - sign;
+      };
+      const I16 larger_size = left_size > right_size ? left_size : right_size;
+      return (ordered(left, left_size) > ordered(right, right_size)) &
+             ~(larger_size > T::kInfinity);
+    } else {
+      return left > right;
+    }
+  }
+};
+
+}  // namespace
+}  // namespace divv3::kernels

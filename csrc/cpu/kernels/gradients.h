@@ -1,0 +1,123 @@
+// The backward pass of real division: g / y and -g * (x / y) / y, and their sums.
+#pragma once
+
+#include "cpu/kernels/elements.h"
+
+namespace divv3::kernels {
+namespace {
+
+template <class V>
+DIVV3_INLINE V divisor_gradient(V grad, V dividend, V divisor) {
+  return -grad * (dividend / divisor) / divisor;
+}
+
+template <class T>
+DIVV3_INLINE void store_gradient(GradientRow::Target target, int64_t i, Pair<F32> wide) {
+  if (!target.as_float) return store(target.data + i * sizeof(T), T::narrow(wide.low, wide.high));
+  store(target.data + i * sizeof(float), T::in_order(wide));
+}
+
+template <class T>
+DIVV3_INLINE void gradient_vector(const GradientRow& row, int64_t i) {
+  const auto grad = load<Elements<T>>(row.grad + i * sizeof(T));
+  const auto dividend = load<Elements<T>>(row.dividend + i * sizeof(T));
+  const auto divisor = load<Elements<T>>(row.divisor + i * sizeof(T));
+  if constexpr (kIs16BitFloat<T>) {
+    const Pair<F32> g = T::widen(grad), x = T::widen(dividend), y = T::widen(divisor);
+    if (row.for_dividend.data)
+      store_gradient<T>(row.for_dividend, i, {g.low / y.low, g.high / y.high});
+    store_gradient<T>(
+        row.for_divisor, i,
+        {divisor_gradient(g.low, x.low, y.low), divisor_gradient(g.high, x.high, y.high)});
+  } else {
+    if (row.for_dividend.data) store(row.for_dividend.data + i * sizeof(T), grad / divisor);
+    store(row.for_divisor.data + i * sizeof(T), divisor_gradient(grad, dividend, divisor));
+  }
+}
+
+template <class T>
+void gradient_row(const GradientRow row) {
+  if (row.count >= kLanes<T>) {
+    const int64_t last = row.count - kLanes<T>;
+    for (int64_t i = 0; i < last; i += kLanes<T>) gradient_vector<T>(row, i);
+    return gradient_vector<T>(row, last);
+  }
+  char inputs[3][kBytes] = {}, outputs[2][2 * kBytes];
+  __builtin_memcpy(inputs[0], row.grad, row.count * sizeof(T));
+  __builtin_memcpy(inputs[1], row.dividend, row.count * sizeof(T));
+  __builtin_memcpy(inputs[2], row.divisor, row.count * sizeof(T));
+  const GradientRow::Target targets[] = {row.for_dividend, row.for_divisor};
+  gradient_vector<T>({inputs[0],
+                      inputs[1],
+                      inputs[2],
+                      {outputs[0], targets[0].as_float},
+                      {outputs[1], targets[1].as_float},
+                      kLanes<T>},
+                     0);
+  for (int i = 0; i < 2; ++i) {
+    const int64_t size = targets[i].as_float ? sizeof(float) : sizeof(T);
+    if (targets[i].data) __builtin_memcpy(targets[i].data, outputs[i], row.count * size);
+  }
+}
+
+void gradients(Element kind, const GradientRow& row) {
+  with_type(kind, [&](auto element) {
+    using T = decltype(element);
+    if constexpr (kIs16BitFloat<T> || std::is_floating_point_v<T>) gradient_row<T>(row);
+  });
+}
+
+// Sixteen running sums on every instruction set, so that all of them round alike.
+double sum_of(const float* terms, int64_t count) {
+  constexpr int kRunning = 16;
+  double total = 0;
+  int64_t i = 0;
+  if (count >= kRunning) {
+    F64 running[kRunning / kLanes<double>] = {};
+    for (; i + kRunning <= count; i += kRunning) {
+#pragma GCC unroll 4
+      for (int part = 0; part < kRunning / kLanes<float>; ++part) {
+        const Pair<F64> wide = widen(load<F32>(terms + i + part * kLanes<float>));
+        running[2 * part] += wide.low;
+        running[2 * part + 1] += wide.high;
+      }
+    }
+#pragma GCC unroll 16
+    for (int lane = 0; lane < kRunning; ++lane)
+      total += running[lane / kLanes<double>][lane % kLanes<double>];
+  }
+  for (; i < count; ++i) total += terms[i];
+  return total;
+}
+
+DIVV3_INLINE void add_to(char* sum, double term) { store(sum, load<double>(sum) + term); }
+
+void accumulate(const Block& sums, const float* terms, int64_t columns, int64_t rows) {
+  if (sums.row_stride == 0 && columns < 16) {  // too narrow for vectors: sum down each column
+    for (int64_t column = 0; column < columns; ++column) {
+      double total = 0;
+      for (int64_t row = 0; row < rows; ++row) total += terms[row * columns + column];
+      add_to(sums.data + column * sums.column_stride, total);
+    }
+    return;
+  }
+  for (int64_t row = 0; row < rows; ++row, terms += columns) {
+    char* const line = sums.data + row * sums.row_stride;
+    if (sums.column_stride == 0) {
+      add_to(line, sum_of(terms, columns));
+      continue;
+    }
+    int64_t column = 0;
+    for (; sums.column_stride == sizeof(double) && column + kLanes<float> <= columns;
+         column += kLanes<float>) {
+      char* const target = line + column * sizeof(double);
+      const Pair<F64> wide = widen(load<F32>(terms + column));
+      store(target, load<F64>(target) + wide.low);
+      store(target + kBytes, load<F64>(target + kBytes) + wide.high);
+    }
+    for (; column < columns; ++column) add_to(line + column * sums.column_stride, terms[column]);
+  }
+}
+
+}  // namespace
+}  // namespace divv3::kernels

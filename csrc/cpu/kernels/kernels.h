@@ -1,0 +1,84 @@
+// What each instruction set provides. Raw pointers in; no tensors, no exceptions, no threads.
+#pragma once
+
+#include <cstdint>
+
+#include "ops/arithmetic.h"
+#include "ops/dtypes.h"
+
+namespace divv3::kernels {
+
+#define DIVV3_ENUMERATOR(name) name,
+enum class Element { DIVV3_DTYPES(DIVV3_ENUMERATOR) };
+#undef DIVV3_ENUMERATOR
+
+// Which operand is one element that stands for the whole row.
+enum class Repeated {
+  Neither,
+  Left,
+  Right,
+  RightAsFloat,  // for dividing 16-bit floats: the divisor is a float32
+};
+
+// Contiguous elements. `out` may be an input, but must not overlap one otherwise.
+struct Row {
+  char* out;
+  const char* left;
+  const char* right;
+  int64_t count;
+  Repeated repeated;
+  bool stream;  // write past the cache
+};
+
+// Returns false if it met an integer zero divisor; that element is then unspecified.
+using RowKernel = bool (*)(const Row&);
+
+// Rows of elements, with strides in bytes.
+struct Block {
+  char* data;
+  int64_t column_stride;
+  int64_t row_stride;
+};
+
+// Both gradients of a real float quotient, for contiguous elements.
+struct GradientRow {
+  struct Target {
+    char* data;     // null if it is not wanted
+    bool as_float;  // not rounded to 16 bits, because it is yet to be summed
+  };
+  const char* grad;
+  const char* dividend;
+  const char* divisor;
+  Target for_dividend;
+  Target for_divisor;
+  int64_t count;
+};
+
+// `gather` may write this many bytes past the last element.
+inline constexpr int64_t kGatherSlack = 64;
+
+struct Kernels {
+  const char* name;
+  // Null where the arithmetic is not defined for the element.
+  RowKernel (*row_kernel)(Element, Arithmetic);
+  bool (*has_zero)(const char* integers, int64_t count, int element_size);
+  // Copy between a block and a buffer in which its rows follow each other without gaps.
+  void (*gather)(char* buffer, const Block&, int64_t columns, int64_t rows, int element_size);
+  void (*scatter)(const Block&, const char* buffer, int64_t columns, int64_t rows,
+                  int element_size);
+  // Resolves a lazily negated or conjugated view in a buffer of whole vectors.
+  void (*flip_signs)(char* buffer, int64_t count, Element, bool negate, bool conjugate);
+  void (*gradients)(Element, const GradientRow&);
+  // Adds rows of floats to a block of doubles, whose zero strides say what is summed.
+  void (*accumulate)(const Block& sums, const float* terms, int64_t columns, int64_t rows);
+};
+
+extern const Kernels kScalar;
+#if defined(__x86_64__)
+extern const Kernels kAvx2;
+extern const Kernels kAvx512;
+#elif defined(__aarch64__)
+extern const Kernels kNeon;
+#endif
+
+}  // namespace divv3::kernels

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <immintrin.h>
+
+#define DIVV3_VECTOR_BYTES 32
+#include "cpu/simd/vector.h"
+
+namespace divv3::simd {
+namespace {
+
+constexpr int kToNearest = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
+constexpr int kDown = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
+constexpr int kToZero = _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC;
+
+DIVV3_INLINE F32 floor(F32 value) { return _mm256_round_ps(value, kDown); }
+DIVV3_INLINE F64 floor(F64 value) { return _mm256_round_pd(value, kDown); }
+DIVV3_INLINE F32 trunc(F32 value) { return _mm256_round_ps(value, kToZero); }
+DIVV3_INLINE F64 trunc(F64 value) { return _mm256_round_pd(value, kToZero); }
+DIVV3_INLINE F64 nearest(F64 value) { return _mm256_round_pd(value, kToNearest); }
+DIVV3_INLINE F32 fma(F32 a, F32 b, F32 c) { return _mm256_fmadd_ps(a, b, c); }
+DIVV3_INLINE F64 fma(F64 a, F64 b, F64 c) { return _mm256_fmadd_pd(a, b, c); }
+
+template <class V>
+DIVV3_INLINE bool any(V mask) {
+  return _mm256_movemask_epi8((__m256i)mask) != 0;
+}
+
+DIVV3_INLINE Pair<F64> widen(F32 value) {
+  return {_mm256_cvtps_pd(_mm256_castps256_ps128(value)),
+          _mm256_cvtps_pd(_mm256_extractf128_ps(value, 1))};
+}
+DIVV3_INLINE F32 narrow(F64 low, F64 high) {
+  return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low));
+}
+DIVV3_INLINE Pair<F32> widen_half(U16 value) {
+  return {_mm256_cvtph_ps(_mm256_castsi256_si128((__m256i)value)),
+          _mm256_cvtph_ps(_mm256_extracti128_si256((__m256i)value, 1))};
+}
+DIVV3_INLINE U16 narrow_half(F32 low, F32 high) {
+  return (U16)_mm256_set_m128i(_mm256_cvtps_ph(high, kToNearest), _mm256_cvtps_ph(low, kToNearest));
+}
+
+DIVV3_INLINE U16 multiply_high(U16 a, U16 b) {
+  return (U16)_mm256_mulhi_epu16((__m256i)a, (__m256i)b);
+}
+DIVV3_INLINE U64 multiply_low_halves(U64 a, U64 b) {
+  return (U64)_mm256_mul_epu32((__m256i)a, (__m256i)b);
+}
+
+DIVV3_INLINE U8 pack_masks(U8 low, U8 high) {
+  return (U8)_mm256_permute4x64_epi64(_mm256_packs_epi16((__m256i)low, (__m256i)high), 0xD8);
+}
+
+DIVV3_INLINE void stream(void* target, U8 value) {
+  _mm256_stream_si256(static_cast<__m256i*>(target), (__m256i)value);
+}
+DIVV3_INLINE void stream_fence() { _mm_sfence(); }
+
+}  // namespace
+}  // namespace divv3::simd

@@ -1,0 +1,63 @@
+// AVX-512 F, BW, DQ and VL, as in PyTorch.
+#pragma once
+
+#include <immintrin.h>
+
+#define DIVV3_VECTOR_BYTES 64
+#include "cpu/simd/vector.h"
+
+namespace divv3::simd {
+namespace {
+
+constexpr int kToNearest = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
+constexpr int kDown = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
+constexpr int kToZero = _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC;
+
+DIVV3_INLINE F32 floor(F32 value) { return _mm512_roundscale_ps(value, kDown); }
+DIVV3_INLINE F64 floor(F64 value) { return _mm512_roundscale_pd(value, kDown); }
+DIVV3_INLINE F32 trunc(F32 value) { return _mm512_roundscale_ps(value, kToZero); }
+DIVV3_INLINE F64 trunc(F64 value) { return _mm512_roundscale_pd(value, kToZero); }
+DIVV3_INLINE F64 nearest(F64 value) { return _mm512_roundscale_pd(value, kToNearest); }
+DIVV3_INLINE F32 fma(F32 a, F32 b, F32 c) { return _mm512_fmadd_ps(a, b, c); }
+DIVV3_INLINE F64 fma(F64 a, F64 b, F64 c) { return _mm512_fmadd_pd(a, b, c); }
+
+template <class V>
+DIVV3_INLINE bool any(V mask) {
+  return _mm512_test_epi64_mask((__m512i)mask, (__m512i)mask) != 0;
+}
+
+DIVV3_INLINE Pair<F64> widen(F32 value) {
+  return {_mm512_cvtps_pd(_mm512_castps512_ps256(value)),
+          _mm512_cvtps_pd(_mm512_extractf32x8_ps(value, 1))};
+}
+DIVV3_INLINE F32 narrow(F64 low, F64 high) {
+  return _mm512_insertf32x8(_mm512_castps256_ps512(_mm512_cvtpd_ps(low)), _mm512_cvtpd_ps(high), 1);
+}
+DIVV3_INLINE Pair<F32> widen_half(U16 value) {
+  return {_mm512_cvtph_ps(_mm512_castsi512_si256((__m512i)value)),
+          _mm512_cvtph_ps(_mm512_extracti64x4_epi64((__m512i)value, 1))};
+}
+DIVV3_INLINE U16 narrow_half(F32 low, F32 high) {
+  return (U16)_mm512_inserti64x4(_mm512_castsi256_si512(_mm512_cvtps_ph(low, kToNearest)),
+                                 _mm512_cvtps_ph(high, kToNearest), 1);
+}
+
+DIVV3_INLINE U16 multiply_high(U16 a, U16 b) {
+  return (U16)_mm512_mulhi_epu16((__m512i)a, (__m512i)b);
+}
+DIVV3_INLINE U64 multiply_low_halves(U64 a, U64 b) {
+  return (U64)_mm512_mul_epu32((__m512i)a, (__m512i)b);
+}
+
+DIVV3_INLINE U8 pack_masks(U8 low, U8 high) {
+  return (U8)_mm512_permutexvar_epi64((__m512i)U64{0, 2, 4, 6, 1, 3, 5, 7},
+                                      _mm512_packs_epi16((__m512i)low, (__m512i)high));
+}
+
+DIVV3_INLINE void stream(void* target, U8 value) {
+  _mm512_stream_si512(static_cast<__m512i*>(target), (__m512i)value);
+}
+DIVV3_INLINE void stream_fence() { _mm_sfence(); }
+
+}  // namespace
+}  // namespace divv3::simd

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <arm_neon.h>
+
+#define DIVV3_VECTOR_BYTES 16
+#include "cpu/simd/vector.h"
+
+namespace divv3::simd {
+namespace {
+
+DIVV3_INLINE F32 floor(F32 value) { return vrndmq_f32(value); }
+DIVV3_INLINE F64 floor(F64 value) { return vrndmq_f64(value); }
+DIVV3_INLINE F32 trunc(F32 value) { return vrndq_f32(value); }
+DIVV3_INLINE F64 trunc(F64 value) { return vrndq_f64(value); }
+DIVV3_INLINE F64 nearest(F64 value) { return vrndnq_f64(value); }
+DIVV3_INLINE F32 fma(F32 a, F32 b, F32 c) { return vfmaq_f32(c, a, b); }
+DIVV3_INLINE F64 fma(F64 a, F64 b, F64 c) { return vfmaq_f64(c, a, b); }
+
+template <class V>
+DIVV3_INLINE bool any(V mask) {
+  return vmaxvq_u32((uint32x4_t)mask) != 0;
+}
+
+DIVV3_INLINE Pair<F64> widen(F32 value) {
+  return {vcvt_f64_f32(vget_low_f32(value)), vcvt_high_f64_f32(value)};
+}
+DIVV3_INLINE F32 narrow(F64 low, F64 high) { return vcvt_high_f32_f64(vcvt_f32_f64(low), high); }
+DIVV3_INLINE Pair<F32> widen_half(U16 value) {
+  return {vcvt_f32_f16(vget_low_f16((float16x8_t)value)), vcvt_high_f32_f16((float16x8_t)value)};
+}
+DIVV3_INLINE U16 narrow_half(F32 low, F32 high) {
+  return (U16)vcvt_high_f16_f32(vcvt_f16_f32(low), high);
+}
+
+DIVV3_INLINE U16 multiply_high(U16 a, U16 b) {
+  return vuzp2q_u16((uint16x8_t)vmull_u16(vget_low_u16(a), vget_low_u16(b)),
+                    (uint16x8_t)vmull_high_u16(a, b));
+}
+DIVV3_INLINE U64 multiply_low_halves(U64 a, U64 b) { return vmull_u32(vmovn_u64(a), vmovn_u64(b)); }
+
+DIVV3_INLINE U8 pack_masks(U8 low, U8 high) { return vuzp1q_u8(low, high); }
+
+// Arm cores notice a run of whole-line stores and bypass the cache by themselves.
+DIVV3_INLINE void stream(void* target, U8 value) { store(target, value); }
+DIVV3_INLINE void stream_fence() {}
+
+}  // namespace
+}  // namespace divv3::simd

@@ -1,0 +1,140 @@
+// What every instruction set shares: GCC's and Clang's vector types, with their operators.
+// A comparison gives a mask, all ones or all zeros in each lane.
+//
+// An instruction set's header defines DIVV3_VECTOR_BYTES, includes this file and adds:
+//   floor, trunc, nearest, fma   on float and double
+//   any                          whether a mask has a lane set
+//   widen, narrow                float <-> double; widen_half, narrow_half: float16 <-> float
+//   multiply_high                of 16-bit lanes; multiply_low_halves: 32 x 32 -> 64 bits
+//   pack_masks                   two masks into one with lanes half as wide, in order
+//   stream, stream_fence         stores that bypass the cache
+//
+// All of it is private to the including source file, so the linker cannot hand one instruction
+// set's copy of a function to another.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+#include <utility>
+
+#define DIVV3_INLINE inline __attribute__((always_inline))
+
+namespace divv3::simd {
+namespace {
+
+constexpr int kBytes = DIVV3_VECTOR_BYTES;
+
+template <class T, int bytes>
+struct VectorOf {
+  typedef T type __attribute__((vector_size(bytes)));
+};
+
+template <class T, int bytes = kBytes>
+using Vec = typename VectorOf<T, bytes>::type;
+
+template <class V>
+using LaneOf = std::decay_t<decltype(V{}[0])>;
+
+template <class V>
+using LaneIndices = std::make_index_sequence<sizeof(V) / sizeof(LaneOf<V>)>;
+
+template <class T>
+constexpr int kLanes = kBytes / sizeof(T);
+
+using F32 = Vec<float>;
+using F64 = Vec<double>;
+using U8 = Vec<uint8_t>;
+using U16 = Vec<uint16_t>;
+using U32 = Vec<uint32_t>;
+using U64 = Vec<uint64_t>;
+using I32 = Vec<int32_t>;
+
+template <class V>
+struct Pair {
+  V low, high;
+};
+
+template <class V>
+DIVV3_INLINE V load(const void* source) {
+  V value;
+  __builtin_memcpy(&value, source, sizeof value);
+  return value;
+}
+
+template <class V>
+DIVV3_INLINE void store(void* target, V value) {
+  __builtin_memcpy(target, &value, sizeof value);
+}
+
+template <class V, std::size_t... lane>
+DIVV3_INLINE V alternate(LaneOf<V> even, LaneOf<V> odd, std::index_sequence<lane...>) {
+  return V{(lane % 2 ? odd : even)...};
+}
+
+template <class V>
+DIVV3_INLINE V alternate(LaneOf<V> even, LaneOf<V> odd) {
+  return alternate<V>(even, odd, LaneIndices<V>{});
+}
+
+template <class V>
+DIVV3_INLINE V splat(LaneOf<V> value) {
+  return alternate<V>(value, value);
+}
+
+// Lane i of the result is lane Pick::from(i, lanes) of `low` followed by `high`.
+template <class Pick, class V, std::size_t... lane>
+DIVV3_INLINE V shuffle(V low, V high, std::index_sequence<lane...>) {
+#ifdef __clang__
+  return __builtin_shufflevector(low, high, Pick::from(lane, sizeof...(lane))...);
+#else
+  using Indices = decltype(low == high);
+  return __builtin_shuffle(low, high, Indices{Pick::from(lane, sizeof...(lane))...});
+#endif
+}
+
+template <class Pick, class V>
+DIVV3_INLINE V shuffle(V low, V high) {
+  return shuffle<Pick>(low, high, LaneIndices<V>{});
+}
+
+// The even (0) or odd (1) lanes of both vectors, in turn. It is its own inverse.
+template <int odd>
+struct Unpack {
+  static constexpr int from(int lane, int lanes) { return (lane & ~1) + odd + lane % 2 * lanes; }
+};
+
+// The lower (0) or upper (1) halves of both vectors, in turn.
+template <int upper>
+struct Zip {
+  static constexpr int from(int lane, int lanes) {
+    return lane / 2 + upper * lanes / 2 + lane % 2 * lanes;
+  }
+};
+
+// The even lanes of the first vector and the odd lanes of the second.
+struct Blend {
+  static constexpr int from(int lane, int lanes) { return lane + lane % 2 * lanes; }
+};
+
+template <class V>
+using BitsOf = decltype(V{} == V{});
+
+template <class V>
+DIVV3_INLINE BitsOf<V> sign_bits(V value) {
+  return (BitsOf<V>)value & (BitsOf<V>)splat<V>(-0.0);
+}
+
+template <class V>
+DIVV3_INLINE V abs(V value) {
+  return (V)((BitsOf<V>)value & ~(BitsOf<V>)splat<V>(-0.0));
+}
+
+// `magnitude` must not be negative.
+template <class V>
+DIVV3_INLINE V with_sign(V magnitude, V sign) {
+  return (V)((BitsOf<V>)magnitude | sign_bits(sign));
+}
+
+}  // namespace
+}  // namespace divv3::simd
