@@ -1,0 +1,1 @@
+"""Fuses the operators under torch.compile."""
