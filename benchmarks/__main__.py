@@ -1,0 +1,92 @@
+"""Races torch_divv3 against its peers and prints how many times as fast it is."""
+
+import argparse
+import dataclasses
+import importlib
+import json
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+import torch
+
+import torch_divv3
+from benchmarks.timing import Result, measure
+
+DEFAULT_SUITES = ["flat", "layouts"]
+SUITES = [*DEFAULT_SUITES, "sweep"]
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", help=f"any of {SUITES}; all but the sweep if none")
+    parser.add_argument("--match", default="", help="only cases whose name has this pattern")
+    parser.add_argument("--without", action="append", default=[], help="a peer to leave out")
+    parser.add_argument("--device", default="cpu", type=torch.device, help="cpu, npu or cuda")
+    parser.add_argument("--seconds", default=0.5, type=float, help="how long each case races")
+    parser.add_argument("--json", type=Path, help="write the results to this file")
+    parser.add_argument("--chart", type=Path, help="draw the results into this SVG or PNG file")
+    arguments = parser.parse_args()
+    for suite in arguments.suites:
+        if suite not in SUITES:
+            parser.error(f"no suite is named {suite!r}; choose from {SUITES}")
+    for path in (arguments.json, arguments.chart):
+        if path and not path.parent.is_dir():
+            parser.error(f"cannot write {path}: there is no folder {path.parent}")
+    return arguments
+
+
+def run_suite(suite: str, arguments: argparse.Namespace) -> list[Result]:
+    torch.manual_seed(0)
+    results = []
+    for case in importlib.import_module(f"benchmarks.{suite}").cases(arguments.device):
+        if re.search(arguments.match, case.name):
+            print(f"{suite}: {case.name}", file=sys.stderr)
+            for peer in arguments.without:
+                case.peers.pop(peer, None)
+            results.append(measure(suite, case, arguments.device, arguments.seconds))
+    return results
+
+
+def table(results: list[Result]) -> str:
+    peers = list(dict.fromkeys(peer for result in results for peer in result.speedups))
+    rows = [["case", "our µs", *peers, "target"], ["---"] + ["--:"] * (len(peers) + 1) + ["---"]]
+    for result in results:
+        speedups = [f"{result.speedups[p]:.2f}" if p in result.speedups else "" for p in peers]
+        targets = [
+            f"{peer} {target:.3g}" + (" **missed**" if peer in result.missed() else "")
+            for peer, target in result.targets.items()
+        ]
+        rows.append([result.name, f"{result.seconds * 1e6:.2f}", *speedups, ", ".join(targets)])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("| " + " | ".join(map(str.ljust, row, widths)) + " |" for row in rows)
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    # Imported first, so that a missing matplotlib does not waste a run.
+    chart = importlib.import_module("benchmarks.chart") if arguments.chart else None
+    setting = {
+        "torch": torch.__version__,
+        "NumPy": np.__version__,
+        "device": str(arguments.device),
+        "kernels": torch_divv3.cpu_capability(),
+    }
+    print(", ".join(f"{key} {value}" for key, value in setting.items()))
+    print("A peer's column is its time divided by ours.")
+    results = []
+    for suite in arguments.suites or DEFAULT_SUITES:
+        if measured := run_suite(suite, arguments):
+            print(f"\n{suite}\n\n{table(measured)}", flush=True)
+            results += measured
+    if not results:
+        sys.exit(f"no case matches {arguments.match!r}")
+    if arguments.json:
+        records = [dataclasses.asdict(result) for result in results]
+        arguments.json.write_text(json.dumps({**setting, "results": records}, indent=1) + "\n")
+    if chart:
+        chart.draw(results, setting, arguments.chart)
+
+
+main()

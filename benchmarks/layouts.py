@@ -1,0 +1,118 @@
+"""Short rows, transposes, huge and tiny tensors, gradients and threads."""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+import torch_divv3
+from benchmarks.operands import dividends, division, divisors, name_of
+from benchmarks.timing import ADD, Call, Case
+
+MIB = 2**20
+
+
+def cases(device: torch.device) -> Iterator[Case]:
+    for suite in (_broadcast, _large, _tiny, _backward, _threads):
+        yield from suite(device)
+
+
+def _with_target(case: Case, peer: str, target: float) -> Case:
+    case.targets[peer] = target
+    return case
+
+
+def _broadcast(device: torch.device) -> Iterator[Case]:
+    def real(name: str, x: Tensor, y: Tensor, target: float) -> Case:
+        return _with_target(division(name, x.to(device), y.to(device), "real"), "torch", target)
+
+    single = torch.float32
+    for inner in (3, 2, 4, 8, 16):
+        x = dividends(single, (65536, inner))
+        by_row, by_column = (3, 2.5) if inner == 3 else (1, 1)
+        yield real(f"(65536, {inner}) / ({inner})", x, divisors(single, (inner,)), by_row)
+        yield real(f"(65536, {inner}) / (65536, 1)", x, divisors(single, (65536, 1)), by_column)
+    images = dividends(single, (8, 3, 128, 128)).contiguous(memory_format=torch.channels_last)
+    yield real("channels-last by channel", images, divisors(single, (3, 1, 1)), 1)
+    x, y = dividends(single, (1024, 1024)), divisors(single, (1024, 1024))
+    yield real("1024², divisor transposed", x, y.T, 3)
+    yield real("1024², dividend transposed", x.T, y, 3)
+
+
+def _large(device: torch.device) -> Iterator[Case]:
+    def operands(dtype: torch.dtype, size: int) -> tuple[Tensor, Tensor]:
+        shape = (size // dtype.itemsize,)
+        return dividends(dtype, shape).to(device), divisors(dtype, shape).to(device)
+
+    fresh = division("fresh 64 MiB result", *operands(torch.float32, 64 * MIB), "real")
+    yield _with_target(fresh, "torch", 2.5)
+    yield division("fresh 640 MiB result", *operands(torch.float32, 640 * MIB), "real")
+    floats = (torch.float16, torch.bfloat16, torch.float32, torch.float64)
+    for dtype in (*floats, torch.int16, torch.int32, torch.int64):
+        x, y = operands(dtype, 64 * MIB)
+        case = division(f"{name_of(dtype)} floor, 64 MiB out", x, y, "floor", torch.empty_like(x))
+        yield _with_target(case, ADD, 1 / 1.25)
+    x, y = operands(torch.int64, 640 * MIB)
+    yield division("int64 floor, 640 MiB out", x, y, "floor", torch.empty_like(x))
+
+
+def _tiny(device: torch.device) -> Iterator[Case]:
+    x, y = torch.arange(100, 108, device=device), torch.arange(1, 9, device=device)
+    yield Case(
+        "8 int64 by a tensor",
+        8,
+        lambda: torch_divv3.div_v3(x, y, 2),
+        {"torch": lambda: torch.div(x, y, rounding_mode="floor")},
+        {"torch": 1},
+    )
+    yield Case(
+        "8 int64 by 7",
+        8,
+        lambda: torch_divv3.div_v3(x, 7, 2),
+        {"torch": lambda: x // 7},
+        {"torch": 1.5},
+    )
+
+
+def _backward(device: torch.device) -> Iterator[Case]:
+    def backward(result: Tensor, inputs: tuple[Tensor, Tensor], grad: Tensor) -> Call:
+        return lambda: torch.autograd.grad(result, inputs, grad, retain_graph=True)
+
+    grad = torch.randn(512, 512, device=device)
+    for label, shape in (("full", (512, 512)), ("(512, 1)", (512, 1))):
+        x = dividends(torch.float32, grad.shape).to(device).requires_grad_()
+        y = divisors(torch.float32, shape).to(device).requires_grad_()
+        yield Case(
+            f"backward at 512², divisor {label}",
+            grad.numel(),
+            backward(torch_divv3.div_v3(x, y), (x, y), grad),
+            {"torch": backward(x / y, (x, y), grad)},
+            {"torch": 2},
+            rtol=1e-5,
+            atol=1e-2,
+        )
+
+
+def _threads(device: torch.device) -> Iterator[Case]:
+    def on_threads(count: int, x: Tensor, y: Tensor, out: Tensor) -> Call:
+        def call() -> Tensor:
+            if torch.get_num_threads() != count:
+                torch.set_num_threads(count)
+            return torch_divv3.div_v3(x, y, 2, out=out)
+
+        return call
+
+    if device.type != "cpu":
+        return
+    for dtype in (torch.int64, torch.float32, torch.int8):
+        for size in (2**14, 2**15, 2**16, 2**17, 2**18, 1_000_000):
+            x, y = dividends(dtype, (size,)), divisors(dtype, (size,))
+            out = torch.empty_like(x)
+            yield Case(
+                f"{name_of(dtype)} floor of {size:,} on two threads",
+                size,
+                on_threads(2, x, y, out),
+                {"one thread": on_threads(1, x, y, out)},
+                # Sizes that stay on one thread tie, and noise must not make that a miss.
+                {"one thread": 1.7 if (dtype, size) == (torch.int64, 1_000_000) else 0.95},
+            )

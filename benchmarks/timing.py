@@ -1,0 +1,88 @@
+"""One row of a benchmark, and how it is measured.
+
+A suite is a module with ``cases(device: torch.device) -> Iterator[Case]``, listed in __main__.py.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+
+import torch_divv3
+from torch_divv3._race import race
+
+Call = Callable[[], Any]
+
+# It computes something else, so it is timed as the limit but its result is not compared.
+ADD = "torch.add"
+
+
+@dataclass
+class Case:
+    name: str
+    elements: int
+    ours: Call
+    peers: dict[str, Call]
+    # How many times as fast as a peer we mean to be with AVX-512.
+    targets: dict[str, float] = field(default_factory=dict)
+    # How far a peer's result may lie from ours, for those that round otherwise.
+    rtol: float = 0.0
+    atol: float = 0.0
+    threads: int = 1
+
+
+@dataclass
+class Result:
+    suite: str
+    name: str
+    elements: int
+    seconds: float
+    speedups: dict[str, float]
+    targets: dict[str, float]
+
+    def missed(self) -> list[str]:
+        return [peer for peer, target in self.targets.items() if self.speedups[peer] < target]
+
+
+def measure(suite: str, case: Case, device: torch.device, seconds: float) -> Result:
+    torch.set_num_threads(case.threads)
+    synchronise = torch.get_device_module(device).synchronize
+    with np.errstate(all="ignore"):
+        _check_agreement(case)
+        times = race({"ours": case.ours, **case.peers}, seconds, synchronise)
+    speedups = {peer: times[peer] / times["ours"] for peer in case.peers}
+    targets = {
+        peer: _scaled(target)
+        for peer, target in case.targets.items()
+        if peer in speedups and device.type == "cpu"
+    }
+    return Result(suite, case.name, case.elements, times["ours"], speedups, targets)
+
+
+def _scaled(target: float) -> float:
+    """Narrower vectors get half the target, but never less than parity."""
+    if torch_divv3.cpu_capability() == "avx512":
+        return target
+    return max(target / 2, min(target, 1))
+
+
+def _check_agreement(case: Case) -> None:
+    ours = _snapshot(case.ours())
+    for peer, call in case.peers.items():
+        if peer != ADD:
+            torch.testing.assert_close(
+                _snapshot(call()),
+                ours,
+                rtol=case.rtol,
+                atol=case.atol,
+                equal_nan=True,
+                msg=lambda text, peer=peer: f"{case.name}: {peer} disagrees with us. {text}",
+            )
+
+
+def _snapshot(result: Any) -> list[torch.Tensor]:
+    """A copy, because contenders share their `out`."""
+    parts = result if isinstance(result, (tuple, list)) else [result]
+    return [torch.as_tensor(part).detach().to("cpu", copy=True) for part in parts]
