@@ -1,7 +1,11 @@
 import os
 import tempfile
 
+import pytest
+import torch
 from hypothesis import settings
+
+import torch_divv3
 
 # Inductor's disk cache would serve code that an earlier state of the sources compiled.
 _inductor_cache = tempfile.TemporaryDirectory(prefix="torch_divv3_inductor_")
@@ -13,3 +17,16 @@ settings.load_profile("seeded")
 
 def pytest_unconfigure():
     _inductor_cache.cleanup()
+
+
+@pytest.fixture
+def ours():
+    """What the value tests divide with. The NEON and NPU tests put their own in its place."""
+    return torch_divv3
+
+
+@pytest.fixture
+def set_threads():
+    before = torch.get_num_threads()
+    yield torch.set_num_threads
+    torch.set_num_threads(before)

@@ -1,6 +1,7 @@
 """Operands that every operator's tests share."""
 
 import numpy as np
+import pytest
 import torch
 from oracle import FLOOR, REAL, TRUNC, from_numpy, to_numpy
 
@@ -25,6 +26,13 @@ LENGTHS = sorted({n + step for n in (2, 4, 8, 16, 32, 48, 64, 128, 192) for step
 def name(value):
     """A readable test id."""
     return str(value).removeprefix("torch.") if isinstance(value, torch.dtype) else None
+
+
+def each(names, values):
+    """Parametrises a test. The keys of a dictionary of values are their ids."""
+    if isinstance(values, dict):
+        return pytest.mark.parametrize(names, values.values(), ids=values)
+    return pytest.mark.parametrize(names, values, ids=name)
 
 
 def is_integer(dtype):
@@ -111,3 +119,19 @@ def nearly_exact_pairs(dtype, count, seed=0):
     near = [a // b * b + index % 3 - 1 for index, (a, b) in enumerate(multiples)]
     x = [min(max(value, limits.min), limits.max) for value in near]
     return from_numpy(np.array(x, dtype=object), dtype), y
+
+
+def large_quotients(dtype, count=20_000):
+    """Floats whose quotients rise from 2^15 to 2^60, or as far as the dtype allows."""
+    generator = np.random.default_rng(0)
+    powers = np.linspace(15, 28 if dtype == torch.float16 else 60, count)
+    signs = generator.choice([-1, 1], (2, count))
+    x, y = signs * generator.uniform(1, 2, (2, count)) * 2 ** np.stack([powers / 2, -powers / 2])
+    return from_numpy(x, dtype), from_numpy(y, dtype)
+
+
+def complex_operands(dtype):
+    """For comparing the bits of instruction sets: special, extreme and ordinary values."""
+    bits = random_bits(dtype, 20_000), random_bits(dtype, 20_000, seed=1)
+    parts = zip(edge_pairs(dtype), bits, random_pair(dtype, 20_000), strict=True)
+    return [torch.cat(operand) for operand in parts]

@@ -29,7 +29,7 @@ def div(
         return result
     if mode is None:
         raise RuntimeError(
-            f"div expected rounding_mode to be None, 'trunc' or 'floor', but found {rounding_mode!r}"
+            f"div expected rounding_mode to be None, 'trunc' or 'floor', not {rounding_mode!r}"
         )
     return _divide(python_number(input), python_number(other), mode, out)
 

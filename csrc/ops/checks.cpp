@@ -17,6 +17,7 @@ std::string dtype_name(at::ScalarType dtype) {
 }
 
 void check_tensor(const char* name, const char* argument, const at::Tensor& tensor) {
+  TORCH_CHECK(tensor.defined(), name, ": ", argument, " must be a tensor, but is None");
   TORCH_CHECK(tensor.layout() == at::kStrided, name, ": ", argument,
               " must be a strided tensor, but has layout ", tensor.layout());
   TORCH_CHECK(tensor.dim() <= kMaxRank, name, ": ", argument, " has rank ", tensor.dim(),
@@ -24,6 +25,7 @@ void check_tensor(const char* name, const char* argument, const at::Tensor& tens
 }
 
 void check_self(const Operation& operation, const at::Tensor& self) {
+  check_tensor(operation.name, "self", self);
   const at::ScalarType dtype = self.scalar_type();
   TORCH_CHECK(is_supported(dtype), operation.name, ": self has dtype ", dtype_name(dtype),
               ", which is not supported");
@@ -34,7 +36,6 @@ void check_self(const Operation& operation, const at::Tensor& self) {
                 ": mode must be 0 (real) for dtype ", dtype_name(dtype), ", but is ",
                 static_cast<int>(operation.arithmetic));
   }
-  check_tensor(operation.name, "self", self);
 }
 
 at::ScalarType result_dtype(const Operation& operation, const at::Tensor& self) {
@@ -160,10 +161,10 @@ bool is_supported(at::ScalarType dtype) {
 
 Call check_call(Operation operation, const at::Tensor& self, const at::Tensor& other) {
   check_self(operation, self);
+  check_tensor(operation.name, "other", other);
   TORCH_CHECK(other.scalar_type() == self.scalar_type(), operation.name, ": self has dtype ",
               dtype_name(self.scalar_type()), ", but other has ", dtype_name(other.scalar_type()),
               "; convert one of them");
-  check_tensor(operation.name, "other", other);
   return {operation,
           self,
           &other,

@@ -1,0 +1,49 @@
+# Sets up .venv and works there. With PYTHON=... it uses that interpreter and its torch instead.
+TORCH ?= 2.13.0
+
+ifndef PYTHON
+PYTHON := $(CURDIR)/.venv/bin/python
+ENVIRONMENT := .venv/torch-$(TORCH)
+endif
+export PYTHON
+# For ninja and clang-format.
+export PATH := $(dir $(shell command -v $(PYTHON) || echo $(PYTHON))):$(PATH)
+
+PYTEST := $(PYTHON) -m pytest -q
+PROJECT_FILES := git ls-files --cached --others --exclude-standard
+
+.PHONY: test build test-cpu test-neon test-exhaustive test-torch lint
+.NOTPARALLEL:
+
+test: test-cpu
+
+.venv/torch-$(TORCH): requirements-dev.txt
+	python3 -m venv .venv
+	$(PYTHON) -m pip install --quiet torch==$(TORCH) --requirement $<
+	rm -f .venv/torch-*
+	touch $@
+
+build: $(ENVIRONMENT)
+	$(PYTHON) setup.py --quiet build_ext --inplace
+
+test-cpu: build
+	$(PYTEST) --numprocesses=auto --maxprocesses=8 --dist=worksteal
+
+# Needs Debian's g++-aarch64-linux-gnu and qemu-user.
+test-neon: build
+	$(PYTEST) tests/neon
+
+test-exhaustive: build
+	$(PYTEST) tests/exhaustive
+
+# Builds and tests a copy of the project against another release: make test-torch TORCH=2.10.0
+test-torch:
+	mkdir -p build/torch-$(TORCH)
+	$(PROJECT_FILES) | xargs cp --parents --update --target-directory=build/torch-$(TORCH)
+	env -u PYTHON $(MAKE) -C build/torch-$(TORCH) test-cpu TORCH=$(TORCH)
+
+lint: $(ENVIRONMENT)
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
+	$(PROJECT_FILES) '*.cpp' '*.h' '*.hpp' | xargs clang-format --dry-run --Werror

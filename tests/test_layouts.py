@@ -1,0 +1,182 @@
+"""Shapes, strides, lazy views, aliasing, threads and large results."""
+
+import numpy as np
+import oracle
+import pytest
+import samples
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import mutually_broadcastable_shapes
+from oracle import FLOOR, REAL, assert_quotient, assert_same
+from samples import DTYPES, each
+
+from torch_divv3 import div_v3, greater, real_div
+
+pytestmark = pytest.mark.kernels
+
+ONE_OF_EACH_SIZE = [torch.int8, torch.bfloat16, torch.float32, torch.int64, torch.complex128]
+
+
+def mode_for(dtype):
+    return REAL if dtype.is_complex else FLOOR
+
+
+def flat_result(operator, x, y, *mode):
+    """By the contiguous path, which test_values.py holds against the oracle."""
+    x, y = (tensor.contiguous() for tensor in torch.broadcast_tensors(x, y))
+    return operator(x, y, *mode)
+
+
+@st.composite
+def views(draw, dtype, shape):
+    """A tensor of this shape with any order of dimensions, gaps and offset."""
+    order = draw(st.permutations(range(len(shape))))
+    strides, extent = [0] * len(shape), draw(st.integers(1, 2))
+    for dim in order:
+        strides[dim] = extent
+        extent = extent * max(shape[dim], 1) + draw(st.sampled_from([0, 0, 1]))
+    offset = draw(st.integers(0, 3))
+    storage = samples.random_values(dtype, extent + offset, seed=draw(st.integers(0, 9)))
+    return storage.as_strided(shape, strides, offset)
+
+
+SHAPES = st.one_of(
+    mutually_broadcastable_shapes(num_shapes=2, max_dims=8, min_side=1, max_side=2),
+    mutually_broadcastable_shapes(num_shapes=2, max_dims=4, min_side=0, max_side=5),
+    mutually_broadcastable_shapes(num_shapes=2, min_dims=1, max_dims=2, min_side=1, max_side=90),
+)
+
+
+@each("dtype", DTYPES)
+@settings(max_examples=40)
+@given(data=st.data(), shapes=SHAPES)
+def test_any_shapes_and_strides(dtype, data, shapes):
+    x, y = (data.draw(views(dtype, shape)) for shape in shapes.input_shapes)
+    mode = mode_for(dtype)
+    result = div_v3(x, y, mode)
+    assert_same(result, flat_result(div_v3, x, y, mode))
+    on_meta = (torch.empty_strided(t.shape, t.stride(), dtype=dtype, device="meta") for t in (x, y))
+    assert div_v3(*on_meta, mode).stride() == result.stride()
+    if not dtype.is_complex:
+        assert_quotient(result, x, y, mode)
+        assert_same(greater(x, y), oracle.greater(x, y))
+
+    out = data.draw(views(dtype, shapes.result_shape))
+    storage = torch.empty(0, dtype=dtype).set_(out.untyped_storage())
+    expected = storage.clone()
+    expected.as_strided(out.shape, out.stride(), out.storage_offset()).copy_(result)
+    assert div_v3(x, y, mode, out=out) is out
+    assert_same(storage, expected)
+
+
+LARGE_LAYOUTS = {
+    "by a row": lambda make, n: (make(3001, n), make(n)),
+    "by a column": lambda make, n: (make(3001, n), make(3001, 1)),
+    "column by row": lambda make, n: (make(3001, 1), make(n)),
+    "gaps between rows": lambda make, n: (make(3001, n + 1)[:, 1:], make(3001, n)),
+    "every other": lambda make, n: (make(1501, 2 * n)[:, ::2], make(1501, 3 * n)[:, 1::3]),
+    "divisor transposed": lambda make, n: (make(301, 5 * n), make(5 * n, 301).T),
+    "dividend transposed": lambda make, n: (make(301, n).T, make(n, 301)),
+    "channels last": lambda make, n: (make(3, 17, 19, n).permute(0, 3, 1, 2), make(n, 1, 1)),
+}
+
+
+@each("dtype", [*ONE_OF_EACH_SIZE, torch.complex64])
+@each("layout", LARGE_LAYOUTS)
+def test_layouts_of_many_tiles(dtype, layout):
+    values, mode = samples.random_values(dtype, 400_000), mode_for(dtype)
+
+    def make(*shape):
+        count = np.prod(shape)
+        return values[count % 97 :][:count].view(shape)
+
+    for inner in (2, 3, 4, 5, 7, 8, 15, 16, 17, 33, 64, 70):
+        x, y = layout(make, inner)
+        expected = flat_result(div_v3, x, y, mode)
+        assert_same(div_v3(x, y, mode), expected)
+        reversed_out = torch.empty(expected.shape[::-1], dtype=dtype)
+        out = reversed_out.permute(*reversed(range(expected.dim())))
+        assert_same(div_v3(x, y, mode, out=out), expected)
+        if not dtype.is_complex:
+            assert_same(greater(x, y), flat_result(greater, x, y))
+
+
+def test_a_result_keeps_the_memory_format():
+    images = torch.ones(2, 3, 4, 5).contiguous(memory_format=torch.channels_last)
+    for operator in (div_v3, real_div, greater):
+        for other in (images, torch.ones(3, 1, 1), torch.ones(()), 2):
+            assert operator(images, other).stride() == images.stride()
+        assert operator(torch.ones(3, 1, 1), images).stride() == images.stride()
+        assert operator(images, 2, out=operator(torch.ones(0), 2)).stride() == images.stride()
+
+
+@each("dtype", DTYPES)
+@each("length", [1, 5, 64, 67, 5000])
+def test_out_may_be_an_input(dtype, length):
+    mode = mode_for(dtype)
+    x, y = samples.random_pair(dtype, 2 * length)
+    for part in (slice(length), slice(None, None, 2)):
+        expected = div_v3(x[part], y[part], mode)
+        left, right, both = x.clone()[part], y.clone()[part], y.clone()[part]
+        assert torch.ops.cann.div_v3_(left, y[part], mode) is left
+        assert_same(left, expected)
+        assert_same(div_v3(x[part], right, mode, out=right), expected)
+        assert_same(div_v3(both, both, mode, out=both), div_v3(y[part], y[part], mode))
+        assert_same(torch.ops.cann.div_v3_(x.clone()[part], 3, mode), div_v3(x[part], 3, mode))
+
+
+def test_interleaved_views_of_one_storage_do_not_overlap():
+    pairs = torch.tensor([[8, 2], [9, 3], [20, 5]])
+    torch.ops.cann.div_v3_(pairs[:, 0], pairs[:, 1])
+    assert pairs.tolist() == [[4, 2], [3, 3], [4, 5]]
+
+
+@each("dtype", [torch.int16, torch.float16, torch.float64, *samples.COMPLEX])
+@each("length", [1, 3, 5000])
+def test_lazily_negated_and_conjugated_views(dtype, length):
+    x, y = samples.random_pair(dtype, length)
+    lazy_views = [torch._neg_view]
+    if dtype.is_complex:
+        lazy_views += [torch.conj, lambda tensor: torch._neg_view(tensor.conj())]
+    for view in lazy_views:
+        lazy_x, lazy_y = view(x), view(y)
+        assert_same(div_v3(lazy_x, y), div_v3(lazy_x.clone(), y))
+        assert_same(real_div(x, lazy_y), div_v3(x, lazy_y.clone()))
+        assert_same(div_v3(x, y, out=view(torch.empty_like(x))), div_v3(x, y))
+        assert_same(torch.ops.cann.div_v3_(view(x.clone()), y), div_v3(lazy_x.clone(), y))
+        if not dtype.is_complex:
+            assert_same(greater(lazy_x, y), oracle.greater(lazy_x, y))
+
+
+def test_no_memory_beyond_the_result():
+    x, y = torch.ones(512, 512, dtype=torch.complex64), torch.ones(512, 1, dtype=torch.complex64)
+    with torch.profiler.profile(profile_memory=True) as profile:
+        result = div_v3(x.T.conj(), y)
+    allocated = sum(max(event.self_cpu_memory_usage, 0) for event in profile.events())
+    assert allocated == result.nbytes
+
+
+@each("dtype", ONE_OF_EACH_SIZE)
+def test_a_result_does_not_depend_on_the_threads(set_threads, dtype):
+    x, y = samples.random_pair(dtype, (1031, 1031))
+    operands = ((x, y), (x, y.T), (x, y[0]), (x, 7), (x.view(-1, 1), y[0, :3]))
+    set_threads(1)
+    expected = [div_v3(*pair, mode_for(dtype)) for pair in operands]
+    for count in (2, 3):
+        set_threads(count)
+        for pair, alone in zip(operands, expected, strict=True):
+            assert torch.equal(div_v3(*pair, mode_for(dtype)), alone)
+
+
+@each("dtype", ONE_OF_EACH_SIZE)
+@each("offset", [0, 1])
+def test_an_out_so_large_that_it_is_written_past_the_cache(dtype, offset):
+    mode, repeats = mode_for(dtype), (17 << 20) // dtype.itemsize // 1009
+    short_x, short_y = samples.random_pair(dtype, 1009)
+    x, y = short_x.repeat(repeats), short_y.repeat(repeats)
+    storage = torch.zeros(len(x) + offset + 1, dtype=dtype)
+    for long, short in (((x, y), (short_x, short_y)), ((x, 7), (short_x, 7))):
+        result = div_v3(*long, mode, out=storage[offset:-1])
+        assert torch.equal(result, div_v3(*short, mode).repeat(repeats))
+    assert not storage[:offset].any() and storage[-1] == 0

@@ -1,0 +1,118 @@
+"""Importing the package, its public surface, and `python -m torch_divv3`."""
+
+import shutil
+from pathlib import Path
+
+import torch
+from expecttest import assert_expected_inline
+from processes import python, run_python
+
+import torch_divv3
+from torch_divv3 import __main__, _self_check
+
+
+def test_the_schemas_which_exported_programs_hold():
+    names = sorted(
+        n
+        for n in torch._C._dispatch_get_all_op_names()
+        if n.startswith(("cann::", "torch_divv3::div"))
+    )
+    schemas = [torch._C._get_schema(*name.partition(".")[::2]) for name in names]
+    assert_expected_inline(
+        "\n".join(map(str, schemas)),
+        """\
+cann::div_v3(Tensor self, Tensor other, int mode=0) -> Tensor
+cann::div_v3.Scalar(Tensor self, Scalar other, int mode=0) -> Tensor
+cann::div_v3.Scalar_out(Tensor self, Scalar other, int mode=0, *, Tensor(a!) out) -> Tensor(a!)
+cann::div_v3.out(Tensor self, Tensor other, int mode=0, *, Tensor(a!) out) -> Tensor(a!)
+cann::div_v3_(Tensor(a!) self, Tensor other, int mode=0) -> Tensor(a!)
+cann::div_v3_.Scalar(Tensor(a!) self, Scalar other, int mode=0) -> Tensor(a!)
+cann::greater(Tensor self, Tensor other) -> Tensor
+cann::greater.Scalar(Tensor self, Scalar other) -> Tensor
+cann::greater.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)
+cann::greater.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+cann::real_div(Tensor self, Tensor other) -> Tensor
+cann::real_div.Scalar(Tensor self, Scalar other) -> Tensor
+cann::real_div.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)
+cann::real_div.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+cann::reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)
+torch_divv3::div(Tensor self, Tensor other, int mode) -> Tensor
+torch_divv3::div.Scalar(Tensor self, Scalar other, int mode) -> Tensor
+torch_divv3::div.Scalar_out(Tensor self, Scalar other, int mode, *, Tensor(a!) out) -> Tensor(a!)
+torch_divv3::div.out(Tensor self, Tensor other, int mode, *, Tensor(a!) out) -> Tensor(a!)""",
+    )
+
+
+def test_importing_loads_no_compiler_and_accelerates_nothing():
+    printed = run_python(
+        """
+        import sys, torch, torch_divv3
+        torch_divv3.div_v3(torch.ones(3), 2), torch_divv3.div(3, torch.ones(3))
+        torch.ones(3) // 2
+        heavy = ("torch._dynamo", "torch._inductor", "torch.distributed.tensor", "sympy", "onnx")
+        print([name for name in heavy if name in sys.modules], torch_divv3._C.accelerated_calls())
+        """
+    )
+    assert printed == "[] 0\n"
+
+
+def test_one_openmp_runtime_runs_the_kernels_on_several_threads():
+    printed = run_python(
+        """
+        import os, torch, torch_divv3
+        x = torch.empty(2**20)
+        torch.set_num_threads(3)
+        before = len(os.listdir("/proc/self/task"))
+        torch_divv3.div_v3(x, x)
+        paths = {line.split()[-1] for line in open("/proc/self/maps")}
+        runtimes = [p for p in paths if any(n in p for n in ("libgomp", "libiomp", "libomp"))]
+        print(len(runtimes), len(os.listdir("/proc/self/task")) - before)
+        """
+    )
+    assert printed == "1 2\n"
+
+
+def test_huge_pages_are_asked_for_unless_switched_off():
+    source = """
+        import re, torch, torch_divv3
+        result = torch_divv3.div_v3(torch.ones(1).expand(2**24), 2)
+        middle = result.data_ptr() + result.nbytes // 2
+        areas = re.findall(r"(?ms)^(\\w+)-(\\w+) .*?^VmFlags:(.*?)$", open("/proc/self/smaps").read())
+        print(*("hg" in flags for low, high, flags in areas if int(low, 16) <= middle < int(high, 16)))
+    """
+    kernel_has_them = Path("/sys/kernel/mm/transparent_hugepage/defrag").exists()
+    assert run_python(source) == f"{kernel_has_them}\n"
+    assert run_python(source, TORCH_DIVV3_HUGE_PAGES="0") == "False\n"
+
+
+def test_another_torch_gets_an_import_error_with_the_cure(tmp_path):
+    package = shutil.copytree(Path(torch_divv3.__file__).parent, tmp_path / "torch_divv3")
+    (package / "_build_info.py").write_text('TORCH_VERSION = "2.1.0"')
+    source = """
+        try:
+            import torch_divv3
+        except ImportError as error:
+            print(error)
+    """
+    printed = run_python(source, cwd=tmp_path)
+    for part in ("torch 2.1.0", f"torch {torch.__version__}", "pip install --no-build-isolation"):
+        assert part in printed
+
+
+def test_the_command():
+    printed = python("-m", "torch_divv3")
+    assert f"CPU kernels: {torch_divv3.cpu_capability()}" in printed
+    assert "(floor) [3.0, -4.0]" in printed
+    assert "arithmetic: passed" in printed
+    assert printed.count("times as fast") == 5
+
+
+def test_the_command_fails_on_a_wrong_bit(monkeypatch, capsys):
+    def through_float32(x, y, mode):
+        exact = torch_divv3.div_v3(x, y, mode)
+        return exact.float().long() if x.dtype == torch.int64 else exact
+
+    monkeypatch.setattr(_self_check, "div_v3", through_float32)
+    monkeypatch.setattr(__main__, "_show_race", lambda: None)
+    assert __main__.main() == 1
+    assert "16777217 and 1 gave 16777216, not 16777217" in capsys.readouterr().out

@@ -1,0 +1,64 @@
+"""Shows what is installed, checks it and races it against PyTorch."""
+
+import sys
+from functools import partial
+from importlib.metadata import PackageNotFoundError, version
+
+import torch
+
+import torch_divv3
+from torch_divv3 import Mode, _self_check
+from torch_divv3._race import race
+
+_RACE_ELEMENTS = 262_144
+
+
+def _show_versions() -> None:
+    try:
+        ours = version("torch_divv3")
+    except PackageNotFoundError:
+        ours = "(not installed, run from its sources)"
+    print(f"torch_divv3 {ours}, torch {torch.__version__}, Python {sys.version.split()[0]}")
+    print(f"CPU kernels: {torch_divv3.cpu_capability()}")
+
+
+def _show_example() -> None:
+    x, y = torch.tensor([7.0, -7.0]), torch.tensor([2.0, 2.0])
+    print(f"\ntorch.ops.cann.div_v3({x.tolist()}, {y.tolist()}, mode)")
+    for mode in Mode:
+        print(
+            f"  mode {mode.value} ({mode.name.lower():5}) {torch_divv3.div_v3(x, y, mode).tolist()}"
+        )
+
+
+def _show_race() -> None:
+    torch.set_num_threads(1)
+    print(f"\nFloor division of {_RACE_ELEMENTS:,} elements on one thread")
+    print(f"  {'dtype':8} {'div_v3':>9} {'torch.div':>10}")
+    for dtype in (torch.int8, torch.int32, torch.int64, torch.bfloat16, torch.float32):
+        x, y = (torch.randint(-63, 63, (_RACE_ELEMENTS,)).mul(2).add(1).to(dtype) for _ in "xy")
+        out = torch.empty_like(x)
+        contenders = {
+            "ours": partial(torch_divv3.div_v3, x, y, Mode.FLOOR, out=out),
+            "torch": partial(torch.div, x, y, rounding_mode="floor", out=out),
+        }
+        ours, theirs = race(contenders, seconds=0.4).values()
+        print(
+            f"  {_self_check.name_of(dtype):8} {ours * 1e6:6.0f} us {theirs * 1e6:7.0f} us"
+            f"  {theirs / ours:5.1f} times as fast"
+        )
+
+
+def main() -> int:
+    _show_versions()
+    _show_example()
+    faults = _self_check.check_cpu()
+    print(f"\nSelf-check against Python's arithmetic: {'FAILED' if faults else 'passed'}")
+    for fault in faults:
+        print(f"  {fault}")
+    _show_race()
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

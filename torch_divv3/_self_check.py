@@ -1,0 +1,80 @@
+"""Operands that expose an inexact division, and a comparison of results on them."""
+
+import itertools
+import math
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from torch_divv3._operators import Mode, div_v3
+
+DTYPES = (
+    *(torch.float32, torch.float16, torch.bfloat16, torch.float64),
+    *(torch.int8, torch.int16, torch.int32, torch.int64),
+    *(torch.uint8, torch.uint16, torch.uint32, torch.uint64),
+    *(torch.complex64, torch.complex128),
+)
+
+
+def name_of(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def modes_of(dtype: torch.dtype) -> list[Mode]:
+    return [Mode.REAL] if dtype.is_complex else list(Mode)
+
+
+def hard_operands(dtype: torch.dtype) -> tuple[Tensor, Tensor]:
+    """Exact quotients, which a reciprocal gets wrong, and the ends of the dtype's range."""
+    pairs: list[tuple[complex, complex]] = [(a * b, b) for a in (1, 2, 3) for b in range(1, 43)]
+    sizes: list[complex]
+    if dtype.is_complex:
+        sizes = [1, 3j, 0.1 - 7j, 2**60 + 2**60 * 1j, 2**-60 - 2**-60 * 1j]
+    elif dtype.is_floating_point:
+        limits = torch.finfo(dtype)
+        sizes = [limits.tiny * limits.eps, limits.tiny, 0.1, 1, 3, 560, 2158, limits.max, math.inf]
+    else:
+        largest = torch.iinfo(dtype).max
+        sizes = [n for n in (1, 2, 7, 2**24 + 1, 2**53 + 1, largest // 3, largest) if n <= largest]
+    if dtype.is_signed:
+        sizes += [-size for size in sizes]
+        if not (dtype.is_complex or dtype.is_floating_point):
+            sizes.append(torch.iinfo(dtype).min)
+    x, y = zip(*pairs, *itertools.product(sizes, sizes), strict=True)
+    return torch.tensor(x, dtype=dtype), torch.tensor(y, dtype=dtype)
+
+
+def describe_difference(label: str, x: Tensor, y: Tensor, got: Tensor, right: Tensor) -> list[str]:
+    """One line on the elements that differ, or none. Complex ones may be 8 eps apart."""
+    tolerance = 8 * torch.finfo(got.dtype).eps if got.is_complex() else 0
+    wrong = [
+        f"{a} and {b} gave {result}, not {expected}"
+        for a, b, result, expected in zip(*(t.tolist() for t in (x, y, got, right)), strict=True)
+        if repr(result) != repr(expected) and not abs(result - expected) < tolerance * abs(expected)
+    ]
+    return [f"{label}: {len(wrong)} of {len(x)} differ; {wrong[0]}"] if wrong else []
+
+
+def check_cpu() -> list[str]:
+    faults = []
+    for dtype in DTYPES:
+        x, y = hard_operands(dtype)
+        for mode in modes_of(dtype):
+            label = f"{name_of(dtype)} mode {mode.value}"
+            faults += describe_difference(label, x, y, div_v3(x, y, mode), _reference(x, y, mode))
+    return faults
+
+
+def _reference(x: Tensor, y: Tensor, mode: Mode) -> Tensor:
+    pairs = zip(x.tolist(), y.tolist(), strict=True)
+    if x.is_complex():
+        return torch.tensor([a / b for a, b in pairs], dtype=x.dtype)
+    if x.is_floating_point():
+        wide = torch.promote_types(x.dtype, torch.float32)
+        with np.errstate(all="ignore"):
+            quotient = x.to(wide).numpy() / y.to(wide).numpy()
+        return torch.from_numpy((np.positive, np.trunc, np.floor)[mode](quotient)).to(x.dtype)
+    limits = torch.iinfo(x.dtype)
+    exact = [a // b if mode == Mode.FLOOR or a * b > 0 else -(-a // b) for a, b in pairs]
+    return torch.tensor([limits.min if q > limits.max else q for q in exact], dtype=x.dtype)
