@@ -12,10 +12,10 @@ export PATH := $(dir $(shell command -v $(PYTHON) || echo $(PYTHON))):$(PATH)
 PYTEST := $(PYTHON) -m pytest -q
 PROJECT_FILES := git ls-files --cached --others --exclude-standard
 
-.PHONY: test build test-cpu test-neon test-exhaustive test-torch lint
+.PHONY: test build test-cpu test-npu test-neon test-exhaustive test-torch lint
 .NOTPARALLEL:
 
-test: test-cpu
+test: test-cpu test-npu
 
 .venv/torch-$(TORCH): requirements-dev.txt
 	python3 -m venv .venv
@@ -28,6 +28,9 @@ build: $(ENVIRONMENT)
 
 test-cpu: build
 	$(PYTEST) --numprocesses=auto --maxprocesses=8 --dist=worksteal
+
+test-npu: build
+	tests/npu/run
 
 # Needs Debian's g++-aarch64-linux-gnu and qemu-user.
 test-neon: build

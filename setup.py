@@ -1,9 +1,14 @@
-"""Builds the C++ library against the torch that is importable here."""
+"""Builds the C++ libraries against the torch, and any torch_npu, that is importable here."""
 
+import os
+from importlib.util import find_spec
 from pathlib import Path
 
+# Otherwise torch imports an installed torch_npu, which needs CANN. Its files alone are enough here.
+os.environ["TORCH_DEVICE_BACKEND_AUTOLOAD"] = "0"
+
 import torch
-from setuptools import setup
+from setuptools import Extension, setup
 from torch.utils.cpp_extension import BuildExtension, CppExtension, include_paths
 
 SOURCES = Path("csrc")
@@ -30,7 +35,7 @@ def sources(*folders: str) -> list[str]:
     return sorted(str(path) for folder in folders for path in (SOURCES / folder).rglob("*.cpp"))
 
 
-def extension(name: str, folders: list[str]) -> CppExtension:
+def extension(name: str, folders: list[str]) -> Extension:
     return CppExtension(
         f"torch_divv3.{name}",
         sources(*folders),
@@ -40,17 +45,38 @@ def extension(name: str, folders: list[str]) -> CppExtension:
     )
 
 
+def extensions() -> list[Extension]:
+    main = extension("_C", ["ops", "autograd", "cpu", "portable", "python"])
+    if not (installed := find_spec("torch_npu")):
+        return [main]
+    torch_npu = Path(installed.origin).parent
+    npu = extension("_C_npu", ["npu"])
+    npu.extra_compile_args.append(f"-isystem{torch_npu / 'include'}")
+    npu.library_dirs.append(str(torch_npu / "lib"))
+    npu.libraries.append("torch_npu")
+    return [main, npu]
+
+
 class Build(BuildExtension):
-    """Also records the torch version, which the package checks before it loads the library."""
+    def build_extension(self, extension: Extension) -> None:
+        if extension.name == "torch_divv3._C_npu":  # it calls the checks in the main library
+            main = Path(self.get_ext_fullpath("torch_divv3._C"))
+            extension.extra_link_args = [
+                f"-L{main.parent}",
+                f"-l:{main.name}",
+                "-Wl,-rpath,$ORIGIN",
+            ]
+        super().build_extension(extension)
 
     def run(self) -> None:
         super().run()
+        # The package checks this before it loads the library.
         package = Path(self.get_ext_fullpath("torch_divv3._C")).parent
         (package / "_build_info.py").write_text(f'TORCH_VERSION = "{torch.__version__}"\n')
 
 
 setup(
     install_requires=[f"torch=={TORCH_MINOR}.*", "numpy"],
-    ext_modules=[extension("_C", ["ops", "autograd", "cpu", "portable", "python"])],
+    ext_modules=extensions(),
     cmdclass={"build_ext": Build},
 )

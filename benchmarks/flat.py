@@ -11,9 +11,9 @@ from benchmarks.operands import (
     dividends,
     division,
     divisors,
-    name_of,
 )
 from benchmarks.timing import Case
+from torch_divv3._operands import name_of
 
 SHAPE = (262_144,)
 MILLION = (1_000_000,)

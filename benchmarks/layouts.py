@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 
 import torch_divv3
-from benchmarks.operands import dividends, division, divisors, name_of
+from benchmarks.operands import dividends, division, divisors
 from benchmarks.timing import ADD, Call, Case
+from torch_divv3._operands import name_of
 
 MIB = 2**20
 

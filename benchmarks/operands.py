@@ -9,20 +9,13 @@ from torch import Tensor
 
 import torch_divv3
 from benchmarks.timing import ADD, Case
+from torch_divv3._operands import is_integer, name_of
 
 MODES = ("real", "trunc", "floor")
 ROUNDING = {"real": None, "trunc": "trunc", "floor": "floor"}
 
 # PyTorch cannot add, divide or compare these.
 WIDE_UNSIGNED = (torch.uint16, torch.uint32, torch.uint64)
-
-
-def name_of(dtype: torch.dtype) -> str:
-    return str(dtype).removeprefix("torch.")
-
-
-def is_integer(dtype: torch.dtype) -> bool:
-    return not (dtype.is_floating_point or dtype.is_complex)
 
 
 def dividends(dtype: torch.dtype, shape: Sequence[int], positive: bool = False) -> Tensor:

@@ -21,7 +21,7 @@ def pytest_unconfigure():
 
 @pytest.fixture
 def ours():
-    """What the value tests divide with. The NEON and NPU tests put their own in its place."""
+    """What the value tests divide with. The NEON tests put an emulator in its place."""
     return torch_divv3
 
 

@@ -77,8 +77,10 @@ def test_huge_pages_are_asked_for_unless_switched_off():
         import re, torch, torch_divv3
         result = torch_divv3.div_v3(torch.ones(1).expand(2**24), 2)
         middle = result.data_ptr() + result.nbytes // 2
-        areas = re.findall(r"(?ms)^(\\w+)-(\\w+) .*?^VmFlags:(.*?)$", open("/proc/self/smaps").read())
-        print(*("hg" in flags for low, high, flags in areas if int(low, 16) <= middle < int(high, 16)))
+        areas = open("/proc/self/smaps").read()
+        for low, high, flags in re.findall(r"(?ms)^(\\w+)-(\\w+) .*?^VmFlags:(.*?)$", areas):
+            if int(low, 16) <= middle < int(high, 16):
+                print("hg" in flags)
     """
     kernel_has_them = Path("/sys/kernel/mm/transparent_hugepage/defrag").exists()
     assert run_python(source) == f"{kernel_has_them}\n"

@@ -1,4 +1,4 @@
-"""The arithmetic, on flat operands. tests/neon and tests/npu run these on their own kernels."""
+"""The arithmetic, on flat operands. tests/neon runs these on the NEON kernels too."""
 
 import numpy as np
 import oracle

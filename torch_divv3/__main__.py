@@ -7,7 +7,8 @@ from importlib.metadata import PackageNotFoundError, version
 import torch
 
 import torch_divv3
-from torch_divv3 import Mode, _self_check
+from torch_divv3 import Mode, _npu_report, _self_check
+from torch_divv3._operands import name_of
 from torch_divv3._race import race
 
 _RACE_ELEMENTS = 262_144
@@ -44,7 +45,7 @@ def _show_race() -> None:
         }
         ours, theirs = race(contenders, seconds=0.4).values()
         print(
-            f"  {_self_check.name_of(dtype):8} {ours * 1e6:6.0f} us {theirs * 1e6:7.0f} us"
+            f"  {name_of(dtype):8} {ours * 1e6:6.0f} us {theirs * 1e6:7.0f} us"
             f"  {theirs / ours:5.1f} times as fast"
         )
 
@@ -56,8 +57,9 @@ def main() -> int:
     print(f"\nSelf-check against Python's arithmetic: {'FAILED' if faults else 'passed'}")
     for fault in faults:
         print(f"  {fault}")
+    npu_is_sound = _npu_report.report()
     _show_race()
-    return 1 if faults else 0
+    return 0 if npu_is_sound and not faults else 1
 
 
 if __name__ == "__main__":

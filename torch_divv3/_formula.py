@@ -4,6 +4,7 @@ Nothing here branches on a tensor's values, so all of it can be traced.
 """
 
 import ctypes
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -73,7 +74,7 @@ def _on_one_device(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     return x.to(device), y.to(device)
 
 
-def _constant(number: Number, dtype: torch.dtype, device: torch.device) -> Tensor:
+def _constant(number: Any, dtype: torch.dtype, device: torch.device) -> Tensor:
     """A 0-dim tensor filled on the device, so that nothing waits for a copy."""
     if dtype.is_complex:
         parts = (number.real, number.imag) if isinstance(number, complex) else (number, 0.0)

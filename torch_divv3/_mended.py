@@ -10,7 +10,7 @@ from torch import Tensor
 
 from torch_divv3 import _formula
 from torch_divv3._formula import FLOOR, REAL, TRUNC
-from torch_divv3._operands import is_number
+from torch_divv3._operands import is_integer, is_number, name_of
 
 ROUNDING_MODES = (None, "trunc", "floor")
 
@@ -52,6 +52,9 @@ def _mended_quotient(x: Any, y: Any, mode: int, dtype: torch.dtype) -> Tensor | 
     tensors = [operand for operand in (x, y) if isinstance(operand, Tensor)]
     if any(tensor.layout != torch.strided or tensor.is_nested for tensor in tensors):
         return None
+    plain_on_npu = any(type(tensor) is Tensor and tensor.device.type == "npu" for tensor in tensors)
+    if plain_on_npu and (dtype.is_complex or is_integer(dtype)):  # CANN's would go through float32
+        return torch.ops.cann.div_v3(_converted(x, dtype), _converted(y, dtype), mode)
     if mode == REAL:
         if dtype not in (torch.complex64, torch.complex128):
             return None
@@ -86,14 +89,13 @@ def _converted(operand: Any, dtype: torch.dtype) -> Tensor:
 
 
 def _check_fits(operand: Any, dtype: torch.dtype, argument: str) -> None:
-    is_integer_dtype = not (dtype.is_floating_point or dtype.is_complex or dtype == torch.bool)
-    if not (is_integer_dtype and isinstance(operand, int)):
+    if not (is_integer(dtype) and isinstance(operand, int)):
         return
     limits = torch.iinfo(dtype)
     if not limits.min <= operand <= limits.max:
         raise RuntimeError(
             f"torch_divv3::div: {argument} is {operand}, which does not fit dtype "
-            f"{str(dtype).removeprefix('torch.')} ({limits.min} to {limits.max})"
+            f"{name_of(dtype)} ({limits.min} to {limits.max})"
         )
 
 

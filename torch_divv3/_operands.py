@@ -1,4 +1,4 @@
-"""Picks the overload for a pair of operands, which torch.ops is slow to do."""
+"""Tells operands and dtypes apart, and picks their overload, which torch.ops is slow to do."""
 
 from typing import Any
 
@@ -13,6 +13,18 @@ _PYTHON_NUMBERS = (int, float, complex, torch.SymInt, torch.SymFloat, torch.SymB
 
 def is_number(value: object) -> bool:
     return isinstance(value, _PYTHON_NUMBERS)
+
+
+def is_integer(dtype: torch.dtype) -> bool:
+    return not (dtype.is_floating_point or dtype.is_complex or dtype == torch.bool)
+
+
+def name_of(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def overloads(*packets: Any) -> list[Any]:
+    return [getattr(packet, name) for packet in packets for name in packet.overloads()]
 
 
 def python_number(value: Any) -> Any:

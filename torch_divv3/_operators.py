@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
 from torch_divv3 import _C
-from torch_divv3._operands import Number, call_overload, exceeds_64_bits, python_number
+from torch_divv3._operands import Number, call_overload, exceeds_64_bits, name_of, python_number
 
 
 class Mode(enum.IntEnum):
@@ -66,5 +66,4 @@ def _operand(name: str, x: Tensor, y: Any) -> Any:
         return python_number(y)
     if x.is_floating_point() or x.is_complex():
         return float(y)
-    dtype = str(x.dtype).removeprefix("torch.")
-    raise RuntimeError(f"cann::{name}: other is {y}, which does not fit dtype {dtype}")
+    raise RuntimeError(f"cann::{name}: other is {y}, which does not fit dtype {name_of(x.dtype)}")

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from torch_divv3._operands import is_integer, name_of
 from torch_divv3._operators import Mode, div_v3
 
 DTYPES = (
@@ -15,10 +16,6 @@ DTYPES = (
     *(torch.uint8, torch.uint16, torch.uint32, torch.uint64),
     *(torch.complex64, torch.complex128),
 )
-
-
-def name_of(dtype: torch.dtype) -> str:
-    return str(dtype).removeprefix("torch.")
 
 
 def modes_of(dtype: torch.dtype) -> list[Mode]:
@@ -39,7 +36,7 @@ def hard_operands(dtype: torch.dtype) -> tuple[Tensor, Tensor]:
         sizes = [n for n in (1, 2, 7, 2**24 + 1, 2**53 + 1, largest // 3, largest) if n <= largest]
     if dtype.is_signed:
         sizes += [-size for size in sizes]
-        if not (dtype.is_complex or dtype.is_floating_point):
+        if is_integer(dtype):
             sizes.append(torch.iinfo(dtype).min)
     x, y = zip(*pairs, *itertools.product(sizes, sizes), strict=True)
     return torch.tensor(x, dtype=dtype), torch.tensor(y, dtype=dtype)

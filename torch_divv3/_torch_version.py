@@ -2,7 +2,7 @@
 
 import torch
 
-_REBUILD = "pip install --no-build-isolation --no-cache-dir --force-reinstall --no-deps ."
+REBUILD = "pip install --no-build-isolation --no-cache-dir --force-reinstall --no-deps ."
 
 try:
     from torch_divv3._build_info import TORCH_VERSION
@@ -15,7 +15,7 @@ except ModuleNotFoundError:
 if TORCH_VERSION.split(".")[:2] != torch.__version__.split(".")[:2]:
     raise ImportError(
         f"torch_divv3 was built against torch {TORCH_VERSION}, but torch {torch.__version__} is "
-        f"installed. Rebuild it in its source folder with: {_REBUILD}"
+        f"installed. Rebuild it in its source folder with: {REBUILD}"
     )
 
 from torch_divv3 import _C  # noqa: E402, F401

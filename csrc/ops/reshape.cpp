@@ -1,5 +1,6 @@
 // cann::reshape: CANN's checks, then a view. Being composite, it is differentiable and traceable.
-#include <ATen/core/Tensor.h>
+#include "ops/reshape.h"
+
 #include <c10/util/safe_numerics.h>
 #include <torch/library.h>
 
@@ -40,6 +41,8 @@ void check_shape(const at::Tensor& self, c10::SymIntArrayRef shape) {
               self.sym_sizes());
 }
 
+}  // namespace
+
 at::Tensor reshape(const at::Tensor& self, c10::SymIntArrayRef shape) {
   TORCH_CHECK(self.layout() == at::kStrided, kName,
               ": self must be a strided tensor, but has layout ", self.layout());
@@ -48,8 +51,6 @@ at::Tensor reshape(const at::Tensor& self, c10::SymIntArrayRef shape) {
   check_shape(self, shape);
   return self.view_symint(shape);
 }
-
-}  // namespace
 
 TORCH_LIBRARY_IMPL(cann, CompositeImplicitAutograd, library) { library.impl("reshape", reshape); }
 TORCH_LIBRARY_IMPL(cann, Functionalize, library) { library.impl("reshape", reshape); }

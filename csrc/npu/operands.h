@@ -1,0 +1,22 @@
+// Between what a caller may pass and the plain device tensors that CANN takes. A tensor is plain
+// when it is in no private format and is neither lazily conjugated nor lazily negated.
+#pragma once
+
+#include "ops/checks.h"
+
+namespace divv3::npu {
+
+bool has_private_format(const at::Tensor& tensor);
+bool is_plain(const at::Tensor& tensor);
+
+// Marks the storage of a tensor in no private format as ND. Nothing is copied.
+void mark_as_nd(const at::Tensor& tensor);
+
+// The operands of a call. The second is float32 where a 16-bit float would change a divisor.
+at::Tensor first_operand(const Call& call);
+at::Tensor second_operand(const Call& call);
+
+// Copies the plain `values` into any `out`.
+void store(const at::Tensor& out, const at::Tensor& values);
+
+}  // namespace divv3::npu

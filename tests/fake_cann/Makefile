@@ -1,0 +1,44 @@
+# Builds the stand-in into $(OUT). `run` calls this, and says where TORCH and TORCH_NPU are.
+
+CXXFLAGS := -std=c++20 -O1 -fPIC -Wall -Wextra -MMD \
+	-isystem $(TORCH_NPU)/include -isystem $(TORCH)/include
+LINK = $(CXX) -shared -Wl,-soname,$(@F) -Wl,--no-as-needed -o $@ $^
+
+objects = $(patsubst %.cpp,$(OUT)/objects/%.o,$(wildcard $(1)))
+EMPTY := $(foreach name,hccl ge_runner graph acl_tdt_channel acl_op_compiler,$(OUT)/lib/lib$(name).so)
+DIV_V3 := $(OUT)/div_v3/op_api/lib/libcust_opapi.so
+IMPORTERS := $(wildcard $(TORCH_NPU)/_C*.so $(TORCH_NPU)/lib/*.so)
+
+.DELETE_ON_ERROR:
+all: $(EMPTY) $(DIV_V3)
+
+$(OUT)/objects/%.o: %.cpp Makefile
+	@mkdir -p $(@D)
+	$(CXX) $(CXXFLAGS) -c $< -o $@
+
+# torch_npu loads only if every symbol that it imports exists. Those in accepted.txt succeed
+# without doing anything; the rest report "feature not supported" unless runtime/ defines them.
+$(OUT)/objects/stubs.o: runtime/accepted.txt $(IMPORTERS) Makefile
+	@mkdir -p $(@D)
+	{ sed 's/.*/int &(void) { return 0; }/' $<; \
+	  nm -D --undefined-only $(IMPORTERS) | awk '$$2 ~ /^(acl|rt[A-Z]|Msprof)/ { print $$2 }' \
+	    | sort -u | grep -vxFf $< \
+	    | sed 's/.*/__attribute__((weak)) int &(void) { return 207000; }/'; \
+	} | $(CC) -fPIC -x c -c - -o $@
+
+$(OUT)/lib/libascendcl.so: $(call objects,runtime/*.cpp) $(OUT)/objects/stubs.o
+	@mkdir -p $(@D)
+	$(LINK)
+
+$(OUT)/lib/libopapi.so: $(call objects,opapi/*.cpp) $(OUT)/lib/libascendcl.so
+	$(LINK)
+
+$(DIV_V3): $(call objects,div_v3.cpp) $(OUT)/lib/libopapi.so
+	@mkdir -p $(@D)
+	$(LINK)
+
+# torch_npu opens these by name, and finds what it needs of them in libascendcl.so.
+$(EMPTY): $(OUT)/lib/libascendcl.so
+	$(LINK)
+
+-include $(wildcard $(OUT)/objects/*.d $(OUT)/objects/*/*.d)

@@ -1,0 +1,136 @@
+#include "values.h"
+
+#include <torch/headeronly/util/BFloat16.h>
+#include <torch/headeronly/util/Half.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <stdexcept>
+#include <type_traits>
+
+namespace fake_cann {
+namespace {
+
+template <typename T>
+constexpr bool kIsComplex =
+    std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>;
+
+// Calls `function` with a zero of the C++ type of `dtype`.
+template <typename Function>
+auto with_type(aclDataType dtype, Function function) {
+  // clang-format off
+  switch (dtype) {
+    case ACL_BOOL: return function(bool{});
+    case ACL_INT8: return function(int8_t{});
+    case ACL_INT16: return function(int16_t{});
+    case ACL_INT32: return function(int32_t{});
+    case ACL_INT64: return function(int64_t{});
+    case ACL_UINT8: return function(uint8_t{});
+    case ACL_UINT16: return function(uint16_t{});
+    case ACL_UINT32: return function(uint32_t{});
+    case ACL_UINT64: return function(uint64_t{});
+    case ACL_FLOAT16: return function(c10::Half{});
+    case ACL_BF16: return function(c10::BFloat16{});
+    case ACL_FLOAT: return function(float{});
+    case ACL_DOUBLE: return function(double{});
+    case ACL_COMPLEX64: return function(std::complex<float>{});
+    case ACL_COMPLEX128: return function(std::complex<double>{});
+    default: throw std::invalid_argument("stand-in CANN: this dtype is not modelled");
+  }
+  // clang-format on
+}
+
+template <typename T>
+Value widen(T element) {
+  if constexpr (kIsComplex<T>) {
+    return Value(element.real(), element.imag());
+  } else {
+    return static_cast<Real>(element);
+  }
+}
+
+template <typename T>
+T narrow(Value value) {
+  if constexpr (kIsComplex<T>) {
+    return T(value);
+  } else if constexpr (std::is_same_v<T, bool>) {
+    return value != Value(0);
+  } else if constexpr (std::is_integral_v<T>) {
+    return static_cast<T>(bits_of(value));
+  } else {
+    return static_cast<T>(value.real());
+  }
+}
+
+bool is_unsigned(aclDataType dtype) {
+  return with_type(dtype, [](auto zero) { return std::is_unsigned_v<decltype(zero)>; });
+}
+
+Real saturate(Real value, aclDataType dtype) {
+  const Real span = std::ldexp(Real{1}, 8 * size_of(dtype));
+  const Real lowest = is_unsigned(dtype) ? 0 : -span / 2;
+  return std::isnan(value) ? 0 : std::clamp(std::trunc(value), lowest, lowest + (span - 1));
+}
+
+}  // namespace
+
+Kind kind_of(aclDataType dtype) {
+  return with_type(dtype, [](auto zero) {
+    using T = decltype(zero);
+    if (std::is_integral_v<T>) {
+      return std::is_same_v<T, bool> ? Kind::kBool : Kind::kInteger;
+    }
+    return kIsComplex<T> ? Kind::kComplex : Kind::kFloat;
+  });
+}
+
+size_t size_of(aclDataType dtype) {
+  return with_type(dtype, [](auto zero) { return sizeof(zero); });
+}
+
+aclDataType promote(aclDataType a, aclDataType b) {
+  if (a == b) {
+    return a;
+  }
+  if (kind_of(a) != kind_of(b)) {
+    return kind_of(a) > kind_of(b) ? a : b;
+  }
+  if (size_of(a) == size_of(b) || is_unsigned(a) != is_unsigned(b)) {
+    return ACL_DT_UNDEFINED;
+  }
+  return size_of(a) > size_of(b) ? a : b;
+}
+
+Value load(aclDataType dtype, const void* address) {
+  return with_type(dtype, [&](auto zero) {
+    using T = decltype(zero);
+    if constexpr (std::is_same_v<T, bool>) {
+      return Value(*static_cast<const uint8_t*>(address) != 0);
+    } else {
+      return widen(*static_cast<const T*>(address));
+    }
+  });
+}
+
+void store(aclDataType dtype, void* address, Value value) {
+  with_type(dtype, [&](auto zero) {
+    using T = decltype(zero);
+    *static_cast<T*>(address) = narrow<T>(value);
+  });
+}
+
+Value cast(Value value, aclDataType from, aclDataType to) {
+  if (kind_of(from) > Kind::kInteger && kind_of(to) == Kind::kInteger) {
+    return saturate(value.real(), to);
+  }
+  return with_type(to, [&](auto zero) { return widen(narrow<decltype(zero)>(value)); });
+}
+
+Bits bits_of(Value integer) { return static_cast<Bits>(static_cast<__int128>(integer.real())); }
+
+Value wrap(Bits bits, aclDataType dtype) {
+  return cast(static_cast<Real>(static_cast<uint64_t>(bits)), ACL_UINT64, dtype);
+}
+
+}  // namespace fake_cann

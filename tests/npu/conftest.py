@@ -1,0 +1,24 @@
+import pytest
+import torch
+import torch_npu  # noqa: F401
+from fake_cann import control
+
+import torch_divv3  # noqa: F401
+
+
+@pytest.fixture(autouse=True)
+def nothing_leaks():
+    """On the stand-in, every test also checks that it left no descriptor or executor behind."""
+    yield
+    for device in range(torch.npu.device_count()):
+        torch.npu.synchronize(device)
+    if control.IS_ACTIVE:
+        control.arm(control.Fault.NONE)
+        assert (control.live_descriptors(), control.live_executors()) == (0, 0)
+
+
+@pytest.fixture
+def private_formats():
+    torch.npu.config.allow_internal_format = True
+    yield
+    torch.npu.config.allow_internal_format = False

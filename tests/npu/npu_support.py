@@ -1,0 +1,57 @@
+"""What the NPU tests share. They run on a chip or on the stand-in."""
+
+import contextlib
+import os
+
+import pytest
+import torch
+from fake_cann import control
+
+TASK_QUEUE = os.environ.get("TASK_QUEUE_ENABLE", "1")
+ND, NC1HWC0, FRACTAL_NZ = 2, 3, 29
+
+stand_in_only = pytest.mark.skipif(not control.IS_ACTIVE, reason="needs the stand-in's controls")
+needs_capture = pytest.mark.skipif(TASK_QUEUE == "2", reason="torch_npu cannot capture then")
+
+
+def route(dtype):
+    return torch.ops.torch_divv3._npu_route(dtype)
+
+
+needs_div_v3 = pytest.mark.skipif(route(torch.float32) != "DivV3", reason="DivV3 is not installed")
+
+
+def to_npu(tensor):
+    """A copy with the same strides and offset, which `.npu()` would not keep."""
+    count = tensor.untyped_storage().nbytes() // tensor.itemsize
+    whole = tensor.as_strided([count], [1], 0).npu()
+    return whole.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
+
+
+def assert_matches(actual, expected):
+    """Compares an NPU result with the CPU's. Only a real chip's floats may be one ulp off."""
+    assert actual.is_npu
+    actual = actual.detach().cpu()
+    expected = expected.detach()
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
+    if expected.is_complex():
+        tolerance = 8 * torch.finfo(expected.dtype).eps
+        torch.testing.assert_close(actual, expected, rtol=tolerance, atol=0)
+    elif expected.is_floating_point():
+        if not control.IS_ACTIVE:
+            expected = torch.where(expected.nextafter(actual) == actual, actual, expected)
+        torch.testing.assert_close(actual, expected, rtol=0, atol=0, equal_nan=True)
+        assert torch.equal(actual.signbit() | actual.isnan(), expected.signbit() | actual.isnan())
+    else:
+        assert actual.tolist() == expected.tolist()
+
+
+@contextlib.contextmanager
+def launches():
+    """Gives a list that afterwards names the aclnn operators that the block launched."""
+    names = []
+    torch.npu.synchronize()
+    control.take_launches()
+    yield names
+    torch.npu.synchronize()
+    names.extend(name.removeprefix("aclnn") for name in control.take_launches())

@@ -1,0 +1,87 @@
+"""What needs a process of its own: loading, and a failure that stops the task queue."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from npu_support import stand_in_only
+from processes import run_python
+
+import torch_divv3
+
+# The plain ATen formula would give the same quotient, but not register this kernel.
+DIVIDE = """
+    import torch
+    assert torch._C._dispatch_has_kernel_for_dispatch_key("cann::div_v3", "PrivateUse1")
+    print(torch_divv3.div_v3(torch.tensor([2**40 + 1]).npu(), 1, 1).item())
+"""
+
+
+@pytest.mark.parametrize(
+    ("imports", "autoload"),
+    [
+        ("import torch_divv3", "1"),
+        ("import torch_npu, torch_divv3", "0"),
+        (
+            "import importlib.util, sys, torch_divv3; importlib.util.find_spec('torch_npu');"
+            "assert 'torch_npu' not in sys.modules; import torch_npu",
+            "0",
+        ),
+    ],
+    ids=["autoload", "torch_npu first", "torch_divv3 first"],
+)
+def test_any_order_of_imports(imports, autoload):
+    printed = run_python(f"    {imports}{DIVIDE}", TORCH_DEVICE_BACKEND_AUTOLOAD=autoload)
+    assert printed.split()[-1] == str(2**40 + 1)
+
+
+@pytest.mark.parametrize("library", ["missing", "damaged"])
+def test_without_the_npu_library_only_npu_tensors_are_refused(tmp_path, library):
+    package = shutil.copytree(Path(torch_divv3.__file__).parent, tmp_path / "torch_divv3")
+    (path,) = package.glob("_C_npu*")
+    path.unlink()
+    if library == "damaged":
+        path.write_text("not a library")
+    printed = run_python(
+        """
+        import pytest, torch, torch_npu
+        from torch_divv3 import _npu_report, div_v3, greater, real_div
+        assert div_v3(torch.tensor([7]), 2).item() == 3
+        x = torch.ones(2).npu()
+        for call in (div_v3, real_div, greater, torch.ops.cann.div_v3_):
+            for other in (x, 2):
+                with pytest.raises(RuntimeError, match="pip install --no-build-isolation"):
+                    call(x, other)
+        with pytest.raises(RuntimeError, match="NPU library"):
+            div_v3(x, x, out=x)
+        assert not _npu_report.report()
+        """,
+        cwd=tmp_path,
+    )
+    assert ("built without" if library == "missing" else path.name) in printed
+
+
+@stand_in_only
+@pytest.mark.parametrize("task_queue", ["1", "2"])
+def test_a_second_phase_failure_surfaces_from_the_task_queue(task_queue):
+    printed = run_python(
+        """
+        import time, torch, torch_npu, torch_divv3
+        from fake_cann import control
+        x = torch.ones(2, dtype=torch.int32).npu()
+        control.arm(control.Fault.PHASE_TWO)
+        try:
+            torch_divv3.div_v3(x, x, 1)
+            torch.npu.synchronize()
+        except RuntimeError as error:
+            print(error)
+        # Another thread destroys the launches that were queued behind the failed one.
+        deadline = time.monotonic() + 10
+        while control.live_descriptors() + control.live_executors() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        print("left:", control.live_descriptors(), control.live_executors())
+        """,
+        TASK_QUEUE_ENABLE=task_queue,
+    )
+    assert "aclnnInplaceCopy: failed on demand" in printed
+    assert "left: 0 0" in printed
