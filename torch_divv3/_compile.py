@@ -1,1 +1,62 @@
-"""Fuses the operators under torch.compile."""
+"""Joins torch.compile when it first meets one of our operators, because loading it takes seconds.
+
+Every tracer runs an operator on fake tensors before it looks in a cache or generates code, so
+that is the moment to act.
+"""
+
+import functools
+import hashlib
+import importlib
+import sys
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch._subclasses.fake_tensor import FakeTensorMode
+
+_CACHE_ENTRY = "torch_divv3"
+
+
+def _run_on_fake_tensors(mode: FakeTensorMode, *call: Any) -> Any:
+    if "torch._inductor.config" in sys.modules:
+        _key_caches_to_this_build()
+    if "torch._inductor.compile_fx" in sys.modules:
+        _register_lowerings()
+    return mode.__torch_dispatch__(*call)
+
+
+def _key_caches_to_this_build() -> None:
+    """The disk caches know our operators only by name, and would outlive an upgrade."""
+    config = sys.modules["torch._inductor.config"]
+    # This table is part of every cache key. It is per thread and users may replace it.
+    entries = config.unsafe_marked_cacheable_functions
+    if _CACHE_ENTRY not in entries:
+        config.unsafe_marked_cacheable_functions = {**entries, _CACHE_ENTRY: _build_digest()}
+
+
+@functools.cache
+def _build_digest() -> str:
+    """Covers the native library too, since compiled graphs hold its derivatives and strides."""
+    digest = hashlib.sha256()
+    for path in sorted(Path(__file__).parent.iterdir()):
+        if path.suffix in (".py", ".so"):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()
+
+
+@functools.cache
+def _register_lowerings() -> None:
+    try:
+        importlib.import_module("torch_divv3._lowering")
+    except ImportError as error:
+        warnings.warn(
+            f"torch_divv3 cannot fuse its operators in torch {torch.__version__}, "
+            f"and runs them as ordinary calls: {error}",
+            stacklevel=1,
+        )
+
+
+for _name in ("cann::div_v3", "cann::real_div", "cann::greater", "torch_divv3::div"):
+    for _overload in (_name, f"{_name}.Scalar"):
+        torch.library.register_torch_dispatch(_overload, FakeTensorMode, _run_on_fake_tensors)

@@ -19,7 +19,10 @@ _WIDE_UNSIGNED = (torch.uint16, torch.uint32, torch.uint64)
 
 
 def quotient_dtype(x: Any, y: Any, mode: int) -> torch.dtype:
-    dtype = torch.result_type(_stand_in(x), _stand_in(y))
+    x, y = _stand_in(x), _stand_in(y)
+    # Dynamo cannot trace result_type.
+    tracing = torch.compiler.is_dynamo_compiling()
+    dtype = torch.mul(x, y).dtype if tracing else torch.result_type(x, y)
     if mode == REAL and not (dtype.is_floating_point or dtype.is_complex):
         return torch.get_default_dtype()
     return dtype
@@ -78,7 +81,9 @@ def _mended_quotient(x: Any, y: Any, mode: int, dtype: torch.dtype) -> Tensor | 
 
 
 def _stand_in(operand: Any) -> Any:
-    """Promotes as `operand` does; torch.result_type takes no symbolic number."""
+    """Promotes as `operand` does, but is neither large nor symbolic."""
+    if isinstance(operand, Tensor):
+        return torch.empty([0] * min(operand.dim(), 1), dtype=operand.dtype, device="cpu")
     if isinstance(operand, torch.SymInt):
         return 1
     return 1.0 if isinstance(operand, torch.SymFloat) else operand

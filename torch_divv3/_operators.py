@@ -46,7 +46,7 @@ def greater(x: Tensor, y: Tensor | Number, *, out: Tensor | None = None) -> Tens
         return result
     if isinstance(y, int) and exceeds_64_bits(y) and not x.is_floating_point():
         all_false = greater(x, 2**64 - 1, out=out)
-        return all_false if y > 0 else all_false.logical_not_()
+        return all_false if y > 0 else all_false.fill_(True)
     return call_overload(torch.ops.cann.greater, x, _operand("greater", x, y), out=out)
 
 

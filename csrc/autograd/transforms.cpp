@@ -1,6 +1,6 @@
 // vmap, functionalization and autocast: each rewrites a call and re-enters the dispatcher.
 #include <ATen/functorch/PlumbingHelper.h>
-#include <ATen/ops/result_type.h>
+#include <ATen/ops/result_type_native.h>
 
 #include "ops/checks.h"
 #include "ops/handles.h"
@@ -58,7 +58,7 @@ struct Batched : Serves<true, false> {
     if constexpr (Op::kFollowsPyTorch) {
       // Promotion ranks 0-dim tensors lower, and a batch of them is no longer one.
       if (self.dim() == 0 || (kIsTensor<Other> && rank_of(other) == 0)) {
-        const at::ScalarType dtype = at::result_type(self, other);
+        const at::ScalarType dtype = at::native::result_type(self, other);
         left = left.to(dtype);
         if constexpr (kIsTensor<Other>) {
           if (batch.holds(other)) right = right.to(dtype);

@@ -1,5 +1,7 @@
 """Refusals, and failures inside CANN. conftest.py checks that none of them leaks."""
 
+import gc
+
 import pytest
 import torch
 from fake_cann import control
@@ -81,6 +83,7 @@ def test_a_failure_at_any_launch_raises_and_leaves_out_untouched(dtype, fault, e
     with launches() as names:
         real_div(out, divisor)
     assert names
+    gc.collect()  # tensors in the tracebacks of earlier tests
     allocated = torch.npu.memory_allocated()
     for position in range(len(names)):
         control.arm(fault, after=position)

@@ -1,5 +1,6 @@
 """Streams, devices, threads and graph capture."""
 
+import gc
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -124,6 +125,7 @@ def test_new_threads_share_a_stream(dtype):
 def test_ten_thousand_calls_leak_nothing():
     x, y = operands(torch.float32)
     on_npu = x.npu(), y.npu()
+    gc.collect()
     allocated = torch.npu.memory_allocated()
     with launches() as names:
         for call in range(10_000):

@@ -33,6 +33,6 @@ def test_a_route_that_fails_is_reported_and_the_rest_are_checked(capsys):
 
 def test_the_benchmark_races_torch_npu():
     options = ("--device", "npu", "--seconds", 0, "--match", "float32 real|8 int64")
-    printed = python("-m", "benchmarks", "flat", "layouts", *options)
+    printed = python("-m", "benchmarks", "flat", "tiny", *options)
     assert "float32 real" in printed
     assert "8 int64 by 7" in printed

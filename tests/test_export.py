@@ -1,0 +1,107 @@
+"""torch.export, its decompositions into the formula for other devices, and ONNX."""
+
+import io
+
+import onnxruntime
+import oracle
+import pytest
+import samples
+import torch
+from oracle import FLOOR, TRUNC, assert_quotient, assert_same
+from samples import DTYPES, ORDERED, each
+
+from torch_divv3 import div_v3, floor_divide, greater, real_div, reshape
+from torch_divv3.export import decompositions, onnx_translation_table
+
+DYNAMIC = ({0: torch.export.Dim.DYNAMIC},) * 2
+
+
+class Everything(torch.nn.Module):
+    def forward(self, x, y):
+        number = 0.1 if x.is_floating_point() else 3
+        results = [div_v3(x, y), real_div(x, y), real_div(x, number)]
+        if not x.is_complex():
+            results += [div_v3(x, y, TRUNC), div_v3(x, y, FLOOR), div_v3(x, number, FLOOR)]
+            results += [greater(x, y), greater(x, number), greater(x, -1), greater(x, x.shape[0])]
+            results.append(torch.ops.cann.div_v3_(x.clone(), y, FLOOR))
+        return [reshape(result, [-1]) for result in results]
+
+
+def exported(dtype):
+    return torch.export.export(Everything(), samples.random_pair(dtype, 5), dynamic_shapes=DYNAMIC)
+
+
+def assert_as_eager(results, x, y):
+    if x.is_complex():
+        for result, divisor in zip(results, (y, y, 3), strict=True):
+            assert_quotient(result, x, divisor)
+    else:
+        for got, right in zip(results, Everything()(x, y), strict=True):
+            assert_same(got, right)
+
+
+def test_a_saved_program_keeps_the_operators_and_its_dynamic_shapes():
+    file = io.BytesIO()
+    torch.export.save(exported(torch.int64), file)
+    file.seek(0)
+    program = torch.export.load(file)
+    assert "cann.div_v3" in program.graph_module.code
+    x, y = samples.edge_pairs(torch.int64)
+    assert_as_eager(program.module()(x, y), x, y)
+
+
+@each("dtype", DTYPES)
+def test_decompositions_leave_only_aten(dtype):
+    program = exported(dtype).run_decompositions(decompositions())
+    assert "ops.cann" not in program.graph_module.code
+    assert "ops.torch_divv3" not in program.graph_module.code
+    x, y = samples.edge_pairs(dtype)
+    if dtype.is_complex:
+        x, y = x[::7].clone(), y[::7].clone()
+    assert_as_eager(program.module()(x, y), x, y)
+    if samples.is_integer(dtype):
+        with pytest.raises(RuntimeError, match=r"ZeroDivisionError.*division by zero"):
+            program.module()(x, torch.zeros_like(x))
+
+
+def test_a_decomposed_divisor_that_is_a_size_must_fit():
+    class ByLength(torch.nn.Module):
+        def forward(self, x):
+            return div_v3(x, x.shape[0], FLOOR)
+
+    x = torch.full((200,), -100, dtype=torch.int8)
+    program = torch.export.export(ByLength(), (x[:5].clone(),), dynamic_shapes=DYNAMIC[:1])
+    plain = program.run_decompositions(decompositions()).module()
+    assert plain(x[:3]).tolist() == [-34] * 3
+    with pytest.raises(RuntimeError, match="does not fit"):
+        plain(x)
+
+
+class DropIn(torch.nn.Module):
+    def forward(self, x, y):
+        return floor_divide(x, y), floor_divide(x, 3)
+
+
+@each("dtype", [torch.float32, torch.bfloat16, torch.int64])
+def test_the_drop_in_exports_and_decomposes(dtype):
+    program = torch.export.export(DropIn(), samples.random_pair(dtype, 5), dynamic_shapes=DYNAMIC)
+    plain = program.run_decompositions(decompositions())
+    assert "ops.torch_divv3" not in plain.graph_module.code
+    x, y = samples.edge_pairs(dtype)
+    for module in (program.module(), plain.module()):
+        for result, divisor in zip(module(x, y), (y, 3), strict=True):
+            assert_same(result, oracle.python_floor_divide(x, divisor))
+
+
+@each("dtype", ORDERED)
+def test_onnx_in_onnxruntime(dtype):
+    table = onnx_translation_table()
+    program = torch.onnx.export(exported(dtype), custom_translation_table=table, verbose=False)
+    x, y = samples.edge_pairs(dtype)
+    if dtype == torch.uint64:  # whose results the program cannot turn into tensors by itself
+        session = onnxruntime.InferenceSession(program.model_proto.SerializeToString())
+        arrays = session.run(None, {"x": x.numpy(), "y": y.numpy()})
+        results = [torch.from_numpy(array.view(array.dtype.name)) for array in arrays]
+    else:
+        results = program(x, y)
+    assert_as_eager(results, x, y)
