@@ -37,7 +37,7 @@ test-neon: build
 	$(PYTEST) tests/neon
 
 test-exhaustive: build
-	$(PYTEST) tests/exhaustive
+	$(PYTEST) --numprocesses=2 --dist=loadfile tests/exhaustive
 
 # Builds and tests a copy of the project against another release: make test-torch TORCH=2.10.0
 test-torch:

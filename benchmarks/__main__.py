@@ -12,15 +12,28 @@ import numpy as np
 import torch
 
 import torch_divv3
+from benchmarks import drop_in, flat, layouts, sweep, workloads
 from benchmarks.timing import Result, measure
 
-DEFAULT_SUITES = ["flat", "layouts"]
-SUITES = [*DEFAULT_SUITES, "sweep"]
+SUITES = {
+    "flat": flat.cases,
+    "layouts": layouts.broadcast,
+    "large": layouts.large,
+    "tiny": layouts.tiny,
+    "backward": layouts.backward,
+    "threads": layouts.threads,
+    "drop-in": drop_in.cases,
+    "real-work": workloads.real_work,
+    "fused": workloads.fused,
+    "sweep": sweep.cases,
+}
+DEFAULT_SUITES = [name for name in SUITES if name != "sweep"]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("suites", nargs="*", help=f"any of {SUITES}; all but the sweep if none")
+    names = ", ".join(SUITES)
+    parser.add_argument("suites", nargs="*", help=f"any of {names}; all but the sweep if none")
     parser.add_argument("--match", default="", help="only cases whose name has this pattern")
     parser.add_argument("--without", action="append", default=[], help="a peer to leave out")
     parser.add_argument("--device", default="cpu", type=torch.device, help="cpu, npu or cuda")
@@ -30,7 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     for suite in arguments.suites:
         if suite not in SUITES:
-            parser.error(f"no suite is named {suite!r}; choose from {SUITES}")
+            parser.error(f"no suite is named {suite!r}; choose from {names}")
     for path in (arguments.json, arguments.chart):
         if path and not path.parent.is_dir():
             parser.error(f"cannot write {path}: there is no folder {path.parent}")
@@ -40,7 +53,7 @@ def parse_arguments() -> argparse.Namespace:
 def run_suite(suite: str, arguments: argparse.Namespace) -> list[Result]:
     torch.manual_seed(0)
     results = []
-    for case in importlib.import_module(f"benchmarks.{suite}").cases(arguments.device):
+    for case in SUITES[suite](arguments.device):
         if re.search(arguments.match, case.name):
             print(f"{suite}: {case.name}", file=sys.stderr)
             for peer in arguments.without:
@@ -73,7 +86,8 @@ def main() -> None:
         "device": str(arguments.device),
         "kernels": torch_divv3.cpu_capability(),
     }
-    print(", ".join(f"{key} {value}" for key, value in setting.items()))
+    caption = ", ".join(f"{key} {value}" for key, value in setting.items())
+    print(caption)
     print("A peer's column is its time divided by ours.")
     results = []
     for suite in arguments.suites or DEFAULT_SUITES:
@@ -82,11 +96,12 @@ def main() -> None:
             results += measured
     if not results:
         sys.exit(f"no case matches {arguments.match!r}")
+    print(f"\n{sum(bool(result.missed()) for result in results)} of {len(results)} missed a target")
     if arguments.json:
         records = [dataclasses.asdict(result) for result in results]
         arguments.json.write_text(json.dumps({**setting, "results": records}, indent=1) + "\n")
     if chart:
-        chart.draw(results, setting, arguments.chart)
+        chart.draw(results, caption, arguments.chart)
 
 
 main()

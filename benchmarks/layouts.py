@@ -13,17 +13,12 @@ from torch_divv3._operands import name_of
 MIB = 2**20
 
 
-def cases(device: torch.device) -> Iterator[Case]:
-    for suite in (_broadcast, _large, _tiny, _backward, _threads):
-        yield from suite(device)
-
-
 def _with_target(case: Case, peer: str, target: float) -> Case:
     case.targets[peer] = target
     return case
 
 
-def _broadcast(device: torch.device) -> Iterator[Case]:
+def broadcast(device: torch.device) -> Iterator[Case]:
     def real(name: str, x: Tensor, y: Tensor, target: float) -> Case:
         return _with_target(division(name, x.to(device), y.to(device), "real"), "torch", target)
 
@@ -40,7 +35,7 @@ def _broadcast(device: torch.device) -> Iterator[Case]:
     yield real("1024², dividend transposed", x.T, y, 3)
 
 
-def _large(device: torch.device) -> Iterator[Case]:
+def large(device: torch.device) -> Iterator[Case]:
     def operands(dtype: torch.dtype, size: int) -> tuple[Tensor, Tensor]:
         shape = (size // dtype.itemsize,)
         return dividends(dtype, shape).to(device), divisors(dtype, shape).to(device)
@@ -57,8 +52,8 @@ def _large(device: torch.device) -> Iterator[Case]:
     yield division("int64 floor, 640 MiB out", x, y, "floor", torch.empty_like(x))
 
 
-def _tiny(device: torch.device) -> Iterator[Case]:
-    x, y = torch.arange(100, 108, device=device), torch.arange(1, 9, device=device)
+def tiny(device: torch.device) -> Iterator[Case]:
+    x, y = torch.arange(100, 108).to(device), torch.arange(1, 9).to(device)
     yield Case(
         "8 int64 by a tensor",
         8,
@@ -75,8 +70,8 @@ def _tiny(device: torch.device) -> Iterator[Case]:
     )
 
 
-def _backward(device: torch.device) -> Iterator[Case]:
-    def backward(result: Tensor, inputs: tuple[Tensor, Tensor], grad: Tensor) -> Call:
+def backward(device: torch.device) -> Iterator[Case]:
+    def gradients(result: Tensor, inputs: tuple[Tensor, Tensor], grad: Tensor) -> Call:
         return lambda: torch.autograd.grad(result, inputs, grad, retain_graph=True)
 
     grad = torch.randn(512, 512, device=device)
@@ -86,15 +81,15 @@ def _backward(device: torch.device) -> Iterator[Case]:
         yield Case(
             f"backward at 512², divisor {label}",
             grad.numel(),
-            backward(torch_divv3.div_v3(x, y), (x, y), grad),
-            {"torch": backward(x / y, (x, y), grad)},
+            gradients(torch_divv3.div_v3(x, y), (x, y), grad),
+            {"torch": gradients(x / y, (x, y), grad)},
             {"torch": 2},
             rtol=1e-5,
             atol=1e-2,
         )
 
 
-def _threads(device: torch.device) -> Iterator[Case]:
+def threads(device: torch.device) -> Iterator[Case]:
     def on_threads(count: int, x: Tensor, y: Tensor, out: Tensor) -> Call:
         def call() -> Tensor:
             if torch.get_num_threads() != count:

@@ -1,6 +1,6 @@
 """One row of a benchmark, and how it is measured.
 
-A suite is a module with ``cases(device: torch.device) -> Iterator[Case]``, listed in __main__.py.
+A suite is a function from a device to its cases, listed in __main__.py.
 """
 
 from collections.abc import Callable

@@ -66,6 +66,13 @@ def greater(x, y):
         return from_numpy(to_numpy(x) > to_numpy(y), torch.bool)
 
 
+def gradient_terms(g, x, y):
+    """Both gradients of a real float quotient as arrays, before any sum or narrowing."""
+    g, x, y = (to_numpy(tensor).astype(_computed_in(x)) for tensor in (g, x, y))
+    with np.errstate(all="ignore"):
+        return g / y, -g * (x / y) / y
+
+
 def assert_same(actual, expected):
     """The same dtype, shape and bits; any NaN equals any other."""
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)

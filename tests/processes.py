@@ -6,10 +6,15 @@ import sys
 import textwrap
 from pathlib import Path
 
+import torch_divv3
+
 ROOT = Path(__file__).parent.parent
 
+_SLOWER = {"avx512": ["avx2", "scalar"], "avx2": ["scalar"], "neon": ["scalar"], "scalar": []}
+SLOWER_SETS = _SLOWER[torch_divv3.cpu_capability()]
 
-def python(*arguments, cwd=ROOT, timeout=900, **environment):
+
+def python(*arguments, cwd=ROOT, timeout=3600, **environment):
     """Runs Python, which must succeed, and gives what it printed."""
     path = os.pathsep.join([str(ROOT / "tests"), *filter(None, [os.environ.get("PYTHONPATH")])])
     finished = subprocess.run(
@@ -22,6 +27,11 @@ def python(*arguments, cwd=ROOT, timeout=900, **environment):
     )
     assert finished.returncode == 0, finished.stdout + finished.stderr
     return finished.stdout
+
+
+def choosing(instruction_set):
+    """The environment under which a new process uses these kernels."""
+    return {"ATEN_CPU_CAPABILITY": "default" if instruction_set == "scalar" else instruction_set}
 
 
 def run_python(source, **options):

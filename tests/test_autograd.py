@@ -1,9 +1,8 @@
-import numpy as np
 import oracle
 import pytest
 import samples
 import torch
-from oracle import FLOOR, TRUNC, assert_same, from_numpy, to_numpy
+from oracle import FLOOR, TRUNC, assert_same, from_numpy, gradient_terms
 from samples import FLOATS, each
 from torch.autograd import forward_ad, grad, gradcheck, gradgradcheck
 from torch.utils.checkpoint import checkpoint
@@ -75,14 +74,6 @@ def test_greater_is_not_differentiable():
     x, y = leaves(torch.float32, 3)
     assert not greater(x, y).requires_grad
     assert not greater(x, y, out=torch.empty(3, dtype=torch.bool)).requires_grad
-
-
-def gradient_terms(g, x, y):
-    """The contract's formula in NumPy, before any sum."""
-    wide = np.float64 if x.dtype == torch.float64 else np.float32
-    g, x, y = (to_numpy(tensor).astype(wide) for tensor in (g, x, y))
-    with np.errstate(all="ignore"):
-        return g / y, -g * (x / y) / y
 
 
 @pytest.mark.kernels

@@ -131,12 +131,12 @@ def gradients(run, dtype):
     return [leaf.grad for leaf in inputs]
 
 
-@each("dtype", [torch.float32, torch.bfloat16])
-def test_backward(dtype):
-    compiled = torch.compile(loss, fullgraph=True, dynamic=True)
+@each("dtype, function", [(torch.float32, loss), (torch.bfloat16, div_v3)])
+def test_backward(dtype, function):
+    compiled = torch.compile(function, fullgraph=True, dynamic=True)
     torch.testing.assert_close(
-        gradients(lambda x, y: compiled(x, y).backward(), dtype),
-        gradients(lambda x, y: loss(x, y).backward(), dtype),
+        gradients(lambda x, y: compiled(x, y).sum().backward(), dtype),
+        gradients(lambda x, y: function(x, y).sum().backward(), dtype),
     )
 
 

@@ -9,17 +9,12 @@ import pytest
 import samples
 import torch
 from oracle import assert_same
-from processes import python, run_python
+from processes import SLOWER_SETS, choosing, python, run_python
 
 import torch_divv3
 from torch_divv3 import div_v3
 
-SLOWER = {"avx512": ["avx2", "scalar"], "avx2": ["scalar"], "neon": ["scalar"], "scalar": []}
-each_slower_set = pytest.mark.parametrize("name", SLOWER[torch_divv3.cpu_capability()])
-
-
-def choosing(name):
-    return {"ATEN_CPU_CAPABILITY": "default" if name == "scalar" else name}
+each_slower_set = pytest.mark.parametrize("name", SLOWER_SETS)
 
 
 def test_the_kernels_are_as_wide_as_pytorchs():

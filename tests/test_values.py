@@ -89,6 +89,12 @@ def test_exact_quotients_which_a_reciprocal_would_miss(ours, dtype):
         assert_same(ours.div_v3(multiples * number, number, FLOOR), multiples)
 
 
+@each("dtype", samples.COMPLEX)
+def test_a_complex_number_by_itself_is_one(ours, dtype):
+    x = samples.random_values(dtype, 1000)
+    assert ours.div_v3(x, x, REAL).tolist() == [1] * 1000
+
+
 @each("dtype", ORDERED)
 def test_greater(ours, dtype):
     values = samples.edge_values(dtype)

@@ -18,13 +18,14 @@ struct ComplexLanes {
     return {shuffle<Unpack<0>>(real, imaginary), shuffle<Unpack<1>>(real, imaginary)};
   }
   DIVV3_INLINE F64 norm() const { return fma(real, real, imaginary * imaginary); }
+  // The imaginary part is not fused, so that it cancels in z / z.
   DIVV3_INLINE ComplexLanes times_conjugate(ComplexLanes other) const {
     return {fma(real, other.real, imaginary * other.imaginary),
-            fma(imaginary, other.real, -(real * other.imaginary))};
+            imaginary * other.real - real * other.imaginary};
   }
 };
 
-// Off by at most 2.5 eps of the quotient's modulus, unless a product overflows or underflows.
+// Off by less than 3 eps of the quotient's modulus, unless a product overflows or underflows.
 DIVV3_INLINE ComplexLanes textbook_quotient(ComplexLanes dividend, ComplexLanes divisor) {
   const ComplexLanes product = dividend.times_conjugate(divisor);
   const F64 norm = divisor.norm();

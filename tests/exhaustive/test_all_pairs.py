@@ -1,0 +1,52 @@
+"""All 2^32 pairs of each 16-bit dtype, as two rows and with a repeated divisor."""
+
+import numpy as np
+import pytest
+import torch
+from oracle import FLOOR, REAL, TRUNC, from_numpy, to_numpy
+from processes import SLOWER_SETS, choosing, python
+from samples import each
+
+from torch_divv3 import div_v3, greater
+
+EVERY_PATTERN = torch.arange(2**16).to(torch.uint16)
+
+
+def assert_same_bits(actual, expected, divisor):
+    if not np.array_equal(actual.view(torch.uint16), expected.view(torch.uint16)):
+        differs = actual.view(torch.int16) != expected.view(torch.int16)
+        assert not (differs & ~(actual.isnan() & expected.isnan())).any(), f"divisor {divisor}"
+
+
+@each("dtype", [torch.int16, torch.uint16])
+def test_integers(dtype):
+    x = EVERY_PATTERN.view(dtype)
+    wide = x.numpy().astype(np.int32)
+    for divisor in x[1:]:
+        number, row = divisor.item(), divisor.repeat(2**16)
+        trunc = np.abs(wide) // abs(number) * np.sign(wide * np.sign(number))
+        for mode, exact in ((TRUNC, trunc), (FLOOR, wide // number)):
+            expected = from_numpy(exact, dtype)
+            assert_same_bits(div_v3(x, row, mode), expected, number)
+            assert_same_bits(div_v3(x, divisor, mode), expected, number)
+        assert np.array_equal(greater(x, row), wide > number)
+
+
+@each("dtype", [torch.float16, torch.bfloat16])
+@np.errstate(all="ignore")
+def test_floats(dtype):
+    x = EVERY_PATTERN.view(dtype)
+    wide = to_numpy(x).astype(np.float32)
+    for divisor, number in zip(x, wide, strict=True):
+        row, quotient = divisor.repeat(2**16), wide / number
+        for mode, round_off in ((REAL, np.positive), (TRUNC, np.trunc), (FLOOR, np.floor)):
+            # PyTorch only narrows here, which NumPy would take hours over.
+            expected = torch.from_numpy(round_off(quotient)).to(dtype)
+            assert_same_bits(div_v3(x, row, mode), expected, number)
+            assert_same_bits(div_v3(x, divisor, mode), expected, number)
+        assert np.array_equal(greater(x, row), wide > number)
+
+
+@pytest.mark.parametrize("name", [name for name in SLOWER_SETS if name != "scalar"])
+def test_on_narrower_vectors(name):
+    python("-m", "pytest", "-q", __file__, "-k", "integers or floats", **choosing(name))

@@ -1,0 +1,57 @@
+"""Calls the NEON kernels in driver.cpp, which runs under qemu."""
+
+import enum
+import struct
+
+import numpy as np
+import samples
+import torch
+from oracle import FLOOR, from_numpy
+
+# As numbered in driver.cpp, csrc/cpu/kernels/kernels.h and csrc/ops/arithmetic.h.
+Request = enum.IntEnum("Request", "ROW HAS_ZERO GATHER SCATTER FLIP GRADIENTS ACCUMULATE", start=0)
+Repeated = enum.IntEnum("Repeated", "NEITHER LEFT RIGHT RIGHT_AS_FLOAT", start=0)
+PYTHON_FLOOR, GREATER = FLOOR + 1, FLOOR + 2
+element = samples.DTYPES.index
+
+
+class Emulator:
+    def __init__(self, process):
+        self.process = process
+
+    def call(self, integers, tensors):
+        """The kernel may write into any of the contiguous `tensors`."""
+        buffers = [tensor.view(-1).view(torch.uint8).numpy() for tensor in tensors]
+        send = self.process.stdin.write
+        send(struct.pack(f"{len(integers) + 2}q", len(integers), *integers, len(buffers)))
+        for buffer in buffers:
+            send(struct.pack("q", buffer.size) + buffer.tobytes())
+        self.process.stdin.flush()
+        (result,) = struct.unpack("q", self.process.stdout.read(8))
+        for buffer in buffers:
+            buffer[:] = np.frombuffer(self.process.stdout.read(buffer.size), np.uint8)
+        return result
+
+    def row(self, arithmetic, x, y, stream=False):
+        if isinstance(y, torch.Tensor):
+            both = x.dim() == y.dim()
+            repeated = Repeated.NEITHER if both else Repeated.LEFT if y.dim() else Repeated.RIGHT
+        elif x.dtype in (torch.float16, torch.bfloat16) and arithmetic != GREATER:
+            y, repeated = from_numpy(y, torch.float32), Repeated.RIGHT_AS_FLOAT
+        else:
+            y, repeated = from_numpy(y, x.dtype), Repeated.RIGHT
+        count = max(x.numel(), y.numel())
+        out = torch.empty(count, dtype=torch.bool if arithmetic == GREATER else x.dtype)
+        request = Request.ROW, element(x.dtype), arithmetic, count, repeated, stream
+        if not self.call(request, [out, x.contiguous(), y.contiguous()]):
+            raise ZeroDivisionError
+        return out
+
+    def div_v3(self, x, y, mode):
+        return self.row(mode, x, y)
+
+    def floor_divide(self, x, y):
+        return self.row(PYTHON_FLOOR, x, y)
+
+    def greater(self, x, y):
+        return self.row(GREATER, x, y)
