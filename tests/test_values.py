@@ -73,6 +73,16 @@ def test_a_result_does_not_depend_on_length_or_position(ours, dtype, mode):
             assert_same(ours.div_v3(*operands, mode), whole[part])
 
 
+@each("dtype, mode", [pair for pair in DTYPES_AND_MODES if pair[0].itemsize >= 4])
+def test_wide_elements_with_gaps(ours, dtype, mode):
+    x, y = samples.random_pair(dtype, 3 * LENGTHS[-1])
+    for length in LENGTHS[::4]:
+        for left, right in ((x[::2][:length], y[::3][:length]), (x[0], y[::2][:length])):
+            assert_quotient(ours.div_v3(left, right, mode), left, right, mode)
+            if not dtype.is_complex:
+                assert_same(ours.greater(left, right), oracle.greater(left, right))
+
+
 @each("dtype", FLOATS)
 @each("number", [3, 0.1, 2049, 1e5, 1e-9, 1e300, 2**63 + 1, 0, -0.0, np.inf, np.nan])
 def test_a_number_is_not_narrowed_to_16_bits_to_divide_but_is_to_compare(ours, dtype, number):

@@ -1,7 +1,5 @@
 #include "cpu/elementwise.h"
 
-#include <ATen/TensorIterator.h>
-
 #include <atomic>
 
 #include "cpu/huge_pages.h"
@@ -10,8 +8,6 @@
 
 namespace divv3::cpu {
 namespace {
-
-using kernels::Repeated;
 
 // A result this large pushes itself out of the cache, so reading it in before writing is waste.
 constexpr size_t kStreamedResultBytes = 16 << 20;
@@ -37,6 +33,8 @@ class Job {
       : operands_(operands),
         element_(element_of(operands.left.scalar_type())),
         kernel_(active_kernels().row_kernel(element_, arithmetic)),
+        divides_integers_(arithmetic != Arithmetic::Greater &&
+                          c10::isIntegralType(operands.left.scalar_type(), false)),
         in_size_(operands.left.element_size()),
         out_size_(operands.out.element_size()),
         out_flips_(flips_of(operands.out)),
@@ -47,13 +45,21 @@ class Job {
         left_(address(operands.left)),
         right_(operands.right ? address(*operands.right)
                               : const_cast<char*>(operands.number->bytes)),
-        right_repeated_(operands.right ? Repeated::Right : operands.number->repeated),
         stream_(destination == Destination::Existing &&
-                operands.out.nbytes() >= kStreamedResultBytes && out_ != left_ && out_ != right_) {}
+                operands.out.nbytes() >= kStreamedResultBytes && out_ != left_ && out_ != right_),
+        grain_(arithmetic == Arithmetic::Greater || (divides_integers_ && !operands.right)
+                   ? grain_size(in_size_)
+                   : divider_grain_size(in_size_)) {}
 
   bool run() {
-    if (!run_flat()) run_strided();
-    return no_zero_;
+    if (run_flat()) return no_zero_;
+    if (operands_.iterator) return run_strided(*operands_.iterator);
+    at::TensorIteratorConfig config;
+    config.set_check_mem_overlap(false).check_all_same_dtype(false).resize_outputs(false);
+    config.add_output(operands_.out).add_const_input(operands_.left);
+    if (operands_.right) config.add_const_input(*operands_.right);
+    at::TensorIterator iterator = config.build();
+    return run_strided(iterator);
   }
 
  private:
@@ -65,51 +71,53 @@ class Job {
     const bool left_repeats = !right_repeats && operands_.left.numel() == 1;
     if (!left_repeats && !runs_with(out, operands_.left)) return false;
     if (!right_repeats && !runs_with(out, *operands_.right)) return false;
-    const Repeated repeated = repetition(left_repeats, right_repeats);
-    at::parallel_for(0, out.numel(), grain_size(in_size_), [&](int64_t begin, int64_t end) {
-      run_row({out_ + begin * out_size_, left_ + (left_repeats ? 0 : begin * in_size_),
-               right_ + (right_repeats ? 0 : begin * in_size_), end - begin, repeated, stream_});
+    at::parallel_for(0, out.numel(), grain_, [&](int64_t begin, int64_t end) {
+      const auto from_begin = [begin](char* data, int64_t step) {
+        return Block{data + begin * step, step, 0};
+      };
+      run_kernel(from_begin(out_, out_size_), from_begin(left_, left_repeats ? 0 : in_size_),
+                 from_begin(right_, right_repeats ? 0 : in_size_), end - begin, 1, stream_);
     });
     return true;
   }
 
-  void run_strided() {
-    at::TensorIteratorConfig config;
-    config.set_check_mem_overlap(false).check_all_same_dtype(false).resize_outputs(false);
-    config.add_output(operands_.out).add_const_input(operands_.left);
-    if (operands_.right) config.add_const_input(*operands_.right);
-    const int count = operands_.right ? 3 : 2;
-    config.build().for_each(
+  bool run_strided(at::TensorIterator& iterator) {
+    const int count = iterator.ntensors();
+    iterator.for_each(
         [&](char** data, const int64_t* strides, int64_t columns, int64_t rows) {
           run_block(block_of(data, strides, 0, count), block_of(data, strides, 1, count),
                     operands_.right ? block_of(data, strides, 2, count) : Block{right_, 0, 0},
                     columns, rows);
         },
-        grain_size(in_size_) / 2);
+        grain_ / 2);
+    return no_zero_;
   }
 
   void run_block(const Block& out, const Block& left, const Block& right, int64_t columns,
                  int64_t rows) {
-    const Tiling tiling(columns, rows, in_size_, {left, right});
+    // A repeated integer divisor takes a set-up in each row, which then makes it cheap.
+    const bool sets_up = divides_integers_ && right.column_stride == 0;
+    const bool fills_vectors = columns * out_size_ % active_kernels().vector_bytes == 0;
+    const Tiling tiling(columns, rows, in_size_, {left, right}, fills_vectors && !sets_up);
     const bool right_repeats = !right_flips_.any() && tiling.is_repeated(right);
     const bool left_repeats = !right_repeats && !left_flips_.any() && tiling.is_repeated(left);
+    const bool reads_gaps = in_size_ >= kernels::kNarrowestStrided && !sets_up && tiling.is_plain();
+    const auto is_readable = [&](const Block& block, Flips flips) {
+      return !flips.any() &&
+             (tiling.is_contiguous(block, in_size_) || (reads_gaps && block.column_stride != 0));
+    };
     const bool out_in_place = !out_flips_.any() && tiling.is_contiguous(out, out_size_);
-    const bool left_in_place =
-        left_repeats || (!left_flips_.any() && tiling.is_contiguous(left, in_size_));
-    const bool right_in_place =
-        right_repeats || (!right_flips_.any() && tiling.is_contiguous(right, in_size_));
-    const Repeated repeated = repetition(left_repeats, right_repeats);
+    const bool left_in_place = left_repeats || is_readable(left, left_flips_);
+    const bool right_in_place = right_repeats || is_readable(right, right_flips_);
 
     Staged outs(out, out_size_, out_in_place, out_flips_, element_);
     Staged lefts(left, in_size_, left_in_place, left_flips_, element_);
     Staged rights(right, in_size_, right_in_place, right_flips_, element_);
     const auto run_tile = [&](const Tile& tile) {
-      const Block to = outs.target(tile), first = lefts.read(tile), second = rights.read(tile);
       const bool stream = stream_ && out_in_place && tile.columns * out_size_ >= kStreamedRowBytes;
-      tiling.for_each_run(tile, [&](int64_t row, int64_t count) {
-        run_row(
-            {row_of(to, row), row_of(first, row), row_of(second, row), count, repeated, stream});
-      });
+      const Tile runs = tiling.runs_of(tile);
+      run_kernel(outs.target(tile), lefts.read(tile), rights.read(tile), runs.columns, runs.rows,
+                 stream);
       outs.write_back(tile);
     };
     if (out_in_place && left_in_place && right_in_place) {
@@ -119,22 +127,23 @@ class Job {
     }
   }
 
-  Repeated repetition(bool left, bool right) const {
-    return right ? right_repeated_ : left ? Repeated::Left : Repeated::Neither;
-  }
-
-  void run_row(const kernels::Row& row) {
-    if (!kernel_(row)) no_zero_.store(false, std::memory_order_relaxed);
+  void run_kernel(const Block& out, const Block& left, const Block& right, int64_t columns,
+                  int64_t rows, bool stream) {
+    const bool right_is_float = operands_.number && operands_.number->is_widened;
+    if (!kernel_({out, left, right, columns, rows, right_is_float, stream})) {
+      no_zero_.store(false, std::memory_order_relaxed);
+    }
   }
 
   const Operands& operands_;
   const kernels::Element element_;
   const kernels::RowKernel kernel_;
+  const bool divides_integers_;
   const int in_size_, out_size_;
   const Flips out_flips_, left_flips_, right_flips_;
   char *const out_, *const left_, *const right_;
-  const Repeated right_repeated_;
   const bool stream_;
+  const int64_t grain_;
   std::atomic<bool> no_zero_{true};
 };
 
@@ -167,8 +176,8 @@ bool has_zero(const at::Tensor& integers) {
         Staged staged(block, size, tiling.is_contiguous(block, size));
         tiling.for_each_tile([&](const Tile& tile) {
           const Block values = staged.read(tile);
-          tiling.for_each_run(
-              tile, [&](int64_t row, int64_t count) { scan(row_of(values, row), count); });
+          const Tile runs = tiling.runs_of(tile);
+          for (int64_t row = 0; row < runs.rows; ++row) scan(row_of(values, row), runs.columns);
         });
       },
       grain);

@@ -1,6 +1,7 @@
 // Runs a kernel over tensors of any layout, on PyTorch's threads.
 #pragma once
 
+#include <ATen/TensorIterator.h>
 #include <ATen/core/Tensor.h>
 
 #include "cpu/number.h"
@@ -12,6 +13,7 @@ struct Operands {
   const at::Tensor& left;
   const at::Tensor* right;  // has left's dtype; null when the right operand is `number`
   const Number* number;
+  at::TensorIterator* iterator = nullptr;  // over out, left and right, if the caller has one
 };
 
 enum class Destination { Fresh, Existing };

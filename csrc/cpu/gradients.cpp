@@ -141,11 +141,12 @@ std::tuple<at::Tensor, at::Tensor> quotient_gradients(const at::Tensor& grad,
     Sink second_sink(second, second.for_piece(block(kForDivisor), piece), tiling, size);
     tiling.for_each_tile([&](const Tile& tile) {
       const Block g = grads.read(tile), x = dividends.read(tile), y = divisors.read(tile);
-      tiling.for_each_run(tile, [&](int64_t row, int64_t count) {
+      const Tile runs = tiling.runs_of(tile);
+      for (int64_t row = 0; row < runs.rows; ++row) {
         active_kernels().gradients(
             element, {row_of(g, row), row_of(x, row), row_of(y, row), first_sink.target(tile, row),
-                      second_sink.target(tile, row), count});
-      });
+                      second_sink.target(tile, row), runs.columns});
+      }
       first_sink.finish(tile);
       second_sink.finish(tile);
     });

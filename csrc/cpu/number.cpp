@@ -30,7 +30,7 @@ kernels::Element element_of(c10::ScalarType dtype) {
 Number::Number(const c10::Scalar& value, c10::ScalarType dtype, Arithmetic arithmetic) {
   if (arithmetic != Arithmetic::Greater && c10::isReducedFloatingType(dtype)) {
     dtype = c10::ScalarType::Float;
-    repeated = kernels::Repeated::RightAsFloat;
+    is_widened = true;
   }
   const auto hold = [this](auto converted) { std::memcpy(bytes, &converted, sizeof converted); };
 #define DIVV3_CASE(name)                                                                        \

@@ -20,7 +20,7 @@ struct Number {
   }
 
   alignas(16) char bytes[16] = {};
-  kernels::Repeated repeated = kernels::Repeated::Right;
+  bool is_widened = false;
 };
 
 }  // namespace divv3::cpu

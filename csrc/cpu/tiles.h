@@ -30,12 +30,15 @@ inline Block block_of(char** data, const int64_t* strides, int index, int operan
 class Tiling {
  public:
   // `size` is that of the widest element that will be buffered.
-  Tiling(int64_t columns, int64_t rows, int64_t size, std::initializer_list<Block> operands)
-      : columns_(columns), rows_(rows), merged_(rows > 1 && columns * size < kShortRowBytes) {
-    const bool transposed = std::any_of(operands.begin(), operands.end(), [](const Block& block) {
-      return block.row_stride != 0 && block.row_stride < block.column_stride;
-    });
-    if (transposed && !merged_) {
+  Tiling(int64_t columns, int64_t rows, int64_t size, std::initializer_list<Block> operands,
+         bool short_rows_are_cheap = false)
+      : columns_(columns),
+        rows_(rows),
+        merged_(rows > 1 && columns * size < kShortRowBytes && !short_rows_are_cheap),
+        transposed_(std::any_of(operands.begin(), operands.end(), [rows](const Block& block) {
+          return rows > 1 && block.row_stride != 0 && block.row_stride < block.column_stride;
+        })) {
+    if (transposed_ && !merged_) {
       tile_rows_ = std::min(rows, std::max<int64_t>(kTransposedBytes / size, 8));
       tile_columns_ = std::min(columns, kBufferBytes / size / tile_rows_);
     } else {
@@ -44,8 +47,8 @@ class Tiling {
     }
   }
 
-  // Short rows are run together as one, so that vectors reach across them.
-  bool merged() const { return merged_; }
+  // Whether going along the rows, one after another, suits every operand.
+  bool is_plain() const { return !merged_ && !transposed_; }
 
   bool is_contiguous(const Block& block, int64_t size) const {
     return block.column_stride == size && (!merged_ || block.row_stride == columns_ * size);
@@ -64,11 +67,9 @@ class Tiling {
     }
   }
 
-  // Calls `function(row, count)` for each contiguous run of a tile.
-  template <class Function>
-  void for_each_run(const Tile& tile, Function function) const {
-    if (merged_) return function(0, tile.columns * tile.rows);
-    for (int64_t row = 0; row < tile.rows; ++row) function(row, tile.columns);
+  // The tile as a kernel sees it.
+  Tile runs_of(const Tile& tile) const {
+    return merged_ ? Tile{0, 0, tile.columns * tile.rows, 1} : tile;
   }
 
  private:
@@ -77,7 +78,8 @@ class Tiling {
   static constexpr int64_t kTransposedBytes = 128;  // read at a time from each strided line
 
   int64_t columns_, rows_;
-  bool merged_;
+  bool merged_;  // short rows are run together as one, so that vectors reach across them
+  bool transposed_;
   int64_t tile_columns_, tile_rows_;
 };
 
@@ -136,7 +138,5 @@ class Staged {
   Tile held_{};
   alignas(64) char buffer_[kBufferBytes + kernels::kGatherSlack];
 };
-
-inline char* row_of(const Block& block, int64_t row) { return block.data + row * block.row_stride; }
 
 }  // namespace divv3::cpu

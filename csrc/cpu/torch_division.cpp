@@ -42,9 +42,10 @@ at::Tensor divide(Operation operation, at::ScalarType dtype, const at::Tensor& s
     check_number_fits(operation.name, "input", self.item(), dtype);
   const at::Tensor left = converted(self, dtype);
   at::Tensor right = other && !number ? converted(*other, dtype) : at::Tensor();
-  const auto run = [&](const at::Tensor& result, Destination destination) {
-    if (!run_elementwise(operation.arithmetic, {result, left, number ? nullptr : &right, number},
-                         destination)) {
+  const auto run = [&](const at::Tensor& result, Destination destination,
+                       at::TensorIterator* iterator = nullptr) {
+    const Operands operands{result, left, number ? nullptr : &right, number, iterator};
+    if (!run_elementwise(operation.arithmetic, operands, destination)) {
       refuse_zero_divisor(operation.name);
     }
   };
@@ -77,7 +78,7 @@ at::Tensor divide(Operation operation, at::ScalarType dtype, const at::Tensor& s
   if (number) right = at::detail::empty_cpu(other ? other->sizes() : at::IntArrayRef{}, dtype);
   at::TensorIterator iterator = at::TensorIterator::borrowing_binary_op(out, left, right);
   const bool is_fresh = !out.defined() || out.scalar_type() != dtype;
-  run(iterator.output(), is_fresh ? Destination::Fresh : Destination::Existing);
+  run(iterator.output(), is_fresh ? Destination::Fresh : Destination::Existing, &iterator);
   iterator.cast_outputs();
   return iterator.output();
 }

@@ -28,8 +28,13 @@ int64_t serve(const std::vector<int64_t>& n, const std::vector<char*>& data) {
   const auto element = static_cast<Element>(n[1]);
   switch (n[0]) {
     case kRow:
-      return kNeon.row_kernel(element, static_cast<divv3::Arithmetic>(n[2]))(
-          {data[0], data[1], data[2], n[3], static_cast<Repeated>(n[4]), n[5] != 0});
+      return kNeon.row_kernel(element, static_cast<divv3::Arithmetic>(n[2]))({{data[0], n[3], 0},
+                                                                              {data[1], n[4], 0},
+                                                                              {data[2], n[5], 0},
+                                                                              n[6],
+                                                                              1,
+                                                                              n[7] != 0,
+                                                                              n[8] != 0});
     case kHasZero: return kNeon.has_zero(data[0], n[1], n[2]);
     case kGather: kNeon.gather(data[0], {data[1], n[1], n[2]}, n[3], n[4], n[5]); break;
     case kScatter: kNeon.scatter({data[1], n[1], n[2]}, data[0], n[3], n[4], n[5]); break;

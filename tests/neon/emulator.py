@@ -8,9 +8,8 @@ import samples
 import torch
 from oracle import FLOOR, from_numpy
 
-# As numbered in driver.cpp, csrc/cpu/kernels/kernels.h and csrc/ops/arithmetic.h.
+# As numbered in driver.cpp, csrc/ops/arithmetic.h and csrc/ops/dtypes.h.
 Request = enum.IntEnum("Request", "ROW HAS_ZERO GATHER SCATTER FLIP GRADIENTS ACCUMULATE", start=0)
-Repeated = enum.IntEnum("Repeated", "NEITHER LEFT RIGHT RIGHT_AS_FLOAT", start=0)
 PYTHON_FLOOR, GREATER = FLOOR + 1, FLOOR + 2
 element = samples.DTYPES.index
 
@@ -33,17 +32,25 @@ class Emulator:
         return result
 
     def row(self, arithmetic, x, y, stream=False):
-        if isinstance(y, torch.Tensor):
-            both = x.dim() == y.dim()
-            repeated = Repeated.NEITHER if both else Repeated.LEFT if y.dim() else Repeated.RIGHT
-        elif x.dtype in (torch.float16, torch.bfloat16) and arithmetic != GREATER:
-            y, repeated = from_numpy(y, torch.float32), Repeated.RIGHT_AS_FLOAT
-        else:
-            y, repeated = from_numpy(y, x.dtype), Repeated.RIGHT
+        if not isinstance(y, torch.Tensor):
+            widens = x.dtype in (torch.float16, torch.bfloat16) and arithmetic != GREATER
+            y = from_numpy(y, torch.float32 if widens else x.dtype)
         count = max(x.numel(), y.numel())
         out = torch.empty(count, dtype=torch.bool if arithmetic == GREATER else x.dtype)
-        request = Request.ROW, element(x.dtype), arithmetic, count, repeated, stream
-        if not self.call(request, [out, x.contiguous(), y.contiguous()]):
+        steps = [t.stride(0) * t.itemsize if t.dim() else 0 for t in (out, x, y)]
+        spans = [
+            t.as_strided([(count - 1) * t.stride(0) + 1], [1]) if t.dim() else t for t in (x, y)
+        ]
+        request = (
+            Request.ROW,
+            element(x.dtype),
+            arithmetic,
+            *steps,
+            count,
+            y.dtype != x.dtype,
+            stream,
+        )
+        if not self.call(request, [out, *spans]):
             raise ZeroDivisionError
         return out
 

@@ -47,7 +47,7 @@ template <class T>
 DIVV3_INLINE void transpose_square(char* to, int64_t to_stride, const char* from,
                                    int64_t from_stride) {
   constexpr int lines = kSquareBytes / sizeof(T);
-  using Line = Vec<T, kSquareBytes>;
+  using Line = Vec<typename LaneFor<T>::type, kSquareBytes>;
   Line square[lines], zipped[lines];
 #pragma GCC unroll 16
   for (int i = 0; i < lines; ++i) square[i] = load<Line>(from + i * from_stride);
@@ -85,12 +85,10 @@ DIVV3_INLINE void transpose(Block target, Block source, int64_t columns, int64_t
 template <class T>
 void copy_block(Block target, Block source, int64_t columns, int64_t rows) {
   constexpr int64_t size = sizeof(T);
-  if constexpr (size < kSquareBytes) {
-    constexpr int64_t side = kSquareBytes / size;
-    if (target.column_stride == size && source.row_stride == size && columns >= side &&
-        rows >= side) {
-      return transpose<T>(target, source, columns, rows);
-    }
+  constexpr int64_t side = kSquareBytes / size;
+  if (target.column_stride == size && source.row_stride == size && columns >= side &&
+      rows >= side) {
+    return transpose<T>(target, source, columns, rows);
   }
   const int64_t row_bytes = columns * size;
   if (target.column_stride == size && source.column_stride == size && row_bytes >= kSquareBytes) {

@@ -8,15 +8,32 @@
 namespace divv3::kernels {
 namespace {
 
-template <class T, Arithmetic how>
-struct Divide {
-  static constexpr bool kGivesMask = false;
-  static constexpr bool kRefusesZero = std::is_integral_v<T>;
+struct NeverFails {
+  DIVV3_INLINE bool succeeded() const { return true; }
+};
 
-  static DIVV3_INLINE Elements<T> apply(Elements<T> left, Elements<T> right) {
-    if constexpr (std::is_integral_v<T>) {
-      return divide_integers<T, how == Arithmetic::Floor>(left, right);
-    } else if constexpr (kIs16BitFloat<T>) {
+template <class T, Arithmetic how>
+class DivideIntegers {
+ public:
+  static constexpr bool kGivesMask = false;
+
+  DIVV3_INLINE Vec<T> operator()(Vec<T> left, Vec<T> right) {
+    zeros_.show(right);
+    return divide_(left, right);
+  }
+  DIVV3_INLINE bool succeeded() const { return !zeros_.saw_zero(); }
+
+ private:
+  IntegerDivision<T, how == Arithmetic::Floor> divide_;
+  ZeroWatch<T> zeros_;
+};
+
+template <class T, Arithmetic how>
+struct DivideFloats : NeverFails {
+  static constexpr bool kGivesMask = false;
+
+  DIVV3_INLINE Elements<T> operator()(Elements<T> left, Elements<T> right) const {
+    if constexpr (kIs16BitFloat<T>) {
       return divide_16_bit_floats<T, how>(left, T::widen(right));
     } else if constexpr (kIsComplex<T>) {
       return divide_complex(left, right);
@@ -27,11 +44,10 @@ struct Divide {
 };
 
 template <class T>
-struct IsGreater {
+struct IsGreater : NeverFails {
   static constexpr bool kGivesMask = true;
-  static constexpr bool kRefusesZero = false;
 
-  static DIVV3_INLINE auto apply(Elements<T> left, Elements<T> right) {
+  DIVV3_INLINE auto operator()(Elements<T> left, Elements<T> right) const {
     if constexpr (kIs16BitFloat<T>) {
       // Floats order as their sign and magnitude bits do; both zeros become 0.
       using I16 = Vec<int16_t>;

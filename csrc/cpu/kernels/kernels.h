@@ -12,33 +12,32 @@ namespace divv3::kernels {
 enum class Element { DIVV3_DTYPES(DIVV3_ENUMERATOR) };
 #undef DIVV3_ENUMERATOR
 
-// Which operand is one element that stands for the whole row.
-enum class Repeated {
-  Neither,
-  Left,
-  Right,
-  RightAsFloat,  // for dividing 16-bit floats: the divisor is a float32
-};
-
-// Contiguous elements. `out` may be an input, but must not overlap one otherwise.
-struct Row {
-  char* out;
-  const char* left;
-  const char* right;
-  int64_t count;
-  Repeated repeated;
-  bool stream;  // write past the cache
-};
-
-// Returns false if it met an integer zero divisor; that element is then unspecified.
-using RowKernel = bool (*)(const Row&);
-
 // Rows of elements, with strides in bytes.
 struct Block {
   char* data;
   int64_t column_stride;
   int64_t row_stride;
 };
+
+// Static, like all code in the kernels, so that no instruction set shares another's copy.
+static inline char* row_of(const Block& block, int64_t row) {
+  return block.data + row * block.row_stride;
+}
+
+// From this size on, the elements of an input's row may have gaps between them.
+inline constexpr int kNarrowestStrided = 4;
+
+// The rows of `out` are contiguous. It may be an input, but must not overlap one otherwise.
+// One input, but not both, may repeat an element along each row.
+struct Rows {
+  Block out, left, right;
+  int64_t columns, rows;
+  bool right_is_float;  // a repeated float32 divides 16-bit floats
+  bool stream;          // write past the cache
+};
+
+// Returns false if it met an integer zero divisor; the result is then unspecified.
+using RowKernel = bool (*)(const Rows&);
 
 // Both gradients of a real float quotient, for contiguous elements.
 struct GradientRow {
@@ -59,6 +58,7 @@ inline constexpr int64_t kGatherSlack = 64;
 
 struct Kernels {
   const char* name;
+  int vector_bytes;
   // Null where the arithmetic is not defined for the element.
   RowKernel (*row_kernel)(Element, Arithmetic);
   bool (*has_zero)(const char* integers, int64_t count, int element_size);

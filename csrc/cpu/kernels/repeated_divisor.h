@@ -10,10 +10,7 @@ namespace {
 // The upper half of each lane's product with `factor`.
 template <class U>
 DIVV3_INLINE Vec<U> multiply_high_by(Vec<U> value, U factor) {
-  if constexpr (sizeof(U) == 1) {
-    const U16 pairs = (U16)value, wide = splat<U16>(factor);
-    return (U8)((pairs & 0xFF) * wide >> 8 | ((pairs >> 8) * wide & 0xFF00));
-  } else if constexpr (sizeof(U) == 2) {
+  if constexpr (sizeof(U) == 2) {
     return multiply_high(value, splat<U16>(factor));
   } else if constexpr (sizeof(U) == 4) {
     const U64 pairs = (U64)value, wide = splat<U64>(factor);
@@ -27,53 +24,75 @@ DIVV3_INLINE Vec<U> multiply_high_by(Vec<U> value, U factor) {
   }
 }
 
-template <class V>
-DIVV3_INLINE V shift_right(V value, int count) {
-  if constexpr (sizeof(LaneOf<V>) == 1) {  // x86 cannot shift bytes
-    return (U8)((U16)value >> count) & splat<U8>(0xFF >> count);
-  } else {
-    return value >> count;
+template <class U>
+class UnsignedDivisor {
+  using Wide = std::conditional_t<sizeof(U) == 8, unsigned __int128, uint64_t>;
+
+ public:
+  explicit UnsignedDivisor(U divisor)
+      : log_(divisor == 1 ? 0 : 64 - __builtin_clzll(divisor - 1)),
+        factor_((((Wide{1} << log_) - divisor) << 8 * sizeof(U)) / divisor + 1) {}
+
+  DIVV3_INLINE Vec<U> divide(Vec<U> value) const {
+    const Vec<U> high = multiply_high_by(value, factor_);
+    // The sum is halved first, because it could overflow.
+    return log_ == 0 ? value : (high + ((value - high) >> 1)) >> (log_ - 1);
   }
-}
+
+  // A signed value's size is at most half the unsigned range, so the sum cannot overflow.
+  DIVV3_INLINE Vec<U> divide_size(Vec<U> size) const {
+    return (multiply_high_by(size, factor_) + size) >> log_;
+  }
+
+ private:
+  int log_;  // of the divisor, rounded up
+  U factor_;
+};
+
+// A 16-bit reciprocal, rounded up, is off by less than 2^-16. Times a byte that stays below
+// 1 / divisor, so it needs no shift or sum. The upper byte of a pair carries its 256 along.
+template <>
+class UnsignedDivisor<uint8_t> {
+ public:
+  explicit UnsignedDivisor(uint8_t divisor) : factor_(0xFFFF / divisor + 1) {}
+
+  DIVV3_INLINE U8 divide(U8 value) const {
+    if (factor_ == 0) return value;  // 2^16, for the divisor 1
+    const U16 lower = multiply_high_by<uint16_t>((U16)value & 0x00FF, factor_);
+    const U16 upper = multiply_high_by<uint16_t>((U16)value & 0xFF00, factor_);
+    return (U8)(lower | (upper & 0xFF00));
+  }
+  DIVV3_INLINE U8 divide_size(U8 size) const { return divide(size); }
+
+ private:
+  uint16_t factor_;
+};
 
 // `negative` is the divisor's sign, which must not be zero.
 template <class T, bool floors, bool negative>
 class RepeatedDivisor {
   using U = std::make_unsigned_t<T>;
-  using Wide = std::conditional_t<sizeof(T) == 8, unsigned __int128, uint64_t>;
 
  public:
-  explicit RepeatedDivisor(T divisor) {
-    const U size = negative ? U{0} - U(divisor) : U(divisor);
-    log_ = size == 1 ? 0 : 64 - __builtin_clzll(size - 1);
-    factor_ = U((((Wide{1} << log_) - size) << 8 * sizeof(T)) / size + 1);
-  }
+  explicit RepeatedDivisor(T divisor) : size_(negative ? U{0} - U(divisor) : U(divisor)) {}
 
   DIVV3_INLINE Vec<T> divide(Vec<T> dividend) const {
     const Vec<U> bits = (Vec<U>)dividend;
     if constexpr (std::is_unsigned_v<T>) {
-      const Vec<U> high = multiply_high_by(bits, factor_);
-      // The sum is halved first, because it could overflow.
-      return log_ == 0 ? bits : shift_right(high + shift_right(bits - high, 1), log_ - 1);
+      return size_.divide(bits);
     } else if constexpr (floors) {
       // Below zero, floor(n / d) is ~(~n / d) for a positive d.
       const Vec<U> flip = (Vec<U>)(negative ? dividend > 0 : dividend < 0);
-      return (Vec<T>)(divide_size((negative ? -bits : bits) ^ flip) ^ flip);
+      return (Vec<T>)(size_.divide_size((negative ? -bits : bits) ^ flip) ^ flip);
     } else {
       const Vec<U> flip = (Vec<U>)(dividend < 0);
-      const Vec<U> size = divide_size((bits ^ flip) - flip) ^ flip;
+      const Vec<U> size = size_.divide_size((bits ^ flip) - flip) ^ flip;
       return (Vec<T>)(negative ? flip - size : size - flip);
     }
   }
 
  private:
-  // A signed value's size is at most half the unsigned range, so the sum cannot overflow.
-  DIVV3_INLINE Vec<U> divide_size(Vec<U> size) const {
-    return shift_right(multiply_high_by(size, factor_) + size, log_);
-  }
-
-  U factor_;
-  int log_;  // of the divisor's size, rounded up
+  UnsignedDivisor<U> size_;
 };
 
 }  // namespace

@@ -12,19 +12,22 @@ template <class T>
 RowKernel row_kernel_for(Arithmetic arithmetic) {
   using A = Arithmetic;
   if constexpr (kIsComplex<T>) {
-    return arithmetic == A::Real ? run_row<T, Divide<T, A::Real>> : nullptr;
-  } else {
+    return arithmetic == A::Real ? run_rows<T, DivideFloats<T, A::Real>> : nullptr;
+  } else if (arithmetic == A::Greater) {
+    return run_rows<T, IsGreater<T>>;
+  } else if constexpr (std::is_integral_v<T>) {
     // Integers have no real quotient and one floor, which without a sign is also their trunc.
-    constexpr bool integer = std::is_integral_v<T>;
     constexpr A floor = std::is_unsigned_v<T> ? A::Trunc : A::Floor;
+    const bool floors = arithmetic == A::Floor || arithmetic == A::PythonFloor;
+    return floors ? run_rows<T, DivideIntegers<T, floor>>
+                  : run_rows<T, DivideIntegers<T, A::Trunc>>;
+  } else {
     switch (arithmetic) {
-      case A::Real: return run_row<T, Divide<T, integer ? A::Trunc : A::Real>>;
-      case A::Trunc: return run_row<T, Divide<T, A::Trunc>>;
-      case A::Floor: return run_row<T, Divide<T, floor>>;
-      case A::PythonFloor: return run_row<T, Divide<T, integer ? floor : A::PythonFloor>>;
-      case A::Greater: return run_row<T, IsGreater<T>>;
+      case A::Real: return run_rows<T, DivideFloats<T, A::Real>>;
+      case A::Trunc: return run_rows<T, DivideFloats<T, A::Trunc>>;
+      case A::Floor: return run_rows<T, DivideFloats<T, A::Floor>>;
+      default: return run_rows<T, DivideFloats<T, A::PythonFloor>>;
     }
-    return nullptr;
   }
 }
 
@@ -33,14 +36,19 @@ RowKernel row_kernel(Element kind, Arithmetic arithmetic) {
                    [&](auto element) { return row_kernel_for<decltype(element)>(arithmetic); });
 }
 
+// Backwards, so that the division which follows finds the start of the row in the cache.
 template <class T>
 bool has_zero_of(const char* data, int64_t count) {
-  int64_t i = 0;
-  BitsOf<Vec<T>> zeros{};
+  constexpr int64_t step = 4 * kLanes<T>;
+  ZeroWatch<T> watches[4];
+  for (; count >= step; count -= step) {
+    const char* const first = data + (count - step) * sizeof(T);
 #pragma GCC unroll 4
-  for (; i + kLanes<T> <= count; i += kLanes<T>) zeros |= load<Vec<T>>(data + i * sizeof(T)) == 0;
-  bool found = any(zeros);
-  for (; i < count; ++i) found |= load<T>(data + i * sizeof(T)) == 0;
+    for (int i = 3; i >= 0; --i) watches[i].show(load<Vec<T>>(first + i * kBytes));
+  }
+  bool found = false;
+  for (const auto& watch : watches) found |= watch.saw_zero();
+  while (count > 0) found |= load<T>(data + --count * sizeof(T)) == 0;
   return found;
 }
 
@@ -53,7 +61,7 @@ bool has_zero(const char* data, int64_t count, int size) {
 }
 
 constexpr Kernels table(const char* name) {
-  return {name, row_kernel, has_zero, gather, scatter, flip_signs, gradients, accumulate};
+  return {name, kBytes, row_kernel, has_zero, gather, scatter, flip_signs, gradients, accumulate};
 }
 
 }  // namespace

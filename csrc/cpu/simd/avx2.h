@@ -20,6 +20,11 @@ DIVV3_INLINE F64 nearest(F64 value) { return _mm256_round_pd(value, kToNearest);
 DIVV3_INLINE F32 fma(F32 a, F32 b, F32 c) { return _mm256_fmadd_ps(a, b, c); }
 DIVV3_INLINE F64 fma(F64 a, F64 b, F64 c) { return _mm256_fmadd_pd(a, b, c); }
 
+constexpr bool kHas64BitArithmetic = false;
+DIVV3_INLINE I32 nearest_to_int(F32 value) { return (I32)_mm256_cvtps_epi32(value); }
+DIVV3_INLINE I32 trunc_to_int(F32 value) { return (I32)_mm256_cvttps_epi32(value); }
+DIVV3_INLINE I32 floor_to_int(F32 value) { return trunc_to_int(floor(value)); }
+
 template <class V>
 DIVV3_INLINE bool any(V mask) {
   return _mm256_movemask_epi8((__m256i)mask) != 0;

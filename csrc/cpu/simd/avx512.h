@@ -21,6 +21,17 @@ DIVV3_INLINE F64 nearest(F64 value) { return _mm512_roundscale_pd(value, kToNear
 DIVV3_INLINE F32 fma(F32 a, F32 b, F32 c) { return _mm512_fmadd_ps(a, b, c); }
 DIVV3_INLINE F64 fma(F64 a, F64 b, F64 c) { return _mm512_fmadd_pd(a, b, c); }
 
+constexpr bool kHas64BitArithmetic = true;
+DIVV3_INLINE I32 nearest_to_int(F32 value) {
+  return (I32)_mm512_cvt_roundps_epi32(value, kToNearest);
+}
+DIVV3_INLINE I64 nearest_to_int(F64 value) {
+  return (I64)_mm512_cvt_roundpd_epi64(value, kToNearest);
+}
+DIVV3_INLINE I32 trunc_to_int(F32 value) { return (I32)_mm512_cvttps_epi32(value); }
+DIVV3_INLINE I32 floor_to_int(F32 value) { return (I32)_mm512_cvt_roundps_epi32(value, kDown); }
+DIVV3_INLINE I64 floor_to_int(F64 value) { return (I64)_mm512_cvt_roundpd_epi64(value, kDown); }
+
 template <class V>
 DIVV3_INLINE bool any(V mask) {
   return _mm512_test_epi64_mask((__m512i)mask, (__m512i)mask) != 0;

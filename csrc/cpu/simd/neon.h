@@ -16,6 +16,11 @@ DIVV3_INLINE F64 nearest(F64 value) { return vrndnq_f64(value); }
 DIVV3_INLINE F32 fma(F32 a, F32 b, F32 c) { return vfmaq_f32(c, a, b); }
 DIVV3_INLINE F64 fma(F64 a, F64 b, F64 c) { return vfmaq_f64(c, a, b); }
 
+constexpr bool kHas64BitArithmetic = false;
+DIVV3_INLINE I32 nearest_to_int(F32 value) { return vcvtnq_s32_f32(value); }
+DIVV3_INLINE I32 trunc_to_int(F32 value) { return vcvtq_s32_f32(value); }
+DIVV3_INLINE I32 floor_to_int(F32 value) { return vcvtmq_s32_f32(value); }
+
 template <class V>
 DIVV3_INLINE bool any(V mask) {
   return vmaxvq_u32((uint32x4_t)mask) != 0;

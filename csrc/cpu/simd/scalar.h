@@ -37,6 +37,13 @@ DIVV3_INLINE F64 fma(F64 a, F64 b, F64 c) {
   return each_lane<F64>([&](int lane) { return __builtin_fma(a[lane], b[lane], c[lane]); });
 }
 
+constexpr bool kHas64BitArithmetic = false;
+DIVV3_INLINE I32 trunc_to_int(F32 value) {
+  return __builtin_convertvector(abs(value) < 0x1p31f ? value : splat<F32>(-0x1p31f), I32);
+}
+DIVV3_INLINE I32 nearest_to_int(F32 value) { return trunc_to_int(nearest(value)); }
+DIVV3_INLINE I32 floor_to_int(F32 value) { return trunc_to_int(floor(value)); }
+
 template <class V>
 DIVV3_INLINE bool any(V mask) {
   return (((U64)mask)[0] | ((U64)mask)[1]) != 0;

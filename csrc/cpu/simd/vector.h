@@ -3,6 +3,9 @@
 //
 // An instruction set's header defines DIVV3_VECTOR_BYTES, includes this file and adds:
 //   floor, trunc, nearest, fma   on float and double
+//   floor_to_int, trunc_to_int   float -> int32, unspecified out of range
+//   nearest_to_int               the same, but 2^31 must give 2^31 - 1 or wrap to -2^31
+//   kHas64BitArithmetic          64-bit lanes multiply, and convert as above, in one step
 //   any                          whether a mask has a lane set
 //   widen, narrow                float <-> double; widen_half, narrow_half: float16 <-> float
 //   multiply_high                of 16-bit lanes; multiply_low_halves: 32 x 32 -> 64 bits
@@ -15,6 +18,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <type_traits>
 #include <utility>
 
@@ -49,6 +53,7 @@ using U16 = Vec<uint16_t>;
 using U32 = Vec<uint32_t>;
 using U64 = Vec<uint64_t>;
 using I32 = Vec<int32_t>;
+using I64 = Vec<int64_t>;
 
 template <class V>
 struct Pair {
@@ -80,6 +85,11 @@ DIVV3_INLINE V alternate(LaneOf<V> even, LaneOf<V> odd) {
 template <class V>
 DIVV3_INLINE V splat(LaneOf<V> value) {
   return alternate<V>(value, value);
+}
+
+template <class F, class I>
+DIVV3_INLINE F to_float(I integers) {
+  return __builtin_convertvector(integers, F);
 }
 
 // Lane i of the result is lane Pick::from(i, lanes) of `low` followed by `high`.

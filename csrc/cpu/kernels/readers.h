@@ -1,0 +1,64 @@
+// The ways in which a kernel reads a row of an operand. `reader(i)` is the vector at element i.
+#pragma once
+
+#include "cpu/kernels/elements.h"
+
+namespace divv3::kernels {
+namespace {
+
+template <class T>
+class Contiguous {
+ public:
+  DIVV3_INLINE Contiguous(const Block& block, int64_t row) : data_(row_of(block, row)) {}
+  DIVV3_INLINE Elements<T> operator()(int64_t i) const {
+    return load<Elements<T>>(data_ + i * sizeof(T));
+  }
+  // The processor's own prefetching stops at each page, and falls behind while the divider is busy.
+  DIVV3_INLINE void prefetch_beyond(int64_t i) const {
+    const uintptr_t address = reinterpret_cast<uintptr_t>(data_) + i * sizeof(T) + kPrefetchBytes;
+    __builtin_prefetch(reinterpret_cast<const void*>(address));
+  }
+
+ private:
+  static constexpr int kPrefetchBytes = 2048;
+  const char* data_;
+};
+
+template <class T>
+class Repeating {
+ public:
+  DIVV3_INLINE Repeating(const Block& block, int64_t row)
+      : value_(repeat_element<T>(row_of(block, row))) {}
+  DIVV3_INLINE Elements<T> operator()(int64_t) const { return value_; }
+  DIVV3_INLINE void prefetch_beyond(int64_t) const {}
+
+ private:
+  Elements<T> value_;
+};
+
+template <class T>
+class Strided {
+  using Lane = LaneOf<Elements<T>>;
+  static constexpr int kParts = sizeof(T) / sizeof(Lane);
+
+ public:
+  DIVV3_INLINE Strided(const Block& block, int64_t row)
+      : data_(row_of(block, row)), stride_(block.column_stride) {}
+  DIVV3_INLINE Elements<T> operator()(int64_t i) const {
+    return collect(data_ + i * stride_, LaneIndices<Elements<T>>{});
+  }
+  DIVV3_INLINE void prefetch_beyond(int64_t) const {}
+
+ private:
+  template <std::size_t... lane>
+  DIVV3_INLINE Elements<T> collect(const char* first, std::index_sequence<lane...>) const {
+    return Elements<T>{
+        load<Lane>(first + lane / kParts * stride_ + lane % kParts * sizeof(Lane))...};
+  }
+
+  const char* data_;
+  int64_t stride_;
+};
+
+}  // namespace
+}  // namespace divv3::kernels
