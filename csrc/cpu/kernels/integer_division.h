@@ -63,9 +63,10 @@ DIVV3_INLINE U64 divide_in_double(U64 dividend, U64 divisor) {
 // The half pushes an exact quotient up for floor, and away from zero for trunc. Trunc of a negative
 // quotient that is never an integer is its floor plus one.
 template <bool up, class F>
-DIVV3_INLINE F corrected_fraction(F remainder, F reciprocal, F product) {
-  const F half = abs(reciprocal) * splat<F>(0.5);
-  return fma(remainder, reciprocal, up ? half : with_sign(half, product));
+DIVV3_INLINE F corrected_fraction(F remainder, F reciprocal, F dividend) {
+  const F half = splat<F>(0.5);
+  return fma(remainder, reciprocal,
+             up ? abs(reciprocal) * half : reciprocal * with_sign(half, dividend));
 }
 
 // For lanes that convert to and from floats in one step.
@@ -76,13 +77,13 @@ DIVV3_INLINE U divide_by_estimate(U dividend, U divisor) {
   constexpr bool is_signed = std::is_signed_v<T>;
   constexpr int top_bit = 8 * sizeof(T) - 1;
   const F reciprocal = 1 / to_float<F>((I)divisor);
-  const F product = is_signed ? to_float<F>((I)dividend) * reciprocal
-                              : to_float<F>((I)(dividend >> 1)) * (reciprocal + reciprocal);
+  const F rounded = to_float<F>((I)(is_signed ? dividend : dividend >> 1));
+  const F product = (is_signed ? rounded : rounded + rounded) * reciprocal;
   const U estimate = (U)nearest_to_int(product);
   const F remainder = to_float<F>((I)(dividend - estimate * divisor));
   constexpr bool up = floors || !is_signed;
   const U result =
-      estimate + (U)floor_to_int(corrected_fraction<up>(remainder, reciprocal, product));
+      estimate + (U)floor_to_int(corrected_fraction<up>(remainder, reciprocal, rounded));
   if constexpr (is_signed) return floors ? result : result + ((U)product >> top_bit);
   // These are the divisors with which the conversions, being signed, go wrong.
   return divisor == 1 ? dividend : (I)divisor < 0 ? (U)(dividend >= divisor) & 1 : result;
@@ -105,10 +106,11 @@ DIVV3_INLINE U64 divide_by_estimate_in_halves(U64 dividend, U64 divisor) {
   const F64 b_rounded = b.high + b.low;
   const F64 b_error = b.low - (b_rounded - b.high);
   const F64 reciprocal = 1 / b_rounded;
-  const F64 product = (a.high + a.low) * reciprocal;
+  const F64 rounded = a.high + a.low;
+  const F64 product = rounded * reciprocal;
   const F64 estimate = nearest(product);
   const F64 remainder = fma(-estimate, b_rounded, a.high) + fma(-estimate, b_error, a.low);
-  const F64 correction = floor(corrected_fraction<up>(remainder, reciprocal, product));
+  const F64 correction = floor(corrected_fraction<up>(remainder, reciprocal, rounded));
 
   // The estimate may need 64 bits, so its multiple of 2^32 is converted apart. That part also
   // cancels the bits of kIntegerBits, which the rest brings along.

@@ -36,19 +36,20 @@ RowKernel row_kernel(Element kind, Arithmetic arithmetic) {
                    [&](auto element) { return row_kernel_for<decltype(element)>(arithmetic); });
 }
 
-// Backwards, so that the division which follows finds the start of the row in the cache.
+// Memory delivers four streams faster than one.
 template <class T>
 bool has_zero_of(const char* data, int64_t count) {
-  constexpr int64_t step = 4 * kLanes<T>;
-  ZeroWatch<T> watches[4];
-  for (; count >= step; count -= step) {
-    const char* const first = data + (count - step) * sizeof(T);
+  constexpr int kStreams = 4;
+  const int64_t share = count / (kStreams * kLanes<T>)*kLanes<T>;
+  ZeroWatch<T> watches[kStreams];
+  for (int64_t i = 0; i < share; i += kLanes<T>) {
 #pragma GCC unroll 4
-    for (int i = 3; i >= 0; --i) watches[i].show(load<Vec<T>>(first + i * kBytes));
+    for (int k = 0; k < kStreams; ++k)
+      watches[k].show(load<Vec<T>>(data + (k * share + i) * sizeof(T)));
   }
   bool found = false;
   for (const auto& watch : watches) found |= watch.saw_zero();
-  while (count > 0) found |= load<T>(data + --count * sizeof(T)) == 0;
+  for (int64_t i = kStreams * share; i < count; ++i) found |= load<T>(data + i * sizeof(T)) == 0;
   return found;
 }
 
