@@ -1,3 +1,4 @@
+import numpy as np
 import oracle
 import pytest
 import samples
@@ -111,8 +112,9 @@ def test_broadcast_gradients_are_summed_before_they_are_rounded(set_threads, dty
     for g in (plain, plain.transpose(0, -1).contiguous().transpose(0, -1)):
         set_threads(1)
         found = grad(result, inputs, g, retain_graph=True)
-        for gradient, terms in zip(found, gradient_terms(g, *inputs), strict=True):
-            terms = torch.from_numpy(terms).double().expand_as(g)
+        products = map(torch.from_numpy, gradient_terms(g, *inputs, summed=True))
+        for gradient, terms, divisor in zip(found, products, (1, inputs[1].detach()), strict=True):
+            terms = terms.double().expand_as(g) / divisor
             exact, size = (t.sum_to_size(gradient.shape) for t in (terms, terms.abs()))
             limits = torch.finfo(dtype)
             bound = limits.eps * (exact.abs() + limits.tiny) + 1e-14 * size
@@ -120,6 +122,15 @@ def test_broadcast_gradients_are_summed_before_they_are_rounded(set_threads, dty
         if dtype != torch.float64:  # whose sums are PyTorch's
             set_threads(3)
             assert all(map(torch.equal, grad(result, inputs, g, retain_graph=True), found))
+
+
+def test_a_sum_meets_special_divisors_as_its_terms_would():
+    x = torch.tensor([[1.0] * 40, [1.0, -1.0] * 20, [0.0] * 40]).view(3, 1, 40)
+    y = torch.tensor([0.0, -0.0, torch.inf, torch.nan]).repeat(3, 1).view(3, 4, 1).requires_grad_()
+    g = torch.ones(3, 4, 40)
+    with np.errstate(invalid="ignore"):
+        expected = gradient_terms(g, x, y)[1].sum(-1, keepdims=True)
+    np.testing.assert_array_equal(grad(div_v3(x, y), y, g)[0], expected)
 
 
 @each("divisor_shape", [(512, 512), (512, 1)])

@@ -53,11 +53,11 @@ class Gradient {
     return block;
   }
 
-  at::Tensor result() const {
+  at::Tensor result(bool is_divisors) const {
     if (!summed_) return wanted_ ? values_ : at::Tensor();
     const at::Tensor sums =
         piece_sums_.defined() ? piece_sums_.sum(0).view(values_.sizes()) : values_;
-    return sums.to(operand_.scalar_type());
+    return (is_divisors ? sums.div_(operand_) : sums).to(operand_.scalar_type());
   }
 
  private:
@@ -136,7 +136,9 @@ std::tuple<at::Tensor, at::Tensor> quotient_gradients(const at::Tensor& grad,
     const auto staged = [&](Operand operand) {
       return Staged(block(operand), size, tiling.is_contiguous(block(operand), size));
     };
-    Staged grads = staged(kGrad), dividends = staged(kDividend), divisors = staged(kDivisor);
+    const bool divisor_repeats = tiling.is_repeated(block(kDivisor));
+    Staged grads = staged(kGrad), dividends = staged(kDividend);
+    Staged divisors = divisor_repeats ? Staged(block(kDivisor), size, true) : staged(kDivisor);
     Sink first_sink(first, first.for_piece(block(kForDividend), piece), tiling, size);
     Sink second_sink(second, second.for_piece(block(kForDivisor), piece), tiling, size);
     tiling.for_each_tile([&](const Tile& tile) {
@@ -145,7 +147,7 @@ std::tuple<at::Tensor, at::Tensor> quotient_gradients(const at::Tensor& grad,
       for (int64_t row = 0; row < runs.rows; ++row) {
         active_kernels().gradients(
             element, {row_of(g, row), row_of(x, row), row_of(y, row), first_sink.target(tile, row),
-                      second_sink.target(tile, row), runs.columns});
+                      second_sink.target(tile, row), runs.columns, divisor_repeats});
       }
       first_sink.finish(tile);
       second_sink.finish(tile);
@@ -161,7 +163,7 @@ std::tuple<at::Tensor, at::Tensor> quotient_gradients(const at::Tensor& grad,
           {outer * piece / pieces * inner, outer * (piece + 1) / pieces * inner});
     }
   });
-  return {first.result(), second.result()};
+  return {first.result(false), second.result(true)};
 }
 
 }  // namespace

@@ -40,8 +40,9 @@ int64_t serve(const std::vector<int64_t>& n, const std::vector<char*>& data) {
     case kScatter: kNeon.scatter({data[1], n[1], n[2]}, data[0], n[3], n[4], n[5]); break;
     case kFlipSigns: kNeon.flip_signs(data[0], n[2], element, n[3], n[4]); break;
     case kGradients:
-      kNeon.gradients(element,
-                      {data[0], data[1], data[2], {data[3], false}, {data[4], n[3] != 0}, n[2]});
+      kNeon.gradients(
+          element,
+          {data[0], data[1], data[2], {data[3], false}, {data[4], n[3] != 0}, n[2], false});
       break;
     case kAccumulate:
       kNeon.accumulate({data[0], n[1], n[2]}, reinterpret_cast<float*>(data[1]), n[3], n[4]);

@@ -52,7 +52,7 @@ def test_zero_divisors_and_streamed_rows(ours, dtype):
 @each("dtype", [*samples.SIGNED, torch.complex128])
 def test_gather_and_scatter(ours, dtype):
     size, storage = dtype.itemsize, samples.random_values(dtype, 5000)
-    strides = [(40, 1), (1, 40), (100, 2), (1, 0), (0, 1)]
+    strides = [(40, 1), (1, 40), (100, 2), (110, 3), (1, 0), (0, 1)]
     for (row_step, column_step), shape in itertools.product(strides, [(33, 3), (2, 19), (17, 35)]):
         view = storage.as_strided(shape, (row_step, column_step))
         block = column_step * size, row_step * size, shape[1], shape[0], size
@@ -77,11 +77,11 @@ def test_flip_signs(ours, dtype):
 
 @each("dtype", FLOATS)
 def test_gradients(ours, dtype):
-    for length, as_float in itertools.product(LENGTHS, {False, dtype.itemsize == 2}):
+    for length, summed in itertools.product(LENGTHS, {False, dtype != torch.float64}):
         inputs = [samples.random_bits(dtype, length, seed) for seed in range(3)]
-        outs = [torch.empty(length, dtype=d) for d in (dtype, torch.float32 if as_float else dtype)]
-        ours.call((Request.GRADIENTS, element(dtype), length, as_float), inputs + outs)
-        for out, terms in zip(outs, gradient_terms(*inputs), strict=True):
+        outs = [torch.empty(length, dtype=d) for d in (dtype, torch.float32 if summed else dtype)]
+        ours.call((Request.GRADIENTS, element(dtype), length, summed), inputs + outs)
+        for out, terms in zip(outs, gradient_terms(*inputs, summed), strict=True):
             assert_same(out, from_numpy(terms, out.dtype))
 
 

@@ -14,12 +14,27 @@ DIVV3_INLINE void copy_elements(const Block& target, const Block& source, int64_
                                 int64_t rows) {
   const int64_t target_step = target.column_stride, source_step = source.column_stride;
   for (int64_t row = 0; row < rows; ++row) {
-    char* to = target.data + row * target.row_stride;
-    const char* from = source.data + row * source.row_stride;
+    char* to = row_of(target, row);
+    const char* from = row_of(source, row);
 #pragma GCC unroll 4
     for (int64_t column = 0; column < columns; ++column) {
       __builtin_memcpy(to + column * target_step, from + column * source_step, sizeof(T));
     }
+  }
+}
+
+// Every other element, as of one channel of two. The gap after the last element is not read.
+template <class T>
+DIVV3_INLINE void copy_alternate(const Block& target, const Block& source, int64_t columns,
+                                 int64_t rows) {
+  for (int64_t row = 0; row < rows; ++row) {
+    char* to = row_of(target, row);
+    char* from = row_of(source, row);
+    int64_t left = columns;
+    for (; left > kLanes<T>; left -= kLanes<T>, to += kBytes, from += 2 * kBytes) {
+      store(to, shuffle<EvenLanes>(load<Vec<T>>(from), load<Vec<T>>(from + kBytes)));
+    }
+    copy_elements<T>({to, sizeof(T), 0}, {from, 2 * sizeof(T), 0}, left, 1);
   }
 }
 
@@ -30,13 +45,12 @@ DIVV3_INLINE void spread_elements(char* buffer, Block source, int64_t columns, i
   if (row_bytes <= bytes) {
 #pragma GCC unroll 4
     for (int64_t row = 0; row < rows; ++row) {
-      store(buffer + row * row_bytes,
-            repeat_element<T, bytes>(source.data + row * source.row_stride));
+      store(buffer + row * row_bytes, repeat_element<T, bytes>(row_of(source, row)));
     }
     return;
   }
   for (int64_t row = 0; row < rows; ++row) {
-    const auto value = repeat_element<T, bytes>(source.data + row * source.row_stride);
+    const auto value = repeat_element<T, bytes>(row_of(source, row));
     for (int64_t offset = 0; offset < row_bytes; offset += bytes)
       store(buffer + row * row_bytes + offset, value);
   }
@@ -90,11 +104,16 @@ void copy_block(Block target, Block source, int64_t columns, int64_t rows) {
       rows >= side) {
     return transpose<T>(target, source, columns, rows);
   }
+  if constexpr (size < kSquareBytes) {
+    if (target.column_stride == size && source.column_stride == 2 * size && columns > kLanes<T>) {
+      return copy_alternate<T>(target, source, columns, rows);
+    }
+  }
   const int64_t row_bytes = columns * size;
   if (target.column_stride == size && source.column_stride == size && row_bytes >= kSquareBytes) {
     for (int64_t row = 0; row < rows; ++row) {
-      char* to = target.data + row * target.row_stride;
-      const char* from = source.data + row * source.row_stride;
+      char* to = row_of(target, row);
+      const char* from = row_of(source, row);
       const int64_t last = row_bytes - kSquareBytes;
       for (int64_t i = 0; i < last; i += kSquareBytes)
         __builtin_memcpy(to + i, from + i, kSquareBytes);

@@ -7,13 +7,14 @@ namespace divv3::kernels {
 namespace {
 
 template <class V>
-DIVV3_INLINE V divisor_gradient(V grad, V dividend, V divisor) {
-  return -grad * (dividend / divisor) / divisor;
+DIVV3_INLINE V divisor_gradient(V grad, V dividend, V divisor, bool is_term) {
+  const V product = -grad * (dividend / divisor);
+  return is_term ? product : product / divisor;
 }
 
 template <class T>
 DIVV3_INLINE void store_gradient(GradientRow::Target target, int64_t i, Pair<F32> wide) {
-  if (!target.as_float) return store(target.data + i * sizeof(T), T::narrow(wide.low, wide.high));
+  if (!target.is_term) return store(target.data + i * sizeof(T), T::narrow(wide.low, wide.high));
   store(target.data + i * sizeof(float), T::in_order(wide));
 }
 
@@ -21,17 +22,19 @@ template <class T>
 DIVV3_INLINE void gradient_vector(const GradientRow& row, int64_t i) {
   const auto grad = load<Elements<T>>(row.grad + i * sizeof(T));
   const auto dividend = load<Elements<T>>(row.dividend + i * sizeof(T));
-  const auto divisor = load<Elements<T>>(row.divisor + i * sizeof(T));
+  const auto divisor = row.divisor_repeats ? repeat_element<T>(row.divisor)
+                                           : load<Elements<T>>(row.divisor + i * sizeof(T));
+  const bool is_term = row.for_divisor.is_term;
   if constexpr (kIs16BitFloat<T>) {
     const Pair<F32> g = T::widen(grad), x = T::widen(dividend), y = T::widen(divisor);
     if (row.for_dividend.data)
       store_gradient<T>(row.for_dividend, i, {g.low / y.low, g.high / y.high});
-    store_gradient<T>(
-        row.for_divisor, i,
-        {divisor_gradient(g.low, x.low, y.low), divisor_gradient(g.high, x.high, y.high)});
+    store_gradient<T>(row.for_divisor, i,
+                      {divisor_gradient(g.low, x.low, y.low, is_term),
+                       divisor_gradient(g.high, x.high, y.high, is_term)});
   } else {
     if (row.for_dividend.data) store(row.for_dividend.data + i * sizeof(T), grad / divisor);
-    store(row.for_divisor.data + i * sizeof(T), divisor_gradient(grad, dividend, divisor));
+    store(row.for_divisor.data + i * sizeof(T), divisor_gradient(grad, dividend, divisor, is_term));
   }
 }
 
@@ -45,17 +48,18 @@ void gradient_row(const GradientRow row) {
   char inputs[3][kBytes] = {}, outputs[2][2 * kBytes];
   __builtin_memcpy(inputs[0], row.grad, row.count * sizeof(T));
   __builtin_memcpy(inputs[1], row.dividend, row.count * sizeof(T));
-  __builtin_memcpy(inputs[2], row.divisor, row.count * sizeof(T));
+  __builtin_memcpy(inputs[2], row.divisor, (row.divisor_repeats ? 1 : row.count) * sizeof(T));
   const GradientRow::Target targets[] = {row.for_dividend, row.for_divisor};
   gradient_vector<T>({inputs[0],
                       inputs[1],
                       inputs[2],
-                      {outputs[0], targets[0].as_float},
-                      {outputs[1], targets[1].as_float},
-                      kLanes<T>},
+                      {outputs[0], targets[0].is_term},
+                      {outputs[1], targets[1].is_term},
+                      kLanes<T>,
+                      row.divisor_repeats},
                      0);
   for (int i = 0; i < 2; ++i) {
-    const int64_t size = targets[i].as_float ? sizeof(float) : sizeof(T);
+    const int64_t size = targets[i].is_term ? sizeof(float) : sizeof(T);
     if (targets[i].data) __builtin_memcpy(targets[i].data, outputs[i], row.count * size);
   }
 }
@@ -82,9 +86,14 @@ double sum_of(const float* terms, int64_t count) {
         running[2 * part + 1] += wide.high;
       }
     }
-#pragma GCC unroll 16
-    for (int lane = 0; lane < kRunning; ++lane)
-      total += running[lane / kLanes<double>][lane % kLanes<double>];
+    double sums[kRunning];
+    __builtin_memcpy(sums, running, sizeof sums);
+#pragma GCC unroll 4
+    for (int half = kRunning / 2; half > 0; half /= 2) {
+#pragma GCC unroll 8
+      for (int lane = 0; lane < half; ++lane) sums[lane] += sums[lane + half];
+    }
+    total = sums[0];
   }
   for (; i < count; ++i) total += terms[i];
   return total;
@@ -102,7 +111,7 @@ void accumulate(const Block& sums, const float* terms, int64_t columns, int64_t 
     return;
   }
   for (int64_t row = 0; row < rows; ++row, terms += columns) {
-    char* const line = sums.data + row * sums.row_stride;
+    char* const line = row_of(sums, row);
     if (sums.column_stride == 0) {
       add_to(line, sum_of(terms, columns));
       continue;

@@ -42,8 +42,9 @@ using RowKernel = bool (*)(const Rows&);
 // Both gradients of a real float quotient, for contiguous elements.
 struct GradientRow {
   struct Target {
-    char* data;     // null if it is not wanted
-    bool as_float;  // not rounded to 16 bits, because it is yet to be summed
+    char* data;  // null if it is not wanted
+    // The terms of a sum stay float32. The divisor's lack their last division, which they share.
+    bool is_term;
   };
   const char* grad;
   const char* dividend;
@@ -51,6 +52,7 @@ struct GradientRow {
   Target for_dividend;
   Target for_divisor;
   int64_t count;
+  bool divisor_repeats;
 };
 
 // `gather` may write this many bytes past the last element.

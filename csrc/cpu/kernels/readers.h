@@ -38,22 +38,21 @@ class Repeating {
 
 template <class T>
 class Strided {
-  using Lane = LaneOf<Elements<T>>;
+  using Lane = std::conditional_t<sizeof(T) == sizeof(float), float, double>;
   static constexpr int kParts = sizeof(T) / sizeof(Lane);
 
  public:
   DIVV3_INLINE Strided(const Block& block, int64_t row)
       : data_(row_of(block, row)), stride_(block.column_stride) {}
   DIVV3_INLINE Elements<T> operator()(int64_t i) const {
-    return collect(data_ + i * stride_, LaneIndices<Elements<T>>{});
+    return (Elements<T>)collect(data_ + i * stride_, LaneIndices<Vec<Lane>>{});
   }
   DIVV3_INLINE void prefetch_beyond(int64_t) const {}
 
  private:
   template <std::size_t... lane>
-  DIVV3_INLINE Elements<T> collect(const char* first, std::index_sequence<lane...>) const {
-    return Elements<T>{
-        load<Lane>(first + lane / kParts * stride_ + lane % kParts * sizeof(Lane))...};
+  DIVV3_INLINE Vec<Lane> collect(const char* first, std::index_sequence<lane...>) const {
+    return Vec<Lane>{load<Lane>(first + lane / kParts * stride_ + lane % kParts * sizeof(Lane))...};
   }
 
   const char* data_;

@@ -39,8 +39,9 @@ DIVV3_INLINE U8 packed_masks(Compute& compute, int64_t i) {
   if constexpr (vectors == 1) {
     return (U8)compute(i);
   } else {
-    return pack_masks(packed_masks<T, vectors / 2>(compute, i),
-                      packed_masks<T, vectors / 2>(compute, i + vectors / 2 * kLanes<T>));
+    // A statement of its own, so that memory is read in rising order.
+    const U8 low = packed_masks<T, vectors / 2>(compute, i);
+    return pack_masks(low, packed_masks<T, vectors / 2>(compute, i + vectors / 2 * kLanes<T>));
   }
 }
 

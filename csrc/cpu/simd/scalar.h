@@ -90,9 +90,6 @@ DIVV3_INLINE U16 multiply_high(U16 a, U16 b) {
 }
 DIVV3_INLINE U64 multiply_low_halves(U64 a, U64 b) { return (a & 0xFFFFFFFF) * (b & 0xFFFFFFFF); }
 
-struct EvenLanes {
-  static constexpr int from(int lane, int) { return 2 * lane; }
-};
 DIVV3_INLINE U8 pack_masks(U8 low, U8 high) { return shuffle<EvenLanes>(low, high); }
 
 DIVV3_INLINE void stream(void* target, U8 value) { store(target, value); }

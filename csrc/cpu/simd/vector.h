@@ -122,6 +122,10 @@ struct Zip {
   }
 };
 
+struct EvenLanes {
+  static constexpr int from(int lane, int) { return 2 * lane; }
+};
+
 // The even lanes of the first vector and the odd lanes of the second.
 struct Blend {
   static constexpr int from(int lane, int lanes) { return lane + lane % 2 * lanes; }
