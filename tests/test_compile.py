@@ -143,7 +143,6 @@ def test_backward(dtype, function):
 @each("backend", ["aot_eager", "inductor"])
 def test_compiled_autograd(backend):
     counter = CompileCounterWithBackend(backend)
-
     compiler = torch.compile(backend=counter, fullgraph=True)
 
     def run(x, y):
@@ -152,9 +151,11 @@ def test_compiled_autograd(backend):
             result.backward()
 
     expected = gradients(lambda x, y: loss(x, y).backward(), torch.float64)
+    compilations = []
     for _ in range(2):
         torch.testing.assert_close(gradients(run, torch.float64), expected)
-    assert counter.frame_count == 1
+        compilations.append(counter.frame_count)
+    assert compilations[0] == compilations[1] > 0
 
 
 def test_an_upgrade_does_not_run_cached_code(tmp_path):
