@@ -28,7 +28,7 @@ def _run_on_fake_tensors(mode: FakeTensorMode, *call: Any) -> Any:
 
 def _key_caches_to_this_build() -> None:
     """The disk caches know our operators only by name, and would outlive an upgrade."""
-    config = sys.modules["torch._inductor.config"]
+    config: Any = sys.modules["torch._inductor.config"]
     # This table is part of every cache key. It is per thread and users may replace it.
     entries = config.unsafe_marked_cacheable_functions
     if _CACHE_ENTRY not in entries:

@@ -6,7 +6,7 @@ all of them in its imports, where a release that lacks one fails before anything
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy
 import torch
@@ -23,7 +23,7 @@ from torch._inductor.virtualized import V, ops
 
 from torch_divv3._formula import FLOOR, REAL, round_to_float32
 
-Operand = TensorBox | sympy.Expr | int | float | complex
+Operand: TypeAlias = TensorBox | sympy.Expr | int | float | complex
 
 # Inductor keeps 16-bit floats in float32 between fused operators, which changes their floors,
 # and its integer division is slower than our kernel and traps.

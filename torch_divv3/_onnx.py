@@ -3,11 +3,11 @@
 from typing import Any
 
 import numpy as np
-from onnxscript import ir
-from onnxscript import opset18 as op
+from onnxscript import ir, opset18
 
 from torch_divv3._formula import FLOOR, REAL
 
+op: Any = opset18  # its annotations are for scripts; the exporter passes `ir.Value`
 Type = ir.DataType
 # The exporter reads the annotations of a translation, and complains about `ir.Value`.
 Tensor = Any

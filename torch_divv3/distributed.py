@@ -35,7 +35,7 @@ def _division(
     x: DTensorSpec, y: Any, mode: int = REAL, *, out: DTensorSpec | None = None
 ) -> list[_Strategy]:
     strategies = _elementwise(x, y, out=out)
-    if mode != REAL or not x.tensor_meta.dtype.is_floating_point:
+    if mode != REAL or not x.tensor_meta or not x.tensor_meta.dtype.is_floating_point:
         return strategies
     # Only real division is linear, and only in the dividend, so only there may a sum wait.
     divisor: list[Placement] = [Replicate()] if isinstance(y, DTensorSpec) else []

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -59,7 +59,7 @@ def _divide_by_number(
 ) -> Tensor:
     # Tracing has checked every number except one that depends on a dynamic shape.
     if isinstance(other, torch.SymInt) and is_integer(self.dtype):
-        divisor = torch.full((), other, dtype=torch.int64, device="cpu")
+        divisor = torch.full((), cast(int, other), dtype=torch.int64, device="cpu")
         _refuse_zero(name, divisor)
         fits = (
             divisor >= 0 if self.dtype == torch.uint64 else divisor.to(self.dtype).long() == divisor
