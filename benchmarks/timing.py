@@ -50,7 +50,7 @@ def measure(suite: str, case: Case, device: torch.device, seconds: float) -> Res
     torch.set_num_threads(case.threads)
     synchronise = torch.get_device_module(device).synchronize
     with np.errstate(all="ignore"):
-        _check_agreement(case)
+        name = case.name + _check_agreement(case, device)
         times = race({"ours": case.ours, **case.peers}, seconds, synchronise)
     speedups = {peer: times[peer] / times["ours"] for peer in case.peers}
     targets = {
@@ -58,7 +58,7 @@ def measure(suite: str, case: Case, device: torch.device, seconds: float) -> Res
         for peer, target in case.targets.items()
         if peer in speedups and device.type == "cpu"
     }
-    return Result(suite, case.name, case.elements, times["ours"], speedups, targets)
+    return Result(suite, name, case.elements, times["ours"], speedups, targets)
 
 
 def _scaled(target: float) -> float:
@@ -68,18 +68,21 @@ def _scaled(target: float) -> float:
     return max(target / 2, min(target, 1))
 
 
-def _check_agreement(case: Case) -> None:
-    ours = _snapshot(case.ours())
+def _check_agreement(case: Case, device: torch.device) -> str:
+    """Gives a remark for the case's name. Only on the CPU are the peers known to be right."""
+    ours, remark = _snapshot(case.ours()), ""
     for peer, call in case.peers.items():
-        if peer != ADD:
+        if peer == ADD:
+            continue
+        try:
             torch.testing.assert_close(
-                _snapshot(call()),
-                ours,
-                rtol=case.rtol,
-                atol=case.atol,
-                equal_nan=True,
-                msg=lambda text, peer=peer: f"{case.name}: {peer} disagrees with us. {text}",
+                _snapshot(call()), ours, rtol=case.rtol, atol=case.atol, equal_nan=True
             )
+        except AssertionError as difference:
+            if device.type == "cpu":
+                raise AssertionError(f"{case.name}: {peer} disagrees with us") from difference
+            remark += f" ({peer} gives other values)"
+    return remark
 
 
 def _snapshot(result: Any) -> list[torch.Tensor]:

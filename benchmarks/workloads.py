@@ -18,6 +18,8 @@ def real_work(device: torch.device) -> Iterator[Case]:
 
 
 def fused(device: torch.device) -> Iterator[Case]:
+    if device.type not in ("cpu", "cuda"):
+        return
     x, step = torch.randn(512, 512, device=device), torch.rand(512, 1, device=device) + 0.1
     ours, twin = quantisation_aware.quantise, quantisation_aware.quantise_with_torch
     peers = {"torch": partial(twin, x, step), "Inductor": partial(torch.compile(twin), x, step)}

@@ -1,6 +1,7 @@
 """For what needs an interpreter of its own."""
 
 import os
+import re
 import subprocess
 import sys
 import textwrap
@@ -36,3 +37,7 @@ def choosing(instruction_set):
 
 def run_python(source, **options):
     return python("-c", textwrap.dedent(source), **options)
+
+
+def examples_of(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), flags=re.MULTILINE | re.DOTALL)

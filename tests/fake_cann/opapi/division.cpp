@@ -92,3 +92,7 @@ ACLNN(aclnnDivMods, (Tensor self, Scalar other, int mode, Tensor out), (self, ot
 ACLNN(aclnnDivs, (Tensor self, Scalar other, Tensor out), (self, other, out)) {
   return plan_aclnnDivMods(self, other, kReal, out);
 }
+
+ACLNN(aclnnFloorDivides, (Tensor self, Scalar other, Tensor out), (self, other, out)) {
+  return plan_aclnnDivMods(self, other, kFloor, out);
+}

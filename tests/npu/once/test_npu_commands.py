@@ -2,7 +2,7 @@
 
 from fake_cann import control
 from npu_support import needs_div_v3, stand_in_only
-from processes import python
+from processes import ROOT, examples_of, python
 
 from torch_divv3 import _npu_report
 
@@ -36,3 +36,14 @@ def test_the_benchmark_races_torch_npu():
     printed = python("-m", "benchmarks", "flat", "tiny", *options)
     assert "float32 real" in printed
     assert "8 int64 by 7" in printed
+
+
+@stand_in_only
+def test_the_benchmark_goes_on_where_cann_divides_integers_in_float32():
+    options = ("--device", "npu", "--seconds", 0, "--match", "^int32 trunc")
+    assert "int32 trunc (torch gives other values)" in python("-m", "benchmarks", "flat", *options)
+
+
+def test_the_example_in_the_manual():
+    (example,) = examples_of(ROOT / "docs" / "npu.md")
+    exec(example, {})
