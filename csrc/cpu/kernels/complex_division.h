@@ -91,21 +91,16 @@ element::ComplexDouble careful_quotient(element::ComplexDouble x, element::Compl
   return {nan, nan};
 }
 
-// Only the marked lanes change, so an element's result does not depend on its neighbours.
-__attribute__((noinline)) void redo_lanes(ComplexLanes& quotient, const ComplexLanes& dividend,
-                                          const ComplexLanes& divisor, BitsOf<F64> marked) {
-  for (int lane = 0; lane < kLanes<double>; ++lane) {
-    if (!marked[lane]) continue;
-    const auto result = careful_quotient({dividend.real[lane], dividend.imaginary[lane]},
-                                         {divisor.real[lane], divisor.imaginary[lane]});
-    quotient.real[lane] = result.real;
-    quotient.imaginary[lane] = result.imaginary;
+// Only elements with a marked part change, so a result does not depend on its neighbours.
+template <class V>
+__attribute__((noinline)) V with_marked_redone(V quotient, V dividend, V divisor, BitsOf<V> marked) {
+  for (int real = 0, imaginary = 1; real < kLanes<LaneOf<V>>; real += 2, imaginary += 2) {
+    if (!marked[real] && !marked[imaginary]) continue;
+    const auto result = careful_quotient({dividend[real], dividend[imaginary]},
+                                         {divisor[real], divisor[imaginary]});
+    quotient[real] = result.real;
+    quotient[imaginary] = result.imaginary;
   }
-}
-
-DIVV3_INLINE ComplexLanes with_lanes_redone(ComplexLanes quotient, ComplexLanes dividend,
-                                            ComplexLanes divisor, BitsOf<F64> marked) {
-  redo_lanes(quotient, dividend, divisor, marked);
   return quotient;
 }
 
@@ -115,11 +110,10 @@ DIVV3_INLINE F32 divide_complex(F32 dividend, F32 divisor) {
   const auto x = ComplexLanes::split(widen(dividend)), y = ComplexLanes::split(widen(divisor));
   const ComplexLanes product = x.times_conjugate(y);
   const F64 reciprocal = 1 / y.norm();
-  ComplexLanes quotient{product.real * reciprocal, product.imaginary * reciprocal};
-  const auto special = ~(abs(quotient.real + quotient.imaginary) < __builtin_inf());
-  if (__builtin_expect(any(special), 0)) quotient = with_lanes_redone(quotient, x, y, special);
-  const Pair<F64> joined = quotient.join();
-  return narrow(joined.low, joined.high);
+  const Pair<F64> wide = ComplexLanes{product.real * reciprocal, product.imaginary * reciprocal}.join();
+  const F32 quotient = narrow(wide.low, wide.high), infinity = splat<F32>(__builtin_inf());
+  if (__builtin_expect(all_less(abs(quotient), infinity), 1)) return quotient;
+  return with_marked_redone(quotient, dividend, divisor, ~(abs(quotient) < infinity));
 }
 
 // Within these bounds no product overflows, and what underflows is far below the error.
@@ -134,9 +128,7 @@ DIVV3_INLINE F64 divide_complex(F64 dividend, F64 divisor) {
   const F64 x_size = abs(x.real) + abs(x.imaginary), y_size = abs(y.real) + abs(y.imaginary);
   const auto special = ~((in_range(x_size) | (x_size == 0)) & in_range(y_size));
   if (__builtin_expect(!any(special), 1)) return quotient;
-  const ComplexLanes redone =
-      with_lanes_redone({quotient, quotient}, x, y, special & alternate<BitsOf<F64>>(-1, 0));
-  return special ? redone.join().low : quotient;
+  return with_marked_redone(quotient, dividend, divisor, special);
 }
 
 }  // namespace

@@ -37,9 +37,10 @@ struct BFloat16 {
     return {(F32)((U32)bits << 16), (F32)((U32)bits & 0xFFFF0000)};
   }
   // To nearest even. A NaN must have zeros in its lower half, as one computed from bfloat16 has.
-  static DIVV3_INLINE U32 round(F32 value) { return (U32)value + 0x7FFF + ((U32)value >> 16 & 1); }
   static DIVV3_INLINE U16 narrow(F32 even, F32 odd) {
-    return shuffle<Blend>((U16)(round(even) >> 16), (U16)round(odd));
+    const U16 kept = shuffle<Blend>((U16)((U32)even >> 16), (U16)odd);
+    const U16 dropped = shuffle<Blend>((U16)even, (U16)((U32)odd << 16));
+    return (dropped | (kept & 1)) > 0x8000 ? kept + 1 : kept;
   }
   static DIVV3_INLINE Pair<F32> in_order(Pair<F32> wide) {
     return {shuffle<Zip<0>>(wide.low, wide.high), shuffle<Zip<1>>(wide.low, wide.high)};

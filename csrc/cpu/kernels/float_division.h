@@ -39,31 +39,31 @@ __attribute__((noinline)) V python_floor_by_remainder(V dividend, V divisor) {
 // The floor of the exact quotient. The rounded quotient's floor is at most one too high, and then
 // the remainder, whose sign fma gets right, differs in sign from the divisor.
 template <class V>
-DIVV3_INLINE V python_floor(V dividend, V divisor) {
+DIVV3_INLINE V python_floor(V dividend, V divisor, V quotient) {
   const V exact_below = splat<V>(sizeof(LaneOf<V>) == 4 ? 0x1p21 : 0x1p50);
-  const V guess = floor(dividend / divisor);
-  const V rest = fma(-guess, divisor, dividend);
-  const V rest_along_divisor = (V)((BitsOf<V>)rest ^ sign_bits(divisor));
-  // An infinite divisor makes the remainder NaN.
-  if (__builtin_expect(any(~(abs(guess) < exact_below) | (rest != rest)), 0)) {
+  // Zero times an infinite divisor is NaN.
+  if (__builtin_expect(!all_less(abs(fma(divisor, V{}, quotient)), exact_below), 0)) {
     return python_floor_by_remainder(dividend, divisor);
   }
-  return guess - (V)((rest_along_divisor < 0) & (BitsOf<V>)splat<V>(1));
+  const V guess = floor(quotient);
+  const V rest_along_divisor = (V)((BitsOf<V>)fma(-guess, divisor, dividend) ^ sign_bits(divisor));
+  return rest_along_divisor < 0 ? guess - 1 : guess;
 }
 
 template <Arithmetic arithmetic, class V>
-DIVV3_INLINE V divide_floats(V dividend, V divisor) {
-  if constexpr (arithmetic == Arithmetic::Real) return dividend / divisor;
-  if constexpr (arithmetic == Arithmetic::Trunc) return trunc(dividend / divisor);
-  if constexpr (arithmetic == Arithmetic::Floor) return floor(dividend / divisor);
-  if constexpr (arithmetic == Arithmetic::PythonFloor) return python_floor(dividend, divisor);
+DIVV3_INLINE V round_quotient(V dividend, V divisor, V quotient) {
+  if constexpr (arithmetic == Arithmetic::Real) return quotient;
+  if constexpr (arithmetic == Arithmetic::Trunc) return trunc(quotient);
+  if constexpr (arithmetic == Arithmetic::Floor) return floor(quotient);
+  if constexpr (arithmetic == Arithmetic::PythonFloor) return python_floor(dividend, divisor, quotient);
 }
 
 template <class T, Arithmetic arithmetic>
 DIVV3_INLINE U16 divide_16_bit_floats(U16 dividend, Pair<F32> divisor) {
   const Pair<F32> wide = T::widen(dividend);
-  return T::narrow(divide_floats<arithmetic>(wide.low, divisor.low),
-                   divide_floats<arithmetic>(wide.high, divisor.high));
+  const F32 low = wide.low / divisor.low, high = wide.high / divisor.high;
+  return T::narrow(round_quotient<arithmetic>(wide.low, divisor.low, low),
+                   round_quotient<arithmetic>(wide.high, divisor.high, high));
 }
 
 }  // namespace

@@ -38,7 +38,7 @@ struct DivideFloats : NeverFails {
     } else if constexpr (kIsComplex<T>) {
       return divide_complex(left, right);
     } else {
-      return divide_floats<how>(left, right);
+      return round_quotient<how>(left, right, left / right);
     }
   }
 };

@@ -102,7 +102,7 @@ struct RepeatedRight<T, DivideFloats<T, how>, std::enable_if_t<kIs16BitFloat<T>>
       const char* const right = row_of(rows.right, row);
       F32 value = rows.right_is_float ? repeat_element<float>(right)
                                       : T::widen(repeat_element<T>(right)).low;
-      // BFloat16::round could carry out of a NaN's lower half.
+      // BFloat16::narrow could carry out of a NaN's lower half.
       value = value == value ? value : splat<F32>(__builtin_nanf(""));
       const Contiguous<T> left(rows.left, row);
       const auto compute = [&](int64_t i) DIVV3_INLINE_LAMBDA {

@@ -29,6 +29,8 @@ template <class V>
 DIVV3_INLINE bool any(V mask) {
   return _mm256_movemask_epi8((__m256i)mask) != 0;
 }
+DIVV3_INLINE bool all_less(F32 a, F32 b) { return !any(_mm256_cmp_ps(a, b, _CMP_NLT_UQ)); }
+DIVV3_INLINE bool all_less(F64 a, F64 b) { return !any(_mm256_cmp_pd(a, b, _CMP_NLT_UQ)); }
 
 DIVV3_INLINE Pair<F64> widen(F32 value) {
   return {_mm256_cvtps_pd(_mm256_castps256_ps128(value)),

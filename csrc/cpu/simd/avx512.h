@@ -36,6 +36,8 @@ template <class V>
 DIVV3_INLINE bool any(V mask) {
   return _mm512_test_epi64_mask((__m512i)mask, (__m512i)mask) != 0;
 }
+DIVV3_INLINE bool all_less(F32 a, F32 b) { return _mm512_cmp_ps_mask(a, b, _CMP_NLT_UQ) == 0; }
+DIVV3_INLINE bool all_less(F64 a, F64 b) { return _mm512_cmp_pd_mask(a, b, _CMP_NLT_UQ) == 0; }
 
 DIVV3_INLINE Pair<F64> widen(F32 value) {
   return {_mm512_cvtps_pd(_mm512_castps512_ps256(value)),

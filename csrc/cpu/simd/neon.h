@@ -25,6 +25,10 @@ template <class V>
 DIVV3_INLINE bool any(V mask) {
   return vmaxvq_u32((uint32x4_t)mask) != 0;
 }
+template <class V>
+DIVV3_INLINE bool all_less(V a, V b) {
+  return vminvq_u32((uint32x4_t)(a < b)) != 0;
+}
 
 DIVV3_INLINE Pair<F64> widen(F32 value) {
   return {vcvt_f64_f32(vget_low_f32(value)), vcvt_high_f64_f32(value)};

@@ -48,6 +48,10 @@ template <class V>
 DIVV3_INLINE bool any(V mask) {
   return (((U64)mask)[0] | ((U64)mask)[1]) != 0;
 }
+template <class V>
+DIVV3_INLINE bool all_less(V a, V b) {
+  return !any(~(a < b));
+}
 
 DIVV3_INLINE Pair<F64> widen(F32 value) {
   return {F64{value[0], value[1]}, F64{value[2], value[3]}};

@@ -7,6 +7,7 @@
 //   nearest_to_int               the same, but 2^31 must give 2^31 - 1 or wrap to -2^31
 //   kHas64BitArithmetic          64-bit lanes multiply, and convert as above, in one step
 //   any                          whether a mask has a lane set
+//   all_less                     whether a < b in every lane of floats
 //   widen, narrow                float <-> double; widen_half, narrow_half: float16 <-> float
 //   multiply_high                of 16-bit lanes; multiply_low_halves: 32 x 32 -> 64 bits
 //   pack_masks                   two masks into one with lanes half as wide, in order
