@@ -7,15 +7,24 @@
 namespace divv3::kernels {
 namespace {
 
+// The even lanes of one vector and then its odd lanes, and the way back.
+struct UnzipHalves {
+  static constexpr int from(int lane, int lanes) { return 2 * lane % lanes + 2 * lane / lanes; }
+};
+struct ZipHalves {
+  static constexpr int from(int lane, int lanes) { return lane / 2 + lane % 2 * lanes / 2; }
+};
+
 struct ComplexLanes {
   F64 real, imaginary;
 
-  static DIVV3_INLINE ComplexLanes split(Pair<F64> elements) {
-    return {shuffle<Unpack<0>>(elements.low, elements.high),
-            shuffle<Unpack<1>>(elements.low, elements.high)};
+  static DIVV3_INLINE ComplexLanes of(F32 elements) {
+    const Pair<F64> parts = widen(shuffle<UnzipHalves>(elements, elements));
+    return {parts.low, parts.high};
   }
-  DIVV3_INLINE Pair<F64> join() const {
-    return {shuffle<Unpack<0>>(real, imaginary), shuffle<Unpack<1>>(real, imaginary)};
+  // Each element fills two lanes, which divide one part each.
+  static DIVV3_INLINE ComplexLanes of(F64 elements) {
+    return {shuffle<Unpack<0>>(elements, elements), shuffle<Unpack<1>>(elements, elements)};
   }
   DIVV3_INLINE F64 norm() const { return fma(real, real, imaginary * imaginary); }
   // The imaginary part is not fused, so that it cancels in z / z.
@@ -107,11 +116,11 @@ __attribute__((noinline)) V with_marked_redone(V quotient, V dividend, V divisor
 // In double the products of floats are exact and in range, and there are 29 bits to spare for a
 // reciprocal. Only zero, infinite and NaN operands need care, and they leave a part not finite.
 DIVV3_INLINE F32 divide_complex(F32 dividend, F32 divisor) {
-  const auto x = ComplexLanes::split(widen(dividend)), y = ComplexLanes::split(widen(divisor));
+  const ComplexLanes x = ComplexLanes::of(dividend), y = ComplexLanes::of(divisor);
   const ComplexLanes product = x.times_conjugate(y);
   const F64 reciprocal = 1 / y.norm();
-  const Pair<F64> wide = ComplexLanes{product.real * reciprocal, product.imaginary * reciprocal}.join();
-  const F32 quotient = narrow(wide.low, wide.high), infinity = splat<F32>(__builtin_inf());
+  const F32 parts = narrow(product.real * reciprocal, product.imaginary * reciprocal);
+  const F32 quotient = shuffle<ZipHalves>(parts, parts), infinity = splat<F32>(__builtin_inf());
   if (__builtin_expect(all_less(abs(quotient), infinity), 1)) return quotient;
   return with_marked_redone(quotient, dividend, divisor, ~(abs(quotient) < infinity));
 }
@@ -120,9 +129,7 @@ DIVV3_INLINE F32 divide_complex(F32 dividend, F32 divisor) {
 DIVV3_INLINE BitsOf<F64> in_range(F64 size) { return (size > 0x1p-460) & (size < 0x1p460); }
 
 DIVV3_INLINE F64 divide_complex(F64 dividend, F64 divisor) {
-  // Each element fills two lanes, which divide one part each.
-  const ComplexLanes x = ComplexLanes::split({dividend, dividend});
-  const ComplexLanes y = ComplexLanes::split({divisor, divisor});
+  const ComplexLanes x = ComplexLanes::of(dividend), y = ComplexLanes::of(divisor);
   const ComplexLanes product = x.times_conjugate(y);
   const F64 quotient = shuffle<Blend>(product.real, product.imaginary) / y.norm();
   const F64 x_size = abs(x.real) + abs(x.imaginary), y_size = abs(y.real) + abs(y.imaginary);
