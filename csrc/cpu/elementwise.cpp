@@ -27,6 +27,15 @@ bool runs_with(const at::Tensor& out, const at::Tensor& input) {
          out.is_non_overlapping_and_dense();
 }
 
+// Whether two shapes agree from these sizes on, until they make up `count` elements.
+template <class Sizes>
+bool covers(int64_t count, Sizes own, Sizes all) {
+  for (int64_t covered = 1; covered != count; covered *= *own++) {
+    if (*own != *all++) return false;
+  }
+  return true;
+}
+
 class Job {
  public:
   Job(Arithmetic arithmetic, const Operands& operands, Destination destination)
@@ -52,7 +61,7 @@ class Job {
                    : divider_grain_size(in_size_)) {}
 
   bool run() {
-    if (run_flat()) return no_zero_;
+    if (run_flat() || run_small_broadcast()) return no_zero_;
     if (operands_.iterator) return run_strided(*operands_.iterator);
     at::TensorIteratorConfig config;
     config.set_check_mem_overlap(false).check_all_same_dtype(false).resize_outputs(false);
@@ -78,6 +87,24 @@ class Job {
       run_kernel(from_begin(out_, out_size_), from_begin(left_, left_repeats ? 0 : in_size_),
                  from_begin(right_, right_repeats ? 0 : in_size_), end - begin, 1, stream_);
     });
+    return true;
+  }
+
+  // The commonest broadcasts: `right` spans the last dimensions of the result, or the first.
+  bool run_small_broadcast() {
+    const at::Tensor& out = operands_.out;
+    const at::Tensor* const right = operands_.right;
+    if (!right || out.numel() > grain_ / 2 || operands_.left.numel() != out.numel()) return false;
+    if (!out.is_contiguous() || !operands_.left.is_contiguous() || !right->is_contiguous())
+      return false;
+    const auto own = right->sizes(), all = out.sizes();
+    const bool is_row = covers(right->numel(), own.rbegin(), all.rbegin());
+    if (!is_row && !(own.size() == all.size() && covers(right->numel(), own.begin(), all.begin())))
+      return false;
+    const int64_t columns = is_row ? right->numel() : out.numel() / right->numel();
+    run_block({out_, out_size_, columns * out_size_}, {left_, in_size_, columns * in_size_},
+              is_row ? Block{right_, in_size_, 0} : Block{right_, 0, in_size_}, columns,
+              out.numel() / columns);
     return true;
   }
 

@@ -1,5 +1,5 @@
 // Cuts the two innermost dimensions into tiles, and hands any layout to the kernels as contiguous
-// rows: in place where it can, and otherwise through a buffer that stays in the first-level cache.
+// rows: in place where it can, and otherwise through a buffer that stays in the cache.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +11,7 @@ namespace divv3::cpu {
 
 using kernels::Block;
 
-inline constexpr int64_t kBufferBytes = 16 << 10;
+inline constexpr int64_t kBufferBytes = 32 << 10;
 
 struct Tile {
   int64_t column, row, columns, rows;
@@ -39,7 +39,7 @@ class Tiling {
           return rows > 1 && block.row_stride != 0 && block.row_stride < block.column_stride;
         })) {
     if (transposed_ && !merged_) {
-      tile_rows_ = std::min(rows, std::max<int64_t>(kTransposedBytes / size, 8));
+      tile_rows_ = std::min(rows, kTransposedBytes / size);
       tile_columns_ = std::min(columns, kBufferBytes / size / tile_rows_);
     } else {
       tile_columns_ = std::min(columns, kTileBytes / size);
@@ -75,7 +75,7 @@ class Tiling {
  private:
   static constexpr int64_t kShortRowBytes = 256;
   static constexpr int64_t kTileBytes = 4 << 10;
-  static constexpr int64_t kTransposedBytes = 128;  // read at a time from each strided line
+  static constexpr int64_t kTransposedBytes = 256;  // read at a time from each strided line
 
   int64_t columns_, rows_;
   bool merged_;  // short rows are run together as one, so that vectors reach across them

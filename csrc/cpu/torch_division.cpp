@@ -7,6 +7,8 @@
 #include <ATen/ops/result_type_native.h>
 #include <c10/core/DefaultDtype.h>
 
+#include <algorithm>
+
 #include "cpu/elementwise.h"
 #include "ops/checks.h"
 #include "ops/overlap.h"
@@ -31,6 +33,16 @@ bool has_default_strides(const at::Tensor& tensor) {
   return expected != 0;
 }
 
+// Whether PyTorch's result takes the shape and order of `left`. Around a dimension of size 1 it
+// also consults the strides of a broadcast `other`.
+bool leaves_layout_to(const at::Tensor& left, const at::Tensor& other) {
+  if (other.dim() == 0) return true;
+  const auto sizes = left.sizes();
+  if (other.sizes() == sizes) return has_default_strides(other);
+  return at::is_expandable_to(other.sizes(), sizes) &&
+         std::find(sizes.begin(), sizes.end(), 1) == sizes.end();
+}
+
 at::Tensor converted(const at::Tensor& tensor, at::ScalarType dtype) {
   return tensor.scalar_type() == dtype ? tensor : tensor.to(dtype);
 }
@@ -49,9 +61,7 @@ at::Tensor divide(Operation operation, at::ScalarType dtype, const at::Tensor& s
       refuse_zero_divisor(operation.name);
     }
   };
-  const bool has_shape_of_left = !other || other->dim() == 0 ||
-                                 (other->sizes() == left.sizes() && has_default_strides(*other));
-  const bool is_plain = has_shape_of_left && has_default_strides(left);
+  const bool is_plain = has_default_strides(left) && (!other || leaves_layout_to(left, *other));
   if (!out.defined() && is_plain) {
     at::Tensor result = at::detail::empty_cpu(left.sizes(), dtype);
     run(result, Destination::Fresh);

@@ -102,7 +102,8 @@ element::ComplexDouble careful_quotient(element::ComplexDouble x, element::Compl
 
 // Only elements with a marked part change, so a result does not depend on its neighbours.
 template <class V>
-__attribute__((noinline)) V with_marked_redone(V quotient, V dividend, V divisor, BitsOf<V> marked) {
+__attribute__((noinline)) V with_marked_redone(V quotient, V dividend, V divisor,
+                                               BitsOf<V> marked) {
   for (int real = 0, imaginary = 1; real < kLanes<LaneOf<V>>; real += 2, imaginary += 2) {
     if (!marked[real] && !marked[imaginary]) continue;
     const auto result = careful_quotient({dividend[real], dividend[imaginary]},

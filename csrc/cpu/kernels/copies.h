@@ -8,6 +8,7 @@ namespace {
 
 // Every instruction set shuffles 16 bytes in one step.
 constexpr int kSquareBytes = 16;
+constexpr int kCacheLineBytes = 64;
 
 template <class T>
 DIVV3_INLINE void copy_elements(const Block& target, const Block& source, int64_t columns,
@@ -83,10 +84,15 @@ DIVV3_INLINE void transpose_square(char* to, int64_t to_stride, const char* from
 // is touched, because lines a power of two apart evict each other.
 template <class T>
 DIVV3_INLINE void transpose(Block target, Block source, int64_t columns, int64_t rows) {
-  constexpr int64_t side = kSquareBytes / sizeof(T);
+  constexpr int64_t side = kSquareBytes / sizeof(T), kAhead = side > 8 ? side : 8;
   for (int64_t next_column = 0; next_column < columns; next_column += side) {
     // The last square overlaps the one before it.
     const int64_t column = next_column + side <= columns ? next_column : columns - side;
+    // The processor does not foresee jumps from page to page.
+    for (int64_t ahead = column + kAhead; ahead < column + kAhead + side; ++ahead) {
+      for (int64_t offset = 0; offset < rows * int64_t{sizeof(T)}; offset += kCacheLineBytes)
+        prefetch(source.data, ahead * source.column_stride + offset);
+    }
     for (int64_t next_row = 0; next_row < rows; next_row += side) {
       const int64_t row = next_row + side <= rows ? next_row : rows - side;
       transpose_square<T>(

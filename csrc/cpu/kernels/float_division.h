@@ -55,7 +55,8 @@ DIVV3_INLINE V round_quotient(V dividend, V divisor, V quotient) {
   if constexpr (arithmetic == Arithmetic::Real) return quotient;
   if constexpr (arithmetic == Arithmetic::Trunc) return trunc(quotient);
   if constexpr (arithmetic == Arithmetic::Floor) return floor(quotient);
-  if constexpr (arithmetic == Arithmetic::PythonFloor) return python_floor(dividend, divisor, quotient);
+  if constexpr (arithmetic == Arithmetic::PythonFloor)
+    return python_floor(dividend, divisor, quotient);
 }
 
 template <class T, Arithmetic arithmetic>

@@ -15,8 +15,7 @@ class Contiguous {
   }
   // The processor's own prefetching stops at each page, and falls behind while the divider is busy.
   DIVV3_INLINE void prefetch_beyond(int64_t i) const {
-    const uintptr_t address = reinterpret_cast<uintptr_t>(data_) + i * sizeof(T) + kPrefetchBytes;
-    __builtin_prefetch(reinterpret_cast<const void*>(address));
+    prefetch(data_, i * sizeof(T) + kPrefetchBytes);
   }
 
  private:

@@ -73,6 +73,11 @@ DIVV3_INLINE void store(void* target, V value) {
   __builtin_memcpy(target, &value, sizeof value);
 }
 
+// The address may lie outside every object, where a pointer must not.
+DIVV3_INLINE void prefetch(const char* base, int64_t offset) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + offset));
+}
+
 template <class V, std::size_t... lane>
 DIVV3_INLINE V alternate(LaneOf<V> even, LaneOf<V> odd, std::index_sequence<lane...>) {
   return V{(lane % 2 ? odd : even)...};
