@@ -8,6 +8,7 @@ from oracle import FLOOR, REAL, TRUNC, assert_same
 from processes import run_python
 from samples import each
 from torch._dynamo.testing import CompileCounterWithBackend
+from torch._inductor.ops_handler import OpsHandler
 from torch._inductor.utils import run_and_get_code
 
 import torch_divv3
@@ -51,6 +52,9 @@ def test_complex(device):
 
 @each("dtype", [torch.float32, torch.float64])
 def test_floats_fuse_into_one_kernel(dtype, device):
+    if device == "cuda" and not hasattr(OpsHandler, "div_rn"):
+        pytest.skip("this Inductor has no IEEE division on a GPU")
+
     def chain(x, y):
         level = div_v3(x - 1, y, FLOOR)
         return [torch.where(greater(level, 2), real_div(level, 0.1), div_v3(y, x, TRUNC)) + 1]

@@ -30,7 +30,7 @@ def expected_result(x, y, rounding):
     """PyTorch's result, with the 16-bit and complex values that the contract puts in its place."""
     result = torch.div(x, y, rounding_mode=rounding)
     dtype = result.dtype
-    if dtype.is_complex:
+    if dtype in samples.COMPLEX:
         operands = (torch.as_tensor(o, dtype=dtype, device=result.device) for o in (x, y))
         return result.copy_(div_v3(*operands))
     if dtype in NARROW and rounding:

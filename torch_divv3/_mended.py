@@ -59,7 +59,8 @@ def _mended_quotient(x: Any, y: Any, mode: int, dtype: torch.dtype) -> Tensor | 
     if plain_on_npu and (dtype.is_complex or is_integer(dtype)):  # CANN's would go through float32
         return torch.ops.cann.div_v3(_converted(x, dtype), _converted(y, dtype), mode)
     if mode == REAL:
-        if dtype not in (torch.complex64, torch.complex128):
+        is_empty = any(isinstance(n, int) and n == 0 for tensor in tensors for n in tensor.shape)
+        if dtype not in (torch.complex64, torch.complex128) or is_empty:
             return None
         return _formula.divide(_converted(x, dtype), _converted(y, dtype), mode)
     if dtype in _16_BIT_FLOATS:
