@@ -140,17 +140,21 @@ std::tuple<at::Tensor, at::Tensor> quotient_gradients(const at::Tensor& grad,
     Staged grads = staged(kGrad), dividends = staged(kDividend);
     Staged divisors = divisor_repeats ? Staged(block(kDivisor), size, true) : staged(kDivisor);
     Sink first_sink(first, first.for_piece(block(kForDividend), piece), tiling, size);
-    Sink second_sink(second, second.for_piece(block(kForDivisor), piece), tiling, size);
+    const Block for_divisor = second.for_piece(block(kForDivisor), piece);
+    Sink second_sink(second, for_divisor, tiling, size);
+    const bool kernel_sums = element == kernels::Element::Float && divisor_repeats &&
+                             second.summed() && tiling.is_repeated(for_divisor);
     tiling.for_each_tile([&](const Tile& tile) {
       const Block g = grads.read(tile), x = dividends.read(tile), y = divisors.read(tile);
       const Tile runs = tiling.runs_of(tile);
       for (int64_t row = 0; row < runs.rows; ++row) {
         active_kernels().gradients(
             element, {row_of(g, row), row_of(x, row), row_of(y, row), first_sink.target(tile, row),
-                      second_sink.target(tile, row), runs.columns, divisor_repeats});
+                      second_sink.target(tile, row), runs.columns, divisor_repeats,
+                      kernel_sums ? row_of(at_tile(for_divisor, tile), row) : nullptr});
       }
       first_sink.finish(tile);
-      second_sink.finish(tile);
+      if (!kernel_sums) second_sink.finish(tile);
     });
   };
   const int64_t outer = iterator.shape().back(), inner = iterator.numel() / outer;

@@ -12,7 +12,16 @@ namespace {
 
 using namespace divv3::kernels;
 
-enum Request { kRow, kHasZero, kGather, kScatter, kFlipSigns, kGradients, kAccumulate };
+enum Request {
+  kRow,
+  kHasZero,
+  kGather,
+  kScatter,
+  kFlipSigns,
+  kGradients,
+  kSummedGradients,
+  kAccumulate
+};
 
 void read_bytes(void* target, size_t size) {
   if (std::fread(target, 1, size, stdin) != size) std::exit(0);
@@ -43,6 +52,10 @@ int64_t serve(const std::vector<int64_t>& n, const std::vector<char*>& data) {
       kNeon.gradients(
           element,
           {data[0], data[1], data[2], {data[3], false}, {data[4], n[3] != 0}, n[2], false});
+      break;
+    case kSummedGradients:
+      kNeon.gradients(element,
+                      {data[0], data[1], data[2], {data[3], false}, {}, n[2], true, data[4]});
       break;
     case kAccumulate:
       kNeon.accumulate({data[0], n[1], n[2]}, reinterpret_cast<float*>(data[1]), n[3], n[4]);

@@ -9,7 +9,9 @@ import torch
 from oracle import FLOOR, from_numpy
 
 # As numbered in driver.cpp, csrc/ops/arithmetic.h and csrc/ops/dtypes.h.
-Request = enum.IntEnum("Request", "ROW HAS_ZERO GATHER SCATTER FLIP GRADIENTS ACCUMULATE", start=0)
+Request = enum.IntEnum(
+    "Request", "ROW HAS_ZERO GATHER SCATTER FLIP GRADIENTS SUMMED ACCUMULATE", start=0
+)
 PYTHON_FLOOR, GREATER = FLOOR + 1, FLOOR + 2
 element = samples.DTYPES.index
 

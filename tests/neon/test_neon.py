@@ -85,6 +85,15 @@ def test_gradients(ours, dtype):
             assert_same(out, from_numpy(terms, out.dtype))
 
 
+def test_gradients_summed_on_the_way(ours):
+    for length in LENGTHS:
+        g, x, y = torch.arange(float(length)), torch.full((length,), 6.0), torch.tensor([2.0])
+        for_x, total = torch.empty(length), torch.ones(1, dtype=torch.float64)
+        ours.call((Request.SUMMED, element(torch.float32), length), [g, x, y, for_x, total])
+        assert_same(for_x, g * 0.5)
+        assert total.item() == 1 - 3 * sum(range(length))
+
+
 @each("columns", [3, 16, 53])
 def test_sums(ours, columns):
     terms = torch.arange(7.0 * columns).view(7, columns)

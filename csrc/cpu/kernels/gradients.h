@@ -64,15 +64,10 @@ void gradient_row(const GradientRow row) {
   }
 }
 
-void gradients(Element kind, const GradientRow& row) {
-  with_type(kind, [&](auto element) {
-    using T = decltype(element);
-    if constexpr (kIs16BitFloat<T> || std::is_floating_point_v<T>) gradient_row<T>(row);
-  });
-}
-
 // Sixteen running sums on every instruction set, so that all of them round alike.
-double sum_of(const float* terms, int64_t count) {
+// `terms(V{}, i)` gives the float or the vector at element i.
+template <class Terms>
+DIVV3_INLINE double sum_of(int64_t count, Terms terms) {
   constexpr int kRunning = 16;
   double total = 0;
   int64_t i = 0;
@@ -81,7 +76,7 @@ double sum_of(const float* terms, int64_t count) {
     for (; i + kRunning <= count; i += kRunning) {
 #pragma GCC unroll 4
       for (int part = 0; part < kRunning / kLanes<float>; ++part) {
-        const Pair<F64> wide = widen(load<F32>(terms + i + part * kLanes<float>));
+        const Pair<F64> wide = widen(terms(F32{}, i + part * kLanes<float>));
         running[2 * part] += wide.low;
         running[2 * part + 1] += wide.high;
       }
@@ -95,11 +90,32 @@ double sum_of(const float* terms, int64_t count) {
     }
     total = sums[0];
   }
-  for (; i < count; ++i) total += terms[i];
+  for (; i < count; ++i) total += terms(float{}, i);
   return total;
 }
 
 DIVV3_INLINE void add_to(char* sum, double term) { store(sum, load<double>(sum) + term); }
+
+// The additions cost nothing while the divider is busy.
+void sum_while_dividing(const GradientRow row) {
+  const float divisor = load<float>(row.divisor);
+  const auto terms = [&](auto kind, int64_t i) DIVV3_INLINE_LAMBDA {
+    using V = decltype(kind);
+    const int64_t offset = i * sizeof(float);
+    const V grad = load<V>(row.grad + offset);
+    if (row.for_dividend.data) store(row.for_dividend.data + offset, grad / divisor);
+    return -grad * (load<V>(row.dividend + offset) / divisor);
+  };
+  add_to(row.divisor_sum, sum_of(row.count, terms));
+}
+
+void gradients(Element kind, const GradientRow& row) {
+  if (row.divisor_sum) return sum_while_dividing(row);
+  with_type(kind, [&](auto element) {
+    using T = decltype(element);
+    if constexpr (kIs16BitFloat<T> || std::is_floating_point_v<T>) gradient_row<T>(row);
+  });
+}
 
 void accumulate(const Block& sums, const float* terms, int64_t columns, int64_t rows) {
   if (sums.row_stride == 0 && columns < 16) {  // too narrow for vectors: sum down each column
@@ -113,7 +129,9 @@ void accumulate(const Block& sums, const float* terms, int64_t columns, int64_t 
   for (int64_t row = 0; row < rows; ++row, terms += columns) {
     char* const line = row_of(sums, row);
     if (sums.column_stride == 0) {
-      add_to(line, sum_of(terms, columns));
+      add_to(line, sum_of(columns, [terms](auto kind, int64_t i) DIVV3_INLINE_LAMBDA {
+               return load<decltype(kind)>(terms + i);
+             }));
       continue;
     }
     int64_t column = 0;

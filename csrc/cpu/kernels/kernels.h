@@ -53,6 +53,8 @@ struct GradientRow {
   Target for_divisor;
   int64_t count;
   bool divisor_repeats;
+  // For a repeated float32 divisor: the double that takes its terms in place of `for_divisor`.
+  char* divisor_sum = nullptr;
 };
 
 // `gather` may write this many bytes past the last element.

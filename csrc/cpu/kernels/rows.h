@@ -8,8 +8,6 @@
 namespace divv3::kernels {
 namespace {
 
-#define DIVV3_INLINE_LAMBDA __attribute__((always_inline))
-
 // Fills a row of at least one vector. `compute(i)` gives the vector that starts at element i.
 // The last vector overlaps the one before it, so there is no second formula for a tail. It is
 // computed first, because `out` may be an input.

@@ -24,6 +24,7 @@
 #include <utility>
 
 #define DIVV3_INLINE inline __attribute__((always_inline))
+#define DIVV3_INLINE_LAMBDA __attribute__((always_inline))
 
 namespace divv3::simd {
 namespace {
