@@ -1,5 +1,7 @@
 """Shapes, strides, lazy views, aliasing, threads and large results."""
 
+import itertools
+
 import numpy as np
 import oracle
 import pytest
@@ -11,7 +13,7 @@ from hypothesis.extra.numpy import mutually_broadcastable_shapes
 from oracle import FLOOR, REAL, assert_quotient, assert_same
 from samples import DTYPES, each
 
-from torch_divv3 import div_v3, greater, real_div
+from torch_divv3 import div_v3, floor_divide, greater, real_div
 
 pytestmark = pytest.mark.kernels
 
@@ -68,6 +70,32 @@ def test_any_shapes_and_strides(dtype, data, shapes):
     expected.as_strided(out.shape, out.stride(), out.storage_offset()).copy_(result)
     assert div_v3(x, y, mode, out=out) is out
     assert_same(storage, expected)
+
+
+@each("dtype", ONE_OF_EACH_SIZE)
+@each("lead", [-64, 16, 64, 512])
+def test_an_out_that_starts_just_after_its_inputs_in_a_page(dtype, lead):
+    count, spacing = 40_003, (2**20 + lead) // dtype.itemsize
+    x, y, out = samples.random_values(dtype, 3 * spacing).view(3, -1)[:, :count]
+    y.copy_(samples.without_zeros(y))
+    mode = mode_for(dtype)
+    for other in (y, 7):
+        others = y.split(1000) if other is y else [other] * 41
+        pieces = [div_v3(a, b, mode) for a, b in zip(x.split(1000), others, strict=True)]
+        assert_same(div_v3(x, other, mode, out=out), torch.cat(pieces))
+    expected = div_v3(x, y, mode)
+    assert_same(div_v3(x, y, mode, out=y), expected)
+
+
+@each("dtype", [torch.int16, torch.float32])
+def test_every_small_contiguous_broadcast(dtype):
+    for shape in itertools.product((1, 3), repeat=3):
+        x = samples.random_values(dtype, shape)
+        for rank in range(5):
+            for other_shape in itertools.product((1, 3), repeat=rank):
+                y = samples.without_zeros(samples.random_values(dtype, other_shape, seed=1))
+                assert_quotient(div_v3(x, y, FLOOR), x, y, FLOOR)
+                assert floor_divide(x, y).stride() == (x // y).stride()
 
 
 LARGE_LAYOUTS = {

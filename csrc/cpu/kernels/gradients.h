@@ -102,9 +102,9 @@ void sum_while_dividing(const GradientRow row) {
   const auto terms = [&](auto kind, int64_t i) DIVV3_INLINE_LAMBDA {
     using V = decltype(kind);
     const int64_t offset = i * sizeof(float);
-    const V grad = load<V>(row.grad + offset);
+    const V grad = load<V>(row.grad + offset), dividend = load<V>(row.dividend + offset);
     if (row.for_dividend.data) store(row.for_dividend.data + offset, grad / divisor);
-    return -grad * (load<V>(row.dividend + offset) / divisor);
+    return -grad * (dividend / divisor);
   };
   add_to(row.divisor_sum, sum_of(row.count, terms));
 }

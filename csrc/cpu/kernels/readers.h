@@ -17,26 +17,36 @@ class Contiguous {
   DIVV3_INLINE void prefetch_beyond(int64_t i) const {
     prefetch(data_, i * sizeof(T) + kPrefetchBytes);
   }
+  // A load waits for a recent store to the same place in another page. Going forward, that happens
+  // at every step if `out` starts a little later in its page, as the next allocation often does.
+  DIVV3_INLINE bool trails(const char* out, int out_size) const {
+    const uintptr_t lead = reinterpret_cast<uintptr_t>(out) - reinterpret_cast<uintptr_t>(data_);
+    return out_size == sizeof(T) && (lead - 1) % 4096 < 512;
+  }
 
  private:
   static constexpr int kPrefetchBytes = 2048;
   const char* data_;
 };
 
+struct NoHints {
+  DIVV3_INLINE void prefetch_beyond(int64_t) const {}
+  DIVV3_INLINE bool trails(const char*, int) const { return false; }
+};
+
 template <class T>
-class Repeating {
+class Repeating : public NoHints {
  public:
   DIVV3_INLINE Repeating(const Block& block, int64_t row)
       : value_(repeat_element<T>(row_of(block, row))) {}
   DIVV3_INLINE Elements<T> operator()(int64_t) const { return value_; }
-  DIVV3_INLINE void prefetch_beyond(int64_t) const {}
 
  private:
   Elements<T> value_;
 };
 
 template <class T>
-class Strided {
+class Strided : public NoHints {
   using Lane = std::conditional_t<sizeof(T) == sizeof(float), float, double>;
   static constexpr int kParts = sizeof(T) / sizeof(Lane);
 
@@ -44,11 +54,21 @@ class Strided {
   DIVV3_INLINE Strided(const Block& block, int64_t row)
       : data_(row_of(block, row)), stride_(block.column_stride) {}
   DIVV3_INLINE Elements<T> operator()(int64_t i) const {
-    return (Elements<T>)collect(data_ + i * stride_, LaneIndices<Vec<Lane>>{});
+    using V = Vec<Lane>;
+    const char* const first = data_ + i * stride_;
+    if (stride_ == sizeof(T)) return load<Elements<T>>(first);
+    if (kParts == 1 && stride_ == 2 * sizeof(T)) {
+      return (Elements<T>)shuffle<EvenThenOdd>(load<V>(first), load<V>(first + kBytes - sizeof(T)));
+    }
+    return (Elements<T>)collect(first, LaneIndices<V>{});
   }
-  DIVV3_INLINE void prefetch_beyond(int64_t) const {}
 
  private:
+  // The second vector is read one element early, so that it ends with the last element wanted.
+  struct EvenThenOdd {
+    static constexpr int from(int lane, int lanes) { return 2 * lane + 2 * lane / lanes; }
+  };
+
   template <std::size_t... lane>
   DIVV3_INLINE Vec<Lane> collect(const char* first, std::index_sequence<lane...>) const {
     return Vec<Lane>{load<Lane>(first + lane / kParts * stride_ + lane % kParts * sizeof(Lane))...};

@@ -8,6 +8,9 @@
 namespace divv3::kernels {
 namespace {
 
+// Short rows that each run backward, one after another, would defeat the processor's prefetching.
+constexpr int64_t kShortestBackwardBytes = 32 << 10;
+
 // Fills a row of at least one vector. `compute(i)` gives the vector that starts at element i.
 // The last vector overlaps the one before it, so there is no second formula for a tail. It is
 // computed first, because `out` may be an input.
@@ -24,8 +27,9 @@ DIVV3_INLINE void fill_row(const Rows& rows, int64_t row, Compute compute,
       stream(out + i * out_size, (U8)compute(i));
     }
     stream_fence();
+  } else if (last * out_size >= kShortestBackwardBytes && (readers.trails(out, out_size) || ...)) {
+    for (int64_t i = (last - 1) & -step; i >= 0; i -= step) store(out + i * out_size, compute(i));
   } else {
-#pragma GCC unroll 2
     for (int64_t i = 0; i < last; i += step) store(out + i * out_size, compute(i));
   }
   store(out + last * out_size, ending);
