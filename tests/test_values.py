@@ -1,5 +1,7 @@
 """The arithmetic, on flat operands. tests/neon runs these on the NEON kernels too."""
 
+import itertools
+
 import numpy as np
 import oracle
 import pytest
@@ -77,7 +79,9 @@ def test_a_result_does_not_depend_on_length_or_position(ours, dtype, mode):
 def test_wide_elements_with_gaps(ours, dtype, mode):
     x, y = samples.random_pair(dtype, 3 * LENGTHS[-1])
     for length in LENGTHS[::4]:
-        for left, right in ((x[::2][:length], y[::3][:length]), (x[0], y[::2][:length])):
+        for left, right in itertools.product(
+            (x[::2][:length], x[:length], x[0]), (y[::2][:length], y[::3][:length])
+        ):
             assert_quotient(ours.div_v3(left, right, mode), left, right, mode)
             if not dtype.is_complex:
                 assert_same(ours.greater(left, right), oracle.greater(left, right))

@@ -12,27 +12,28 @@ namespace {
 constexpr int64_t kShortestBackwardBytes = 32 << 10;
 
 // Fills a row of at least one vector. `compute(i)` gives the vector that starts at element i.
-// The last vector overlaps the one before it, so there is no second formula for a tail. It is
+// A tail is a vector that overlaps the one before it, so there is no second formula. It is
 // computed first, because `out` may be an input.
 template <int out_size, class Compute, class... Readers>
 DIVV3_INLINE void fill_row(const Rows& rows, int64_t row, Compute compute,
                            const Readers&... readers) {
   constexpr int64_t step = kBytes / out_size;
   char* const out = row_of(rows.out, row);
-  const int64_t last = rows.columns - step;
-  const U8 ending = (U8)compute(last);
+  const int64_t whole = rows.columns & -step, last = rows.columns - step;
+  const bool has_tail = whole != rows.columns;
+  const U8 tail = has_tail ? (U8)compute(last) : U8{};
   if (rows.stream) {
-    for (int64_t i = 0; i < last; i += step) {
+    for (int64_t i = 0; i < whole; i += step) {
       (readers.prefetch_beyond(i), ...);
       stream(out + i * out_size, (U8)compute(i));
     }
     stream_fence();
-  } else if (last * out_size >= kShortestBackwardBytes && (readers.trails(out, out_size) || ...)) {
-    for (int64_t i = (last - 1) & -step; i >= 0; i -= step) store(out + i * out_size, compute(i));
+  } else if (whole * out_size >= kShortestBackwardBytes && (readers.trails(out, out_size) || ...)) {
+    for (int64_t i = whole - step; i >= 0; i -= step) store(out + i * out_size, compute(i));
   } else {
-    for (int64_t i = 0; i < last; i += step) store(out + i * out_size, compute(i));
+    for (int64_t i = 0; i < whole; i += step) store(out + i * out_size, compute(i));
   }
-  store(out + last * out_size, ending);
+  if (has_tail) store(out + last * out_size, tail);
 }
 
 // Packs `vectors` masks of T, from element i on, into one.
