@@ -117,9 +117,10 @@ __attribute__((noinline)) V with_marked_redone(V quotient, V dividend, V divisor
 // In double the products of floats are exact and in range, and there are 29 bits to spare for a
 // reciprocal. Only zero, infinite and NaN operands need care, and they leave a part not finite.
 DIVV3_INLINE F32 divide_complex(F32 dividend, F32 divisor) {
-  const ComplexLanes x = ComplexLanes::of(dividend), y = ComplexLanes::of(divisor);
-  const ComplexLanes product = x.times_conjugate(y);
+  const ComplexLanes y = ComplexLanes::of(divisor), x = ComplexLanes::of(dividend);
   const F64 reciprocal = 1 / y.norm();
+  const ComplexLanes product{fma(x.real, y.real, x.imaginary * y.imaginary),
+                             fma(-x.real, y.imaginary, x.imaginary * y.real)};
   const F32 parts = narrow(product.real * reciprocal, product.imaginary * reciprocal);
   const F32 quotient = shuffle<ZipHalves>(parts, parts), infinity = splat<F32>(__builtin_inf());
   if (__builtin_expect(all_less(abs(quotient), infinity), 1)) return quotient;
