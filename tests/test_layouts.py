@@ -75,14 +75,18 @@ def test_any_shapes_and_strides(dtype, data, shapes):
 @each("dtype", ONE_OF_EACH_SIZE)
 @each("lead", [-64, 16, 64, 512])
 def test_an_out_that_starts_just_after_its_inputs_in_a_page(dtype, lead):
-    count, spacing = 40_003, (2**20 + lead) // dtype.itemsize
+    count, spacing = 65_900, (2**21 + lead) // dtype.itemsize
     x, y, out = samples.random_values(dtype, 3 * spacing).view(3, -1)[:, :count]
     y.copy_(samples.without_zeros(y))
     mode = mode_for(dtype)
     for other in (y, 7):
-        others = y.split(1000) if other is y else [other] * 41
+        others = y.split(1000) if other is y else [other] * 66
         pieces = [div_v3(a, b, mode) for a, b in zip(x.split(1000), others, strict=True)]
         assert_same(div_v3(x, other, mode, out=out), torch.cat(pieces))
+    rows = x.view(100, -1)
+    for other in (y[:659], y[:100, None]):
+        expected = flat_result(div_v3, rows, other, mode)
+        assert_same(div_v3(rows, other, mode, out=out.view_as(rows)), expected)
     expected = div_v3(x, y, mode)
     assert_same(div_v3(x, y, mode, out=y), expected)
 

@@ -36,6 +36,20 @@ bool covers(int64_t count, Sizes own, Sizes all) {
   return true;
 }
 
+// A load waits for a recent store to the same place in another page. Going forward, that happens at
+// every step if `out` starts a little later in its page than an input, as the next allocation often
+// does. Small blocks that each ran backward would defeat the processor's prefetching.
+bool should_run_backward(const kernels::Rows& rows) {
+  const auto trails_out = [&](const Block& input) {
+    const uintptr_t lead =
+        reinterpret_cast<uintptr_t>(rows.out.data) - reinterpret_cast<uintptr_t>(input.data);
+    return input.column_stride == rows.out.column_stride &&
+           (rows.rows == 1 || input.row_stride == rows.out.row_stride) && (lead - 1) % 4096 < 512;
+  };
+  return rows.rows * rows.columns * rows.out.column_stride >= 64 << 10 &&
+         (trails_out(rows.left) || trails_out(rows.right));
+}
+
 class Job {
  public:
   Job(Arithmetic arithmetic, const Operands& operands, Destination destination)
@@ -157,9 +171,9 @@ class Job {
   void run_kernel(const Block& out, const Block& left, const Block& right, int64_t columns,
                   int64_t rows, bool stream) {
     const bool right_is_float = operands_.number && operands_.number->is_widened;
-    if (!kernel_({out, left, right, columns, rows, right_is_float, stream})) {
-      no_zero_.store(false, std::memory_order_relaxed);
-    }
+    kernels::Rows work{out, left, right, columns, rows, right_is_float, stream};
+    work.backward = !stream && should_run_backward(work);
+    if (!kernel_(work)) no_zero_.store(false, std::memory_order_relaxed);
   }
 
   const Operands& operands_;

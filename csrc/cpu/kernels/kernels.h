@@ -32,8 +32,9 @@ inline constexpr int kNarrowestStrided = 4;
 struct Rows {
   Block out, left, right;
   int64_t columns, rows;
-  bool right_is_float;  // a repeated float32 divides 16-bit floats
-  bool stream;          // write past the cache
+  bool right_is_float;    // a repeated float32 divides 16-bit floats
+  bool stream;            // write past the cache
+  bool backward = false;  // from the last element to the first
 };
 
 // Returns false if it met an integer zero divisor; the result is then unspecified.

@@ -17,36 +17,26 @@ class Contiguous {
   DIVV3_INLINE void prefetch_beyond(int64_t i) const {
     prefetch(data_, i * sizeof(T) + kPrefetchBytes);
   }
-  // A load waits for a recent store to the same place in another page. Going forward, that happens
-  // at every step if `out` starts a little later in its page, as the next allocation often does.
-  DIVV3_INLINE bool trails(const char* out, int out_size) const {
-    const uintptr_t lead = reinterpret_cast<uintptr_t>(out) - reinterpret_cast<uintptr_t>(data_);
-    return out_size == sizeof(T) && (lead - 1) % 4096 < 512;
-  }
 
  private:
   static constexpr int kPrefetchBytes = 2048;
   const char* data_;
 };
 
-struct NoHints {
-  DIVV3_INLINE void prefetch_beyond(int64_t) const {}
-  DIVV3_INLINE bool trails(const char*, int) const { return false; }
-};
-
 template <class T>
-class Repeating : public NoHints {
+class Repeating {
  public:
   DIVV3_INLINE Repeating(const Block& block, int64_t row)
       : value_(repeat_element<T>(row_of(block, row))) {}
   DIVV3_INLINE Elements<T> operator()(int64_t) const { return value_; }
+  DIVV3_INLINE void prefetch_beyond(int64_t) const {}
 
  private:
   Elements<T> value_;
 };
 
 template <class T>
-class Strided : public NoHints {
+class Strided {
   using Lane = std::conditional_t<sizeof(T) == sizeof(float), float, double>;
   static constexpr int kParts = sizeof(T) / sizeof(Lane);
 
@@ -62,6 +52,7 @@ class Strided : public NoHints {
     }
     return (Elements<T>)collect(first, LaneIndices<V>{});
   }
+  DIVV3_INLINE void prefetch_beyond(int64_t) const {}
 
  private:
   // The second vector is read one element early, so that it ends with the last element wanted.

@@ -8,8 +8,9 @@
 namespace divv3::kernels {
 namespace {
 
-// Short rows that each run backward, one after another, would defeat the processor's prefetching.
-constexpr int64_t kShortestBackwardBytes = 32 << 10;
+DIVV3_INLINE int64_t row_at(const Rows& rows, int64_t turn) {
+  return rows.backward ? rows.rows - 1 - turn : turn;
+}
 
 // Fills a row of at least one vector. `compute(i)` gives the vector that starts at element i.
 // A tail is a vector that overlaps the one before it, so there is no second formula. It is
@@ -28,7 +29,7 @@ DIVV3_INLINE void fill_row(const Rows& rows, int64_t row, Compute compute,
       stream(out + i * out_size, (U8)compute(i));
     }
     stream_fence();
-  } else if (whole * out_size >= kShortestBackwardBytes && (readers.trails(out, out_size) || ...)) {
+  } else if (rows.backward) {
     for (int64_t i = whole - step; i >= 0; i -= step) store(out + i * out_size, compute(i));
   } else {
     for (int64_t i = 0; i < whole; i += step) store(out + i * out_size, compute(i));
@@ -52,7 +53,18 @@ DIVV3_INLINE U8 packed_masks(Compute& compute, int64_t i) {
 template <class T, class Functor, template <class> class Left, template <class> class Right>
 DIVV3_INLINE bool apply_along(const Rows rows) {
   Functor functor;
-  for (int64_t row = 0; row < rows.rows; ++row) {
+  if constexpr (!Functor::kGivesMask) {
+    if (rows.columns * sizeof(T) == kBytes) {  // fill_row's choices would take longer than the row
+      for (int64_t turn = 0; turn < rows.rows; ++turn) {
+        const int64_t row = row_at(rows, turn);
+        store(row_of(rows.out, row),
+              functor(Left<T>(rows.left, row)(0), Right<T>(rows.right, row)(0)));
+      }
+      return functor.succeeded();
+    }
+  }
+  for (int64_t turn = 0; turn < rows.rows; ++turn) {
+    const int64_t row = row_at(rows, turn);
     const Left<T> left(rows.left, row);
     const Right<T> right(rows.right, row);
     auto compute = [&](int64_t i) DIVV3_INLINE_LAMBDA { return functor(left(i), right(i)); };
@@ -85,7 +97,8 @@ struct RepeatedRight<T, DivideIntegers<T, how>> {
   }
 
   static bool run(const Rows& rows) {
-    for (int64_t row = 0; row < rows.rows; ++row) {
+    for (int64_t turn = 0; turn < rows.rows; ++turn) {
+      const int64_t row = row_at(rows, turn);
       const T value = load<T>(row_of(rows.right, row));
       if (value == 0) return false;
       if (value > 0) {
@@ -101,7 +114,8 @@ struct RepeatedRight<T, DivideIntegers<T, how>> {
 template <class T, Arithmetic how>
 struct RepeatedRight<T, DivideFloats<T, how>, std::enable_if_t<kIs16BitFloat<T>>> {
   static bool run(const Rows rows) {
-    for (int64_t row = 0; row < rows.rows; ++row) {
+    for (int64_t turn = 0; turn < rows.rows; ++turn) {
+      const int64_t row = row_at(rows, turn);
       const char* const right = row_of(rows.right, row);
       F32 value = rows.right_is_float ? repeat_element<float>(right)
                                       : T::widen(repeat_element<T>(right)).low;
