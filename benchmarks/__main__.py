@@ -4,8 +4,10 @@ import argparse
 import dataclasses
 import importlib
 import json
+import os
 import re
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -104,4 +106,6 @@ def main() -> None:
         chart.draw(results, caption, arguments.chart)
 
 
-main()
+# Inductor's disk cache ignores ATEN_CPU_CAPABILITY, and its code for another width is wrong.
+with tempfile.TemporaryDirectory() as os.environ["TORCHINDUCTOR_CACHE_DIR"]:
+    main()
