@@ -131,3 +131,10 @@ def test_the_first_call_is_silent():
         print(torch.tensor([7]) // 2, handle.calls)
     """
     assert run_python(source) == "tensor([3]) 1\n"
+
+
+@pytest.mark.skipif(not hasattr(torch.Tensor, "names"), reason="this release has no named tensors")
+def test_named_dimensions_are_kept():
+    x = torch.ones(2, 3, names=("row", "column"))
+    with accelerate():
+        assert (x // 2).names == (x // x).names == x.names

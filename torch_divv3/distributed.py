@@ -23,7 +23,8 @@ def _elementwise(x: DTensorSpec, y: Any, *, out: DTensorSpec | None = None) -> l
     strategies: list[_Strategy] = [([Replicate()], [Replicate() for _ in shapes])]
     for dim in range(len(result)):
         strategies.append(([Shard(dim)], [_follow(shape, result, dim) for shape in shapes]))
-    return strategies
+    # Older releases would pick a placement that `out` does not have.
+    return [strategy for strategy in strategies if not out or strategy[0][0] in out.placements]
 
 
 def _follow(shape: torch.Size, result: torch.Size, dim: int) -> Placement:
@@ -40,7 +41,7 @@ def _division(
     # Only real division is linear, and only in the dividend, so only there may a sum wait.
     divisor: list[Placement] = [Replicate()] if isinstance(y, DTensorSpec) else []
     for pending in (Partial("sum"), Partial("avg")):
-        if pending in x.placements:
+        if pending in x.placements and (not out or pending in out.placements):
             strategies.append(([pending], [pending, *divisor, *([] if out is None else [pending])]))
     return strategies
 

@@ -28,10 +28,21 @@ bool gives_pytorchs_bits(at::ScalarType dtype, const Tensor& self, const Tensor&
   return !c10::isBarebonesUnsignedType(dtype) && fits(self) && fits(other);
 }
 
+// Older releases of PyTorch can name dimensions, and only their own kernels pass the names on.
+template <class T>
+auto has_names(const T& tensor) -> decltype(tensor.has_names()) {
+  return tensor.defined() && tensor.has_names();
+}
+template <class... T>
+bool has_names(const T&...) {
+  return false;
+}
+
 // Undefined if the call is PyTorch's to answer, or to refuse in its own words.
 Tensor try_divide(const Tensor& self, const Tensor& other, Rounding rounding, const Tensor& out) {
   if (active_handles.load(std::memory_order_relaxed) == 0) return {};
   if (rounding != "floor" && rounding != "trunc") return {};
+  if (has_names(self) || has_names(other) || has_names(out)) return {};
   const Operation operation{"aten::div",
                             rounding == "floor" ? Arithmetic::PythonFloor : Arithmetic::Trunc};
   const at::ScalarType dtype = quotient_dtype(operation.arithmetic, self, other);
