@@ -12,6 +12,12 @@ from torch_divv3 import div_v3, greater
 EVERY_PATTERN = torch.arange(2**16).to(torch.uint16)
 
 
+@pytest.fixture(autouse=True)
+def one_thread(set_threads):
+    """On rows this short, threads only wait for each other when other tests share the cores."""
+    set_threads(1)
+
+
 def assert_same_bits(actual, expected, divisor):
     if not np.array_equal(actual.view(torch.uint16), expected.view(torch.uint16)):
         differs = actual.view(torch.int16) != expected.view(torch.int16)
