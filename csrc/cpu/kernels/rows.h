@@ -54,11 +54,15 @@ template <class T, class Functor, template <class> class Left, template <class> 
 DIVV3_INLINE bool apply_along(const Rows rows) {
   Functor functor;
   if constexpr (!Functor::kGivesMask) {
-    if (rows.columns * sizeof(T) == kBytes) {  // fill_row's choices would take longer than the row
+    // fill_row's choices would take longer than a row of a cache line or less.
+    constexpr int64_t step = kBytes / sizeof(T), line = 64 / sizeof(T);
+    if (rows.columns == step || rows.columns == line) {
       for (int64_t turn = 0; turn < rows.rows; ++turn) {
         const int64_t row = row_at(rows, turn);
-        store(row_of(rows.out, row),
-              functor(Left<T>(rows.left, row)(0), Right<T>(rows.right, row)(0)));
+        const Left<T> left(rows.left, row);
+        const Right<T> right(rows.right, row);
+        for (int64_t i = 0; i < line && i < rows.columns; i += step)
+          store(row_of(rows.out, row) + i * sizeof(T), functor(left(i), right(i)));
       }
       return functor.succeeded();
     }
