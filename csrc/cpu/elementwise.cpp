@@ -68,7 +68,8 @@ class Job {
         left_(address(operands.left)),
         right_(operands.right ? address(*operands.right)
                               : const_cast<char*>(operands.number->bytes)),
-        stream_(destination == Destination::Existing &&
+        // A mask is too small a share of a wide comparison's bytes to gain from streaming.
+        stream_(destination == Destination::Existing && in_size_ == out_size_ &&
                 operands.out.nbytes() >= kStreamedResultBytes && out_ != left_ && out_ != right_),
         grain_(arithmetic == Arithmetic::Greater || (divides_integers_ && !operands.right)
                    ? grain_size(in_size_)
