@@ -70,9 +70,12 @@ class Build(BuildExtension):
 
     def run(self) -> None:
         super().run()
+        # Python started in this folder imports the sources even once the package is installed.
+        self.copy_extensions_to_source()
         # The package checks this before it loads the library.
-        package = Path(self.get_ext_fullpath("torch_divv3._C")).parent
-        (package / "_build_info.py").write_text(f'TORCH_VERSION = "{torch.__version__}"\n')
+        for root in (self.build_lib, "."):
+            build_info = Path(root, "torch_divv3", "_build_info.py")
+            build_info.write_text(f'TORCH_VERSION = "{torch.__version__}"\n')
 
 
 setup(

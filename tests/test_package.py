@@ -5,7 +5,7 @@ from pathlib import Path
 
 import torch
 from expecttest import assert_expected_inline
-from processes import python, run_python
+from processes import ROOT, python, run_python
 
 import torch_divv3
 from torch_divv3 import __main__, _self_check
@@ -118,3 +118,17 @@ def test_the_command_fails_on_a_wrong_bit(monkeypatch, capsys):
     monkeypatch.setattr(__main__, "_show_race", lambda: None)
     assert __main__.main() == 1
     assert "16777217 and 1 gave 16777216, not 16777217" in capsys.readouterr().out
+
+
+def test_building_for_an_install_also_readies_the_source_folder(tmp_path):
+    """The README runs `python -m torch_divv3` there, which imports the sources."""
+    for name in ("setup.py", "pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, tmp_path)
+    (tmp_path / "torch_divv3").mkdir()
+    (tmp_path / "torch_divv3" / "__init__.py").touch()
+    (tmp_path / "csrc" / "python").mkdir(parents=True)
+    (tmp_path / "csrc" / "python" / "empty.cpp").touch()
+    python("setup.py", "build", "--build-lib", "staged", cwd=tmp_path)
+    for package in (tmp_path / "torch_divv3", tmp_path / "staged" / "torch_divv3"):
+        assert list(package.glob("_C.*.so"))
+        assert torch.__version__ in (package / "_build_info.py").read_text()
