@@ -6,8 +6,8 @@
 namespace divv3::kernels {
 namespace {
 
-template <class V>
-DIVV3_INLINE V divisor_gradient(V grad, V dividend, V divisor, bool is_term) {
+template <class V, class Divisor>
+DIVV3_INLINE V divisor_gradient(V grad, V dividend, Divisor divisor, bool is_term) {
   const V product = -grad * (dividend / divisor);
   return is_term ? product : product / divisor;
 }
@@ -104,7 +104,7 @@ void sum_while_dividing(const GradientRow row) {
     const int64_t offset = i * sizeof(float);
     const V grad = load<V>(row.grad + offset), dividend = load<V>(row.dividend + offset);
     if (row.for_dividend.data) store(row.for_dividend.data + offset, grad / divisor);
-    return -grad * (dividend / divisor);
+    return divisor_gradient(grad, dividend, divisor, true);
   };
   add_to(row.divisor_sum, sum_of(row.count, terms));
 }
