@@ -4,20 +4,22 @@
 #include <c10/core/SymBool.h>
 #include <c10/core/SymInt.h>
 
+#include "ops/torch_releases.h"
+
 namespace divv3 {
 
 inline bool known_equal(const c10::SymInt& left, const c10::SymInt& right) {
   if (!left.is_heap_allocated() && !right.is_heap_allocated()) {
     return left.as_int_unchecked() == right.as_int_unchecked();
   }
-  return TORCH_GUARD_OR_FALSE(left.sym_eq(right));
+  return guard_or_false(left.sym_eq(right));
 }
 
 inline bool known_less(const c10::SymInt& left, const c10::SymInt& right) {
   if (!left.is_heap_allocated() && !right.is_heap_allocated()) {
     return left.as_int_unchecked() < right.as_int_unchecked();
   }
-  return TORCH_GUARD_OR_FALSE(left.sym_lt(right));
+  return guard_or_false(left.sym_lt(right));
 }
 
 // Where the answer depends on data, equality is assumed and asserted when the program runs.
