@@ -1,7 +1,9 @@
-# Builds the stand-in into $(OUT). `run` calls this, and says where TORCH and TORCH_NPU are.
+# Builds the stand-in into $(OUT). `run` calls this, and says where TORCH, TORCH_NPU and
+# Python's PREFIX are. conda keeps torch's headers under that, and torch_npu has moved ACL's.
 
 CXXFLAGS := -std=c++20 -O1 -fPIC -Wall -Wextra -MMD \
-	-isystem $(TORCH_NPU)/include -isystem $(TORCH)/include
+	-isystem $(TORCH_NPU)/include -isystem $(TORCH_NPU)/include/third_party/acl/inc \
+	-isystem $(TORCH)/include -idirafter $(PREFIX)/include
 LINK = $(CXX) -shared -Wl,-soname,$(@F) -Wl,--no-as-needed -o $@ $^
 
 objects = $(patsubst %.cpp,$(OUT)/objects/%.o,$(wildcard $(1)))

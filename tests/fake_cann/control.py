@@ -1,5 +1,6 @@
 """Watches the stand-in and makes it fail. For a process that `run` has started."""
 
+import contextlib
 import ctypes
 import enum
 import functools
@@ -15,6 +16,21 @@ class Fault(enum.IntEnum):
     HUGE_WORKSPACE = 3
 
 
+class Quirk(enum.IntEnum):
+    """The other answers to what CANN's sources leave open."""
+
+    NONE = 0
+    WRAPPING_CASTS = 1
+    INT64_FLOOR_IN_FLOAT32 = 2
+    SATURATING_INT64 = 3
+    INT64_COMPARED_IN_FLOAT32 = 4
+    RECIPROCAL_DIVISION = 5
+    ZERO_DIVISOR_FAILS = 6
+    MODE_LEFT_OUT_OF_CACHE = 7
+    LONGER_DIV_V3_BLOCKS = 8
+    DIV_V3_ON_ONE_CORE = 9
+
+
 @functools.cache
 def _function(name, result_type):
     function = getattr(ctypes.CDLL("libopapi.so"), f"fake_cann_{name}")
@@ -25,6 +41,11 @@ def _function(name, result_type):
 def take_launches():
     """The operators launched since the last call. Those still in torch_npu's queue are not yet."""
     return _function("take_launches", ctypes.c_char_p)().decode().split()
+
+
+def take_ai_cpu_kernels():
+    """The kernels planned since the last call that a 910B would run on its AI CPU."""
+    return _function("take_ai_cpu_kernels", ctypes.c_char_p)().decode().split()
 
 
 def synchronisations():
@@ -43,3 +64,13 @@ def live_executors():
 def arm(fault, after=0):
     """Lets `after` aclnn calls pass, then strikes the next one with `fault`."""
     _function("arm", None)(int(fault), ctypes.c_int64(after))
+
+
+@contextlib.contextmanager
+def behaving_with(quirk):
+    """Holds for the work that runs within the block, so wait for results there."""
+    _function("set_quirk", None)(int(quirk))
+    try:
+        yield
+    finally:
+        _function("set_quirk", None)(int(Quirk.NONE))

@@ -2,6 +2,8 @@
 #include <cmath>
 
 #include "elementwise.h"
+#include "placement.h"
+#include "quirks.h"
 
 using namespace fake_cann;
 
@@ -9,7 +11,7 @@ namespace {
 
 Value multiply(Value x, Value y, aclDataType dtype) {
   if (kind_of(dtype) <= Kind::kInteger) {
-    return wrap(bits_of(x) * bits_of(y), dtype);
+    return integer_result(bits_of(x) * bits_of(y), dtype);
   }
   if (dtype == ACL_DOUBLE) {
     return static_cast<double>(x.real()) * static_cast<double>(y.real());
@@ -18,12 +20,13 @@ Value multiply(Value x, Value y, aclDataType dtype) {
 }
 
 Value add(Value x, Value y, aclDataType dtype) {
-  return kind_of(dtype) <= Kind::kInteger ? wrap(bits_of(x) + bits_of(y), dtype) : x + y;
+  return kind_of(dtype) <= Kind::kInteger ? integer_result(bits_of(x) + bits_of(y), dtype) : x + y;
 }
 
 Task add_multiple(Tensor self, Tensor other, Value factor, Tensor out) {
   const aclDataType common = common_dtype(arithmetic_dtypes(), self, other);
   require_castable(common, out);
+  place_kernel("Add", common);
   return elementwise({self, other}, out, common, [=](const auto& v) {
     return add(v[0], multiply(v[1], factor, common), common);
   });
@@ -37,17 +40,22 @@ aclDataType dtype_with_scalar(Tensor self, Scalar other, Tensor out) {
   return common;
 }
 
-Task unary(const Dtypes& supported, Tensor self, Tensor out, Formula formula) {
+Task unary(const char* kernel, const Dtypes& supported, Tensor self, Tensor out, Formula formula) {
   require(supported.contains(self->dtype), "a dtype is not supported");
   require(out->dtype == self->dtype, "out's dtype is not self's");
+  place_kernel(kernel, self->dtype);
   return elementwise({self}, out, self->dtype, formula);
 }
 
 template <typename Predicate>
-Task compare(const Dtypes& supported, Tensor self, Tensor other, Tensor out, Predicate holds) {
+Task compare(const char* kernel, const Dtypes& supported, Tensor self, Tensor other, Tensor out,
+             Predicate holds) {
   const aclDataType common = common_dtype(supported, self, other);
+  place_kernel(kernel, common);
+  const bool is_rounded = common == ACL_INT64 && has_quirk(Quirk::kInt64ComparedInFloat32);
+  const aclDataType working = is_rounded ? ACL_FLOAT : common;
   return elementwise({self, other}, out, ACL_BOOL, [=](const auto& v) {
-    return Value(holds(cast(v[0], common, common), cast(v[1], common, common)));
+    return Value(holds(cast(v[0], common, working), cast(v[1], common, working)));
   });
 }
 
@@ -65,8 +73,10 @@ ACLNN(aclnnInplaceCopy, (Tensor self, Tensor source), (self, source)) {
 ACLNN(aclnnInplaceFillScalar, (Tensor self, Scalar value), (self, value)) {
   // Older releases do not fill the wide unsigned types.
   require(arithmetic_dtypes().contains(self->dtype), "a dtype is not supported");
-  return elementwise({self}, self, value->dtype,
-                     [fill = value->value](const auto&) { return fill; });
+  place_kernel("Fill", self->dtype);
+  // The number is converted on the host.
+  const Value fill = cast(value->value, value->dtype, self->dtype);
+  return elementwise({self}, self, self->dtype, [fill](const auto&) { return fill; });
 }
 
 ACLNN(aclnnInplaceZero, (Tensor self), (self)) {
@@ -89,6 +99,7 @@ ACLNN(aclnnComplex, (Tensor real, Tensor imag, Tensor out), (real, imag, out)) {
 ACLNN(aclnnMul, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
   const aclDataType common = common_dtype(arithmetic_dtypes(), self, other);
   require_castable(common, out);
+  place_kernel("Mul", common);
   return elementwise({self, other}, out, common,
                      [=](const auto& v) { return multiply(v[0], v[1], common); });
 }
@@ -123,36 +134,42 @@ ACLNN(aclnnInplaceAdds, (Tensor self, Scalar other, Scalar alpha), (self, other,
 }
 
 ACLNN(aclnnNeg, (Tensor self, Tensor out), (self, out)) {
-  return unary(kFloats | kComplexes | Dtypes{ACL_INT8, ACL_INT32, ACL_INT64}, self, out,
+  return unary("Neg", kFloats | kComplexes | Dtypes{ACL_INT8, ACL_INT32, ACL_INT64}, self, out,
                [](const auto& v) { return -v[0]; });
 }
 
 ACLNN(aclnnInplaceNeg, (Tensor self), (self)) { return plan_aclnnNeg(self, self); }
 
 ACLNN(aclnnFloor, (Tensor self, Tensor out), (self, out)) {
-  return unary(kFloats, self, out, [](const auto& v) { return std::floor(v[0].real()); });
+  return unary("Round", kFloats, self, out, [](const auto& v) { return std::floor(v[0].real()); });
 }
 
 ACLNN(aclnnCeil, (Tensor self, Tensor out), (self, out)) {
-  return unary(kFloats, self, out, [](const auto& v) { return std::ceil(v[0].real()); });
+  return unary("Round", kFloats, self, out, [](const auto& v) { return std::ceil(v[0].real()); });
 }
 
 ACLNN(aclnnTrunc, (Tensor self, Tensor out), (self, out)) {
-  return unary({ACL_FLOAT16, ACL_BF16, ACL_FLOAT}, self, out,
+  return unary("Round", {ACL_FLOAT16, ACL_BF16, ACL_FLOAT}, self, out,
                [](const auto& v) { return std::trunc(v[0].real()); });
 }
 
 ACLNN(aclnnGtTensor, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
-  return compare(kFloats | kIntegers | kWideUnsigned, self, other, out,
+  return compare("Greater", kFloats | kIntegers | kWideUnsigned, self, other, out,
                  [](Value x, Value y) { return x.real() > y.real(); });
 }
 
 ACLNN(aclnnNeTensor, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
-  return compare(arithmetic_dtypes(), self, other, out, [](Value x, Value y) { return x != y; });
+  return compare("NotEqual", arithmetic_dtypes(), self, other, out,
+                 [](Value x, Value y) { return x != y; });
+}
+
+ACLNN(aclnnEqTensor, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
+  return compare("Equal", arithmetic_dtypes(), self, other, out,
+                 [](Value x, Value y) { return x == y; });
 }
 
 ACLNN(aclnnLogicalAnd, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
-  return compare(arithmetic_dtypes(), self, other, out,
+  return compare("LogicalAnd", arithmetic_dtypes(), self, other, out,
                  [](Value x, Value y) { return x != Value(0) && y != Value(0); });
 }
 
@@ -161,6 +178,7 @@ ACLNN(aclnnSWhere, (Tensor condition, Tensor self, Tensor other, Tensor out),
   require(condition->dtype == ACL_BOOL || condition->dtype == ACL_UINT8, "condition is not a mask");
   const aclDataType common = common_dtype(all_dtypes(), self, other);
   require_castable(common, out);
+  place_kernel("SelectV2", common);
   return elementwise({condition, self, other}, out, common,
                      [](const auto& v) { return v[0] != Value(0) ? v[1] : v[2]; });
 }

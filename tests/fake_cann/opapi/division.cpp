@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "elementwise.h"
+#include "placement.h"
+#include "quirks.h"
 
 using namespace fake_cann;
 
@@ -19,22 +21,26 @@ Value float_quotient(Value x, Value y, aclDataType dtype) {
   if (dtype == ACL_DOUBLE) {
     return static_cast<double>(x.real()) / static_cast<double>(y.real());
   }
-  return cast(static_cast<float>(x.real()) / static_cast<float>(y.real()), ACL_FLOAT, dtype);
+  return cast(float32_quotient(x, y), ACL_FLOAT, dtype);
 }
 
 Value int64_floor_quotient(Value x, Value y) {
   const auto dividend = static_cast<__int128>(x.real());
   const auto divisor = static_cast<__int128>(y.real());
   if (divisor == 0) {
-    return 0x5A;  // The chip gives an arbitrary value.
+    if (has_quirk(Quirk::kZeroDivisorFails)) {
+      fail_on_device("FloorDiv met a zero divisor");
+    }
+    return 0x5A;  // The AI Core gives an arbitrary value.
   }
   const bool rounded_up = dividend % divisor != 0 && (dividend < 0) != (divisor < 0);
-  return wrap(dividend / divisor - rounded_up, ACL_INT64);
+  return integer_result(dividend / divisor - rounded_up, ACL_INT64);
 }
 
 // Only int64 is exact. Other integers pass through float32, and 16-bit quotients are rounded first.
 Task floor_divide(Tensor self, Tensor other, Tensor out, aclDataType common) {
-  if (common == ACL_INT64) {
+  place_kernel("FloorDiv", common);
+  if (common == ACL_INT64 && !has_quirk(Quirk::kInt64FloorInFloat32)) {
     return elementwise({self, other}, out, common,
                        [](const auto& v) { return int64_floor_quotient(v[0], v[1]); });
   }
@@ -50,6 +56,7 @@ ACLNN(aclnnDiv, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
   const aclDataType common = common_dtype(arithmetic_dtypes(), self, other);
   require_castable(common, out);
   const aclDataType working = kind_of(common) >= Kind::kFloat ? common : ACL_FLOAT;
+  place_kernel("RealDiv", working);
   return elementwise({self, other}, out, working,
                      [=](const auto& v) { return float_quotient(v[0], v[1], working); });
 }
@@ -65,6 +72,7 @@ ACLNN(aclnnDivMod, (Tensor self, Tensor other, int mode, Tensor out), (self, oth
   // Every integer, and float64 too, is cast to float32.
   const bool is_kept = kind_of(common) >= Kind::kFloat && common != ACL_DOUBLE;
   const aclDataType working = is_kept ? common : ACL_FLOAT;
+  place_kernel("RealDiv", working);
   return elementwise({self, other}, out, working, [=](const auto& v) {
     const Value quotient = float_quotient(v[0], v[1], working);
     return mode == kTrunc ? std::trunc(quotient.real()) : quotient;
@@ -73,6 +81,33 @@ ACLNN(aclnnDivMod, (Tensor self, Tensor other, int mode, Tensor out), (self, oth
 
 ACLNN(aclnnFloorDivide, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
   return floor_divide(self, other, out, common_dtype(kFloats | kIntegers, self, other));
+}
+
+// Both remainders are x - round(x / y) * y, in float32 for all but int64 and float64.
+static Task remainder(const Dtypes& supported, Tensor self, Tensor other, int mode, Tensor out) {
+  const aclDataType common = common_dtype(supported, self, other);
+  require_castable(common, out);
+  const aclDataType working = size_of(common) == 8 ? common : ACL_FLOAT;
+  return elementwise({self, other}, out, common, [=](const auto& v) -> Value {
+    const auto narrow = [&](Value value) { return cast(value, working, working).real(); };
+    const Real x = narrow(v[0]), y = narrow(v[1]);
+    if (common == ACL_INT64) {
+      const Real rest = y == 0 ? x : std::fmod(x, y);
+      return mode == kFloor && rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+    }
+    const Real quotient = float_quotient(x, y, working).real();
+    const Real whole = mode == kFloor ? std::floor(quotient) : std::trunc(quotient);
+    return cast(narrow(x - narrow(whole * y)), working, common);
+  });
+}
+
+ACLNN(aclnnRemainderTensorTensor, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
+  return remainder(kFloats | Dtypes{ACL_INT32, ACL_INT64}, self, other, kFloor, out);
+}
+
+ACLNN(aclnnFmodTensor, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
+  const Dtypes integers = {ACL_INT8, ACL_UINT8, ACL_INT32, ACL_INT64};
+  return remainder(kFloats | integers, self, other, kTrunc, out);
 }
 
 // The scalar forms multiply by a float32 reciprocal, as they do on some chips.

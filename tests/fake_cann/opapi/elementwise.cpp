@@ -1,5 +1,7 @@
 #include "elementwise.h"
 
+#include "placement.h"
+
 namespace fake_cann {
 
 Dtypes operator|(Dtypes a, const Dtypes& b) {
@@ -16,6 +18,8 @@ aclDataType common_dtype(const Dtypes& supported, Tensor self, Tensor other) {
           "a dtype is not supported");
   const aclDataType common = promote(self->dtype, other->dtype);
   require(common != ACL_DT_UNDEFINED, "this mix of dtypes is not modelled");
+  place_cast(self->dtype, common);
+  place_cast(other->dtype, common);
   return common;
 }
 
@@ -34,6 +38,8 @@ Task elementwise(const std::vector<Tensor>& inputs, Tensor out, aclDataType resu
     require(shape.has_value(), "the shapes do not broadcast");
   }
   require(*shape == out->sizes, "out does not have the broadcast shape");
+  place_cast(result, out->dtype);
+  place_store(out);
 
   return [sources, target = *out, result, formula] {
     std::vector<std::vector<Value>> columns;

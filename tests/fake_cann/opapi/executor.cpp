@@ -6,14 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
-struct aclOpExecutor {
-  std::string name;
-  std::vector<const void*> descriptors;
-  int device;
-  uint32_t cores;
-  uint64_t workspace_bytes;
-  fake_cann::Task task;
-};
+#include "cache.h"
 
 namespace fake_cann {
 namespace {
@@ -66,6 +59,7 @@ int phase_one(const char* name, const std::vector<const void*>& descriptors,
     return fail(kRuntimeError, prefix + "this thread has no device");
   }
   if (strikes(kPhaseOne)) {
+    offer_to_cache(nullptr);
     return fail(kInnerError, prefix + "failed on demand");
   }
   try {
@@ -78,10 +72,20 @@ int phase_one(const char* name, const std::vector<const void*>& descriptors,
     *executor =
         new aclOpExecutor{name, descriptors, current_device(), cores, *workspace_bytes, plan()};
   } catch (const std::invalid_argument& refusal) {
+    offer_to_cache(nullptr);
     return fail(kInvalidParameter, prefix + refusal.what());
   }
+  offer_to_cache(*executor);
   ++live_executors;
   return ACL_SUCCESS;
+}
+
+aclOpExecutor* replay(const aclOpExecutor& cached) {
+  auto* executor = new aclOpExecutor(cached);
+  executor->descriptors.clear();
+  executor->is_from_cache = true;
+  ++live_executors;
+  return executor;
 }
 
 int phase_two(const char* name, void* workspace, uint64_t workspace_bytes, aclOpExecutor* executor,
@@ -94,7 +98,7 @@ int phase_two(const char* name, void* workspace, uint64_t workspace_bytes, aclOp
   // As in CANN, the second phase consumes the executor.
   const std::unique_ptr<aclOpExecutor> call(executor);
   --live_executors;
-  if (call->name != name || call->device != current_device()) {
+  if ((call->name != name && !call->is_from_cache) || call->device != current_device()) {
     return fail(kInvalidParameter, prefix + "the executor is for another operator or device");
   }
   if (!std::ranges::all_of(call->descriptors, is_live)) {

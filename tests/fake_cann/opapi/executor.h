@@ -8,7 +8,15 @@
 #include "../runtime/runtime.h"
 #include "descriptors.h"
 
-struct aclOpExecutor;
+struct aclOpExecutor {
+  std::string name;
+  std::vector<const void*> descriptors;
+  int device;
+  uint32_t cores;
+  uint64_t workspace_bytes;
+  fake_cann::Task task;
+  bool is_from_cache = false;
+};
 
 namespace fake_cann {
 
@@ -29,6 +37,9 @@ int phase_one(const char* name, const std::vector<const void*>& descriptors,
               uint64_t* workspace_bytes, aclOpExecutor** executor);
 int phase_two(const char* name, void* workspace, uint64_t workspace_bytes, aclOpExecutor* executor,
               aclrtStream stream);
+
+// A new executor that repeats `cached`, whichever operator's second phase is given it.
+aclOpExecutor* replay(const aclOpExecutor& cached);
 
 template <typename... Arguments>
 int plan_call(const char* name, Task (*plan)(Arguments...), uint64_t* workspace_bytes,

@@ -1,5 +1,6 @@
 // Sums for the backward pass, and the search for a zero divisor.
 #include "elementwise.h"
+#include "placement.h"
 
 using namespace fake_cann;
 
@@ -55,6 +56,7 @@ ACLNN(aclnnAll, (Tensor self, IntArray dims, bool keep_dims, Tensor out),
       (self, dims, keep_dims, out)) {
   require((kFloats | kIntegers).contains(self->dtype), "a dtype is not supported");
   require(out->dtype == ACL_BOOL || out->dtype == ACL_UINT8, "out is not a mask");
+  place_cast(self->dtype, ACL_BOOL);
   return reduce(self, dims, keep_dims, out, 1,
                 [](Value all, Value x) { return x == Value(0) ? x : all; });
 }

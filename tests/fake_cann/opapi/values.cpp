@@ -1,13 +1,15 @@
 #include "values.h"
 
-#include <torch/headeronly/util/BFloat16.h>
-#include <torch/headeronly/util/Half.h>
+#include <c10/util/BFloat16.h>
+#include <c10/util/Half.h>
 
 #include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <stdexcept>
 #include <type_traits>
+
+#include "quirks.h"
 
 namespace fake_cann {
 namespace {
@@ -121,16 +123,30 @@ void store(aclDataType dtype, void* address, Value value) {
 }
 
 Value cast(Value value, aclDataType from, aclDataType to) {
-  if (kind_of(from) > Kind::kInteger && kind_of(to) == Kind::kInteger) {
+  const bool wraps = (from == ACL_INT32 && to == ACL_INT8) ||
+                     (kind_of(from) == Kind::kInteger && has_quirk(Quirk::kWrappingCasts));
+  if (kind_of(to) == Kind::kInteger && from != to && !wraps) {
     return saturate(value.real(), to);
   }
   return with_type(to, [&](auto zero) { return widen(narrow<decltype(zero)>(value)); });
 }
 
+float float32_quotient(Value x, Value y) {
+  const auto dividend = static_cast<float>(x.real()), divisor = static_cast<float>(y.real());
+  return has_quirk(Quirk::kReciprocalDivision) ? dividend * (1 / divisor) : dividend / divisor;
+}
+
 Bits bits_of(Value integer) { return static_cast<Bits>(static_cast<__int128>(integer.real())); }
 
 Value wrap(Bits bits, aclDataType dtype) {
-  return cast(static_cast<Real>(static_cast<uint64_t>(bits)), ACL_UINT64, dtype);
+  return cast(static_cast<Real>(static_cast<uint64_t>(bits)), dtype, dtype);
+}
+
+Value integer_result(Bits bits, aclDataType dtype) {
+  if (dtype == ACL_INT64 && has_quirk(Quirk::kSaturatingInt64)) {
+    return saturate(static_cast<Real>(static_cast<__int128>(bits)), dtype);
+  }
+  return wrap(bits, dtype);
 }
 
 }  // namespace fake_cann

@@ -26,12 +26,18 @@ Value load(aclDataType dtype, const void* address);
 // Floats are rounded to nearest even; integers wrap.
 void store(aclDataType dtype, void* address, Value value);
 
-// The chip's conversion: like `store`, but a float that is too large for an integer saturates.
+// The chip's conversion: like `store`, but a value that is too large for an integer saturates.
+// Only int32 to int8 is known to wrap.
 Value cast(Value value, aclDataType from, aclDataType to);
+
+float float32_quotient(Value x, Value y);
 
 // Wide enough for sums and quotients of any two integers; unsigned, so that products wrap.
 using Bits = unsigned __int128;
 Bits bits_of(Value integer);
 Value wrap(Bits bits, aclDataType dtype);
+
+// What the chip's integer arithmetic makes of an exact result.
+Value integer_result(Bits bits, aclDataType dtype);
 
 }  // namespace fake_cann

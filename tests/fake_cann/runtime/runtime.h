@@ -31,6 +31,9 @@ using Task = std::function<void()>;
 // captured.
 aclError enqueue(aclrtStream stream, Task task);
 
+// For a task: the next wait for a stream reports this.
+void fail_on_device(const std::string& message);
+
 // Runs everything queued on this thread's device.
 void finish_device();
 

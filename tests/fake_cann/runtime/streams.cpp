@@ -2,6 +2,7 @@
 // wait or a launch on the wrong stream gives a wrong result every time.
 #include <array>
 #include <deque>
+#include <utility>
 #include <vector>
 
 #include "runtime.h"
@@ -49,6 +50,7 @@ struct Event {
 // Streams are never removed, because events point at them.
 auto& streams = *new std::deque<Stream>;
 int64_t synchronisations = 0;
+auto& device_error = *new std::string;
 
 Stream& as_stream(aclrtStream handle) { return *static_cast<Stream*>(handle); }
 
@@ -59,6 +61,9 @@ aclError finish(Stream& stream) {
     return fail(ACL_ERROR_RT_STREAM_CAPTURED, "a stream cannot be waited for during capture");
   }
   stream.run_until(stream.end());
+  if (!device_error.empty()) {
+    return fail(ACL_ERROR_RT_AICPU_EXCEPTION, std::exchange(device_error, ""));
+  }
   return ACL_SUCCESS;
 }
 
@@ -80,6 +85,8 @@ aclError enqueue(aclrtStream handle, Task task) {
   }
   return ACL_SUCCESS;
 }
+
+void fail_on_device(const std::string& message) { device_error = message; }
 
 void finish_device() {
   const auto held = lock();
