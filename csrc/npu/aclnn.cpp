@@ -23,6 +23,14 @@ Destroy find_destroy(const char* symbol) {
   return destroy;
 }
 
+// When one of torch_npu's operators is refused, it raises before it clears its thread's key into
+// CANN's executor cache. Our next launch would be stored under that key, and run in its place.
+void forget_cache_key() {
+  static const auto forget =
+      reinterpret_cast<void (*)()>(GetOpApiFuncAddr("UnInitPTACacheThreadLocal"));
+  if (forget) forget();
+}
+
 const char* recent_error() {
   const char* text = aclGetRecentErrMsg();
   return text ? text : "CANN gave no reason";
@@ -54,6 +62,7 @@ Launch::Launch(const EntryPoints& entry_points)
       stream_(GetAclStream()) {
   TORCH_CHECK(entry_points.is_installed(), "torch_divv3: this CANN has no ", entry_points.name(),
               "; install CANN's operator package for this chip, and source its set_env.sh");
+  forget_cache_key();
 }
 
 void* Launch::describe(const at::Tensor& tensor) {

@@ -7,11 +7,11 @@
 #include <c10/core/DeviceGuard.h>
 
 #include <algorithm>
-#include <numeric>
 
+#include "npu/aclnn.h"
+#include "npu/comparisons.h"
 #include "npu/operands.h"
 #include "npu/routes.h"
-#include "npu/steps.h"
 #include "ops/reshape.h"
 
 namespace divv3::npu {
@@ -21,23 +21,17 @@ bool has_no_elements(const Call& call) {
   return std::find(call.shape.begin(), call.shape.end(), 0) != call.shape.end();
 }
 
-// The only place that waits for the device.
 void check_device_divisor(const Call& call) {
   if (!call.operation.waits_for_zero_check || !call.divides_integers()) return;
   if (!call.other || call.other->is_cpu() || has_no_elements(call)) return;
-  const at::Tensor divisor = as_signed(second_operand(call));
-  c10::DimVector dims(divisor.dim());
-  std::iota(dims.begin(), dims.end(), 0);
-  const at::Tensor has_no_zero = at::empty({}, divisor.options().dtype(at::kBool));
-  aclnn::All(divisor, dims, false, has_no_zero);
-  if (!has_no_zero.item().toBool()) refuse_zero_divisor(call.operation.name);
+  if (contains_zero(second_operand(call))) refuse_zero_divisor(call.operation.name);
 }
 
 void write_result(const Call& call, const at::Tensor& plain_out) {
   if (has_no_elements(call)) return;
   if (call.always_true) return aclnn::InplaceFillScalar(plain_out, true);
   const at::Tensor x = first_operand(call), y = second_operand(call);
-  if (call.operation.arithmetic == Arithmetic::Greater) return aclnn::GtTensor(x, y, plain_out);
+  if (call.operation.arithmetic == Arithmetic::Greater) return greater(x, y, plain_out);
   divide_as(y.scalar_type(), x, y, call.operation.arithmetic, plain_out);
 }
 

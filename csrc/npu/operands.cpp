@@ -13,8 +13,10 @@ namespace {
 // Neg takes few of the integer dtypes.
 at::Tensor negate(const at::Tensor& tensor) {
   const at::ScalarType dtype = tensor.scalar_type();
-  const at::ScalarType working = c10::isIntegralType(dtype, false) ? at::kLong : dtype;
-  return cast(evaluate(tensor, working, aclnn::Neg, cast(tensor, working)), dtype);
+  if (!c10::isIntegralType(dtype, false)) return evaluate(tensor, dtype, aclnn::Neg, tensor);
+  at::Tensor result = at::empty(tensor.sizes(), tensor.options());
+  narrow_into(result, evaluate(tensor, at::kLong, aclnn::Neg, cast(as_signed(tensor), at::kLong)));
+  return result;
 }
 
 at::Tensor make_plain(const at::Tensor& tensor) {
@@ -22,11 +24,6 @@ at::Tensor make_plain(const at::Tensor& tensor) {
   if (tensor.is_neg()) return negate(make_plain(tensor._neg_view()));
   if (has_private_format(tensor)) return at_npu::native::npu_format_cast(tensor, ACL_FORMAT_ND);
   return tensor;
-}
-
-at::Tensor upload(const at::Tensor& host_scalar, at::Device device) {
-  const at::Tensor bits = as_signed(host_scalar.resolve_neg());
-  return constant(bits.item(), bits.options().device(device)).view(host_scalar.scalar_type());
 }
 
 at::Tensor operand(const at::Tensor& tensor, at::Device device) {
@@ -71,7 +68,11 @@ void store(const at::Tensor& out, const at::Tensor& values) {
   // torch_npu's copy_ knows private formats, but ignores a lazily conjugated destination.
   if (out.is_conj()) return store(out.conj(), make_plain(values.conj()));
   if (out.is_neg()) return store(out._neg_view(), negate(values));
-  out.copy_(values);
+  if (has_private_format(out)) {
+    out.copy_(values);
+  } else {
+    narrow_into(out, values);
+  }
 }
 
 }  // namespace divv3::npu

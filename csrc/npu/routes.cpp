@@ -4,33 +4,15 @@
 
 #include <algorithm>
 #include <limits>
-#include <numeric>
 
+#include "npu/comparisons.h"
+#include "npu/div_v3.h"
 #include "npu/steps.h"
 
 namespace divv3::npu {
 namespace {
 
 using at::Tensor;
-
-// The wrapper that CANN generates for DivV3 makes inputs contiguous, and nothing more: they must
-// have the result's shape already, and the result must be contiguous.
-void div_v3(const Tensor& x, const Tensor& y, Arithmetic mode, const Tensor& out) {
-  const auto mode_number = static_cast<int64_t>(mode);
-  const Tensor dividend = x.expand(out.sizes()), divisor = y.expand(out.sizes());
-  if (out.is_contiguous()) {
-    aclnn::DivV3(dividend, divisor, mode_number, out);
-  } else if (out.is_non_overlapping_and_dense()) {
-    c10::DimVector order(out.dim());
-    std::iota(order.begin(), order.end(), 0);
-    std::sort(order.begin(), order.end(),
-              [&](int64_t left, int64_t right) { return out.stride(left) > out.stride(right); });
-    aclnn::DivV3(dividend.permute(order), divisor.permute(order), mode_number, out.permute(order));
-  } else {
-    aclnn::InplaceCopy(
-        out, evaluate(out, out.scalar_type(), aclnn::DivV3, dividend, divisor, mode_number));
-  }
-}
 
 // DivMod would round a 16-bit quotient to 16 bits before it truncates.
 void stock_float(const Tensor& x, const Tensor& y, Arithmetic mode, const Tensor& out) {
@@ -46,8 +28,8 @@ void stock_float64(const Tensor& x, const Tensor& y, Arithmetic mode, const Tens
   if (mode == Arithmetic::Real) return aclnn::Div(x, y, out);
   const Tensor quotient = evaluate(out, at::kDouble, aclnn::Div, x, y);
   if (mode == Arithmetic::Floor) return aclnn::Floor(quotient, out);
-  const Tensor is_positive =
-      evaluate(out, at::kBool, aclnn::GtTensor, quotient, constant(0, x.options()));
+  const Tensor zero = int64_constant(0, out.device()).view(at::kDouble);
+  const Tensor is_positive = evaluate(out, at::kBool, aclnn::GtTensor, quotient, zero);
   aclnn::SWhere(is_positive, evaluate(out, at::kDouble, aclnn::Floor, quotient),
                 evaluate(out, at::kDouble, aclnn::Ceil, quotient), out);
 }
@@ -61,7 +43,7 @@ void stock_complex(const Tensor& x, const Tensor& y, Arithmetic, const Tensor& o
 void stock_small_integer(const Tensor& x, const Tensor& y, Arithmetic mode, const Tensor& out) {
   const auto rounding = mode == Arithmetic::Floor ? Arithmetic::Floor : Arithmetic::Trunc;
   const Tensor quotient = evaluate(out, at::kFloat, stock_float, x, y, rounding);
-  aclnn::InplaceCopy(out, cast(quotient, at::kInt));
+  narrow_into(out, cast(quotient, at::kInt));
 }
 
 // FloorDivide on int64 is the one stock division that does not pass through float32.
@@ -71,7 +53,7 @@ void stock_int64(const Tensor& x, const Tensor& y, Arithmetic mode, const Tensor
   const Tensor product = evaluate(out, at::kLong, aclnn::Mul, floor, y);
   const Tensor is_inexact = evaluate(out, at::kBool, aclnn::NeTensor, product, x);
   const Tensor is_negative =
-      evaluate(out, at::kBool, aclnn::GtTensor, constant(0, x.options()), floor);
+      evaluate(out, at::kBool, aclnn::GtTensor, int64_constant(0, out.device()), floor);
   const Tensor is_one_short = evaluate(out, at::kBool, aclnn::LogicalAnd, is_inexact, is_negative);
   aclnn::Add(floor, is_one_short, 1, out);
 }
@@ -85,7 +67,7 @@ void stock_non_negative(const Tensor& x, const Tensor& y, Arithmetic, const Tens
 // bit set, is the quotient or one less, and the remainder tells which.
 void stock_uint64(const Tensor& x, const Tensor& y, Arithmetic, const Tensor& out) {
   const Tensor dividend = as_signed(x), divisor = as_signed(y);
-  const auto number = [&](int64_t value) { return constant(value, dividend.options()); };
+  const auto number = [&](int64_t value) { return int64_constant(value, out.device()); };
   const auto int64 = [](const Tensor& like, const auto&... op_and_arguments) {
     return evaluate(like, at::kLong, op_and_arguments...);
   };
@@ -103,13 +85,13 @@ void stock_uint64(const Tensor& x, const Tensor& y, Arithmetic, const Tensor& ou
             int64(out, aclnn::Add, half_quotient, half_quotient, 1));
   const Tensor remainder =
       int64(out, aclnn::Sub, dividend, int64(out, aclnn::Mul, estimate, divisor), 1);
-  const Tensor is_right = evaluate(out, at::kBool, aclnn::GtTensor, y, remainder.view(at::kUInt64));
+  const Tensor is_right = evaluate(out, at::kBool, greater, y, remainder.view(at::kUInt64));
   aclnn::SWhere(is_right, estimate, int64(out, aclnn::Add, estimate, number(1), 1), as_signed(out));
 }
 
 void divide_widened(at::ScalarType dtype, Divide* divide, const Tensor& x, const Tensor& y,
                     Arithmetic mode, const Tensor& out) {
-  aclnn::InplaceCopy(out, evaluate(out, dtype, divide, cast(x, dtype), cast(y, dtype), mode));
+  narrow_into(out, evaluate(out, dtype, divide, cast(x, dtype), cast(y, dtype), mode));
 }
 
 template <at::ScalarType dtype, Divide* divide>
@@ -117,9 +99,27 @@ void widened(const Tensor& x, const Tensor& y, Arithmetic mode, const Tensor& ou
   divide_widened(dtype, divide, x, y, mode, out);
 }
 
-constexpr Route kDivV3{"DivV3", div_v3};
+// DivV3's wrapper would write a broadcast operand out in full, where the stock kernels do not.
+bool broadcasts(const Tensor& x, const Tensor& y, const Tensor& out) {
+  return x.numel() != out.numel() || y.numel() != out.numel();
+}
+
+// DivV3 pays where it is the only kernel, or where it saves three casts of 16-bit floats.
+void float_by_div_v3(const Tensor& x, const Tensor& y, Arithmetic mode, const Tensor& out) {
+  const bool saves_casts = c10::isReducedFloatingType(x.scalar_type()) && mode != Arithmetic::Real;
+  const bool pays = saves_casts || (!broadcasts(x, y, out) && div_v3_can_write(out));
+  (pays ? div_v3 : stock_float)(x, y, mode, out);
+}
+
 // DivV3 takes int16 too, but saturates MIN / -1.
-constexpr Route kDivV3AsInt32{"DivV3 in int32", widened<at::kInt, div_v3>};
+void small_integer_by_div_v3(const Tensor& x, const Tensor& y, Arithmetic mode, const Tensor& out) {
+  if (broadcasts(x, y, out)) return stock_small_integer(x, y, mode, out);
+  divide_widened(at::kInt, div_v3, x, y, mode, out);
+}
+
+constexpr Route kDivV3{"DivV3", float_by_div_v3};
+constexpr Route kDivV3AsInt32{"DivV3 in int32", small_integer_by_div_v3};
+constexpr Route kNativeInt32{"DivV3", div_v3};
 constexpr Route kFloat{"Div, or DivMod in float32", stock_float};
 constexpr Route kFloat64{"Div, then Floor or Ceil", stock_float64};
 constexpr Route kComplex{"Div", stock_complex};
@@ -154,9 +154,6 @@ constexpr Row kRoutes[] = {
 };
 // clang-format on
 
-// DivV3's kernel indexes with 32 bits.
-constexpr int64_t kMostDivV3Elements = std::numeric_limits<int32_t>::max();
-
 bool wants_native_int32() {
   const std::string choice = c10::utils::get_env("TORCH_DIVV3_NPU_INT32").value_or("");
   TORCH_CHECK(choice.empty() || choice == "native", "TORCH_DIVV3_NPU_INT32 is '", choice,
@@ -167,8 +164,8 @@ bool wants_native_int32() {
 }  // namespace
 
 const Route& choose_route(at::ScalarType dtype, int64_t element_count) {
-  const bool has_div_v3 = aclnn::DivV3.is_installed() && element_count <= kMostDivV3Elements;
-  if (dtype == at::kInt && wants_native_int32() && has_div_v3) return kDivV3;
+  const bool has_div_v3 = div_v3_is_available(element_count);
+  if (dtype == at::kInt && wants_native_int32() && has_div_v3) return kNativeInt32;
   const Row* row = std::find_if(std::begin(kRoutes), std::end(kRoutes),
                                 [&](const Row& candidate) { return candidate.dtype == dtype; });
   TORCH_CHECK(row != std::end(kRoutes), "torch_divv3: dtype ", dtype, " has no route on the NPU");

@@ -16,30 +16,18 @@ at::Tensor evaluate(const at::Tensor& like, at::ScalarType dtype, const Operator
   return result;
 }
 
-// Between integers it wraps. From a float to an integer it may saturate.
-inline at::Tensor cast(const at::Tensor& tensor, at::ScalarType dtype) {
-  if (tensor.scalar_type() == dtype) return tensor;
-  at::Tensor result = at::empty(tensor.sizes(), tensor.options().dtype(dtype));
-  aclnn::InplaceCopy(result, tensor);
-  return result;
-}
+// To a float, or to an integer dtype that holds every value. Otherwise it may saturate.
+at::Tensor cast(const at::Tensor& tensor, at::ScalarType dtype);
 
-// A 0-dim tensor. CANN's own scalar forms narrow the number or multiply by its reciprocal, and a
-// copy from the host could not be replayed by a graph.
-inline at::Tensor constant(const at::Scalar& number, at::TensorOptions options) {
-  at::Tensor result = at::empty({}, options);
-  aclnn::InplaceFillScalar(result, number);
-  return result;
-}
+// Copies `values` into `out`. If their dtype is wider they are contiguous, and integers wrap.
+void narrow_into(const at::Tensor& out, const at::Tensor& values);
 
-// The same bits in a dtype that more of CANN's operators accept.
-inline at::Tensor as_signed(const at::Tensor& tensor) {
-  switch (tensor.scalar_type()) {
-    case at::kUInt16: return tensor.view(at::kShort);
-    case at::kUInt32: return tensor.view(at::kInt);
-    case at::kUInt64: return tensor.view(at::kLong);
-    default: return tensor;
-  }
-}
+// A 0-dim tensor with the bits of one on the host. CANN's own scalar forms narrow the number or
+// multiply by its reciprocal, and a copy from the host could not be replayed by a graph.
+at::Tensor upload(const at::Tensor& host_scalar, at::Device device);
+at::Tensor int64_constant(int64_t number, at::Device device);
+
+// The same bits in a dtype that more of CANN's kernels accept.
+at::Tensor as_signed(const at::Tensor& tensor);
 
 }  // namespace divv3::npu

@@ -47,6 +47,17 @@ def assert_matches(actual, expected):
 
 
 @contextlib.contextmanager
+def ai_cpu_kernels():
+    """Gives a list that afterwards names the block's kernels that a 910B runs on its AI CPU."""
+    names = []
+    torch.npu.synchronize()
+    control.take_ai_cpu_kernels()
+    yield names
+    torch.npu.synchronize()
+    names.extend(control.take_ai_cpu_kernels())
+
+
+@contextlib.contextmanager
 def launches():
     """Gives a list that afterwards names the aclnn operators that the block launched."""
     names = []

@@ -15,6 +15,7 @@ DTYPES = [
     torch.float16,
     torch.float64,
     torch.int8,
+    torch.uint16,
     torch.int32,
     torch.uint32,
     torch.int64,
@@ -67,21 +68,42 @@ def test_layouts(dtype, layout):
 
 @every_dtype
 @every_call
-@pytest.mark.parametrize("divisor", ["tensor", "number"])
+@pytest.mark.parametrize("divisor", ["tensor", "row", "number"])
 def test_out_is_written_and_its_surroundings_are_not(dtype, call, divisor):
     make = maker(dtype)
-    x, y = make(3, 4), make(4) if divisor == "tensor" else 7
+    x, y = make(3, 4), {"tensor": make(3, 4), "row": make(4), "number": 7}[divisor]
     for select in (
         lambda t: t[1::2, 2:6],
+        lambda t: t.view(3, 12)[:, ::3],
         lambda t: t[2:4].view(4, 3).t(),
         lambda t: t[2:4].view(3, 4),
     ):
         expected = make(6, 6).to(call(x, y).dtype)
         whole = expected.npu()
         out = select(whole)
-        assert call(x.npu(), y.npu() if divisor == "tensor" else y, out=out) is out
+        assert call(x.npu(), y if divisor == "number" else y.npu(), out=out) is out
         call(x, y, out=select(expected))
         assert_matches(whole, expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int32], ids=str)
+@pytest.mark.parametrize("length", [1, 5, 8, 12, 16, 17])
+def test_a_row_divided_in_place_spares_the_next_row(dtype, length, monkeypatch):
+    monkeypatch.setenv("TORCH_DIVV3_NPU_INT32", "native")
+    make = maker(dtype)
+    expected, y = make(18, length), make(length)
+    rows = expected.npu()
+    for row, mode in enumerate(range(3)):
+        torch.ops.cann.div_v3_(rows[row], y.npu(), mode)
+        torch.ops.cann.div_v3_(expected[row], y, mode)
+        assert_matches(rows, expected)
+
+
+def test_borrowed_memory_is_not_taken_to_be_padded():
+    whole = torch.full((16,), 6.0).npu()
+    borrowed = torch.empty(0, device="npu").set_(whole.untyped_storage()[:20], 0, [5], [1])
+    div_v3(whole[8:13], whole[8:13], out=borrowed)
+    assert whole.tolist() == [1.0] * 5 + [6.0] * 11
 
 
 @every_call
@@ -153,6 +175,14 @@ def test_lazily_conjugated_and_negated_views(dtype):
         torch.ops.cann.div_v3_(view(stored), y.npu())
         torch.ops.cann.div_v3_(view(expected), y)
         assert_matches(stored, expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.uint16, torch.uint32], ids=str)
+def test_a_lazily_negated_unsigned_out_with_gaps(dtype):
+    stored = torch.zeros(4, 4, dtype=dtype).npu()
+    div_v3(torch.full((2, 2), 7, dtype=dtype).npu(), 2, out=torch._neg_view(stored[::2, ::2]))
+    minus_three = torch.iinfo(dtype).max - 2
+    assert stored.tolist() == [[minus_three, 0] * 2, [0] * 4] * 2
 
 
 @every_call

@@ -5,9 +5,10 @@ import os
 import pytest
 import torch
 from fake_cann import control
-from npu_support import assert_matches, launches, needs_div_v3, route, stand_in_only
+from npu_support import ai_cpu_kernels, assert_matches, launches, needs_div_v3, route, stand_in_only
+from samples import INTEGERS
 
-from torch_divv3 import div_v3, greater
+from torch_divv3 import div_v3, greater, real_div
 
 DIV_V3_FLOATS = [torch.float32, torch.float16, torch.bfloat16]
 
@@ -31,17 +32,76 @@ def test_div_v3_is_found_exactly_when_it_is_installed():
 @pytest.mark.parametrize("mode", range(3))
 def test_div_v3_is_the_only_launch(dtype, mode, monkeypatch):
     monkeypatch.setenv("TORCH_DIVV3_NPU_INT32", "native")
-    x = torch.ones(4, 6, dtype=dtype).npu()
+    x, blocks = torch.ones(4, 6, dtype=dtype).npu(), torch.ones(3, 16, dtype=dtype).npu()
     with launches() as names:
         div_v3(x, x, mode)
-        div_v3(x.t(), x[:, 0], mode)
-        div_v3(x[0, 0], x[1:, ::2], mode)
+        div_v3(x[0], x[1], mode)
+        div_v3(x[:3, :3].t(), x[1:, ::2], mode)
         torch.ops.cann.div_v3_(x.t(), x.t(), mode)
-    assert names == ["DivV3"] * 4
+        torch.ops.cann.div_v3_(blocks[1], blocks[0], mode)
+    assert names == ["DivV3"] * 5
 
 
 @stand_in_only
-@pytest.mark.parametrize("dtype", [torch.float16, torch.int8, torch.uint64], ids=str)
+@needs_div_v3
+@pytest.mark.parametrize("dtype", [*DIV_V3_FLOATS, torch.int16], ids=str)
+@pytest.mark.parametrize("mode", range(3))
+def test_div_v3_broadcasts_only_where_that_saves_casts(dtype, mode):
+    x = torch.ones(4, 6, dtype=dtype).npu()
+    saves_casts = dtype in (torch.float16, torch.bfloat16) and mode != 0
+    for operands in ((x, 2), (x, x[0]), (x[:, :1], x)):
+        with launches() as names:
+            div_v3(*operands, mode)
+        assert ("DivV3" in names) == saves_casts
+
+
+@stand_in_only
+@pytest.mark.parametrize("dtype", DIV_V3_FLOATS, ids=str)
+def test_a_true_division_into_part_of_a_tensor_is_one_launch(dtype):
+    x = torch.ones(4, 6, dtype=dtype).npu()
+    with launches() as names:
+        torch.ops.cann.div_v3_(x[0], x[1])
+        torch.ops.cann.div_v3_(x[:, ::2], x[:, 1::2])
+    assert names == ["Div"] * 2
+
+
+@stand_in_only
+@pytest.mark.parametrize("dtype", [*DIV_V3_FLOATS, *INTEGERS], ids=str)
+def test_nothing_falls_to_the_ai_cpu(dtype):
+    x = on_npu([[1, 2], [3, 4]], dtype)
+    with ai_cpu_kernels() as names:
+        for other in (x, x[0], 3, torch.tensor(3, dtype=dtype)):
+            for mode in range(3):
+                div_v3(x, other, mode)
+            real_div(x, other)
+            greater(x, other)
+    assert names == []
+
+
+@stand_in_only
+@pytest.mark.parametrize("dtype", [torch.float64, torch.complex64], ids=str)
+def test_only_the_division_of_wide_floats_falls_to_the_ai_cpu(dtype):
+    x = on_npu([1, 2], dtype)
+    with ai_cpu_kernels() as names:
+        div_v3(x, 0.1)
+    assert names == ["RealDiv"]
+
+
+@stand_in_only
+@pytest.mark.parametrize("dtype", [torch.int8, torch.int16, torch.int32, torch.int64], ids=str)
+@pytest.mark.parametrize("quirk", [control.Quirk.NONE, control.Quirk.WRAPPING_CASTS])
+def test_min_by_minus_one_wraps_whether_or_not_casts_do(dtype, quirk):
+    lowest = torch.iinfo(dtype).min
+    x = on_npu([lowest, lowest + 1], dtype)
+    with control.behaving_with(quirk):
+        for mode in range(3):
+            for divisor in (-1, on_npu([-1, -1], dtype)):
+                assert div_v3(x, divisor, mode).tolist() == [lowest, -(lowest + 1)]
+        assert div_v3(torch._neg_view(x), 1).tolist() == [lowest, -(lowest + 1)]
+
+
+@stand_in_only
+@pytest.mark.parametrize("dtype", [torch.float16, torch.int8, torch.int64], ids=str)
 def test_greater_is_one_launch_and_an_empty_result_none(dtype):
     x = on_npu([[1, 2]], dtype)
     with launches() as names:

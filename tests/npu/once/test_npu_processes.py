@@ -85,3 +85,19 @@ def test_a_second_phase_failure_surfaces_from_the_task_queue(task_queue):
     )
     assert "aclnnInplaceCopy: failed on demand" in printed
     assert "left: 0 0" in printed
+
+
+@stand_in_only
+def test_our_launch_is_not_cached_as_an_operator_that_torch_npu_was_refused():
+    """In a process of its own, because torch_npu leaks the descriptors of a refused call."""
+    run_python(
+        """
+        import pytest, torch, torch_npu, torch_divv3
+        x, refused = torch.ones(2).npu(), torch.ones(2, dtype=torch.int16).npu()
+        for _ in range(2):
+            with pytest.raises(RuntimeError, match="aclnnNeg"):
+                torch.neg(refused)
+            quotient = torch_divv3.div_v3(x, x)
+        """,
+        TASK_QUEUE_ENABLE="1",
+    )

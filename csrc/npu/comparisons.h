@@ -1,0 +1,14 @@
+// Comparisons of plain device tensors, kept off the AI CPU for every integer dtype.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace divv3::npu {
+
+// Writes x > y. The operands have one dtype, and broadcast to `out`.
+void greater(const at::Tensor& x, const at::Tensor& y, const at::Tensor& out);
+
+// The only step that waits for the device.
+bool contains_zero(const at::Tensor& integers);
+
+}  // namespace divv3::npu
