@@ -1,6 +1,7 @@
 """Builds the C++ libraries against the torch, and any torch_npu, that is importable here."""
 
 import os
+import re
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -13,6 +14,8 @@ from torch.utils.cpp_extension import BuildExtension, CppExtension, include_path
 
 SOURCES = Path("csrc")
 TORCH_MINOR = ".".join(torch.__version__.split(".")[:2])
+# By release of torch. From 2.10 on, every torch_npu serves.
+OLDEST_TORCH_NPU = {"2.7": "2.7.1.post4", "2.8": "2.8.0.post4", "2.9": "2.9.0.post2"}
 
 FLAGS = [
     "-O2",
@@ -45,13 +48,36 @@ def extension(name: str, folders: list[str]) -> Extension:
     )
 
 
+def check_release(torch_npu: Path) -> None:
+    """Stops the build unless this torch_npu exports what csrc/npu/op_plugin.h declares."""
+    found = re.findall(r"__version__ = ['\"](.*?)['\"]", (torch_npu / "version.py").read_text())[0]
+    minor = ".".join(found.split(".")[:2])
+    oldest = OLDEST_TORCH_NPU.get(TORCH_MINOR, f"{TORCH_MINOR}.0")
+    if release_order(TORCH_MINOR) < release_order("2.7"):
+        oldest = f"{OLDEST_TORCH_NPU['2.7']} (with torch 2.7.1)"
+    elif minor == TORCH_MINOR and release_order(found) >= release_order(oldest):
+        return
+    raise SystemExit(
+        f"torch_npu {found} is installed with torch {torch.__version__}, but torch_divv3 needs "
+        f"torch_npu {oldest} or a later release for the same torch, and CANN 9.0 or later. "
+        "Install that, or uninstall torch_npu to build for the CPU alone."
+    )
+
+
+def release_order(release: str) -> list[int]:
+    """2.7.1.post4+git1a2b gives [2, 7, 1, 4]."""
+    return [int(number) for number in re.findall(r"(?:^|\.|post)(\d+)", release.split("+")[0])]
+
+
 def extensions() -> list[Extension]:
     main = extension("_C", ["ops", "autograd", "cpu", "portable", "python"])
     if not (installed := find_spec("torch_npu")):
         return [main]
     torch_npu = Path(installed.origin).parent
+    check_release(torch_npu)
     npu = extension("_C_npu", ["npu"])
-    npu.extra_compile_args.append(f"-isystem{torch_npu / 'include'}")
+    for folder in ("include", "include/third_party/acl/inc"):  # ACL's headers are in one or both
+        npu.extra_compile_args.append(f"-isystem{torch_npu / folder}")
     npu.library_dirs.append(str(torch_npu / "lib"))
     npu.libraries.append("torch_npu")
     return [main, npu]
