@@ -161,3 +161,12 @@ def test_values_that_cann_s_own_division_gets_wrong(dtype, x, y, rounding):
     assert_matches(div_v3(x.npu(), y.npu(), mode), expected)
     if control.IS_ACTIVE:
         assert torch.div(x.npu(), y.npu(), rounding_mode=rounding).tolist() != expected.tolist()
+
+
+@stand_in_only
+@pytest.mark.parametrize(("function", "small"), [(torch.remainder, 2), (torch.fmod, -1)])
+def test_cann_s_own_remainders_lose_the_low_bits_of_int32(function, small):
+    for dtype, large in ((torch.int64, 2), (torch.int32, 1)):
+        x = on_npu([-7, 2**24 + 1], dtype)
+        for y in (3, on_npu([3, 3], dtype)):
+            assert function(x, y).tolist() == [small, large]

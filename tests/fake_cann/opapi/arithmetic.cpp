@@ -59,6 +59,12 @@ Task compare(const char* kernel, const Dtypes& supported, Tensor self, Tensor ot
   });
 }
 
+Task compare_with_number(Tensor self, Scalar other, Tensor out, bool (*holds)(Value, Value)) {
+  require(arithmetic_dtypes().contains(self->dtype), "a dtype is not supported");
+  return elementwise({self}, out, ACL_BOOL,
+                     [holds, y = other->value](const auto& v) { return Value(holds(v[0], y)); });
+}
+
 }  // namespace
 
 ACLNN(aclnnCast, (Tensor self, aclDataType dtype, Tensor out), (self, dtype, out)) {
@@ -125,6 +131,11 @@ ACLNN(aclnnAdds, (Tensor self, Scalar other, Scalar alpha, Tensor out), (self, o
   return elementwise({self}, out, common, [=](const auto& v) { return add(v[0], term, common); });
 }
 
+ACLNN(aclnnSubs, (Tensor self, Scalar other, Scalar alpha, Tensor out), (self, other, alpha, out)) {
+  const aclScalar negated{alpha->dtype, -alpha->value};
+  return plan_aclnnAdds(self, other, &negated, out);
+}
+
 ACLNN(aclnnInplaceAdd, (Tensor self, Tensor other, Scalar alpha), (self, other, alpha)) {
   return plan_aclnnAdd(self, other, alpha, self);
 }
@@ -161,6 +172,14 @@ ACLNN(aclnnGtTensor, (Tensor self, Tensor other, Tensor out), (self, other, out)
 ACLNN(aclnnNeTensor, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
   return compare("NotEqual", arithmetic_dtypes(), self, other, out,
                  [](Value x, Value y) { return x != y; });
+}
+
+ACLNN(aclnnNeScalar, (Tensor self, Scalar other, Tensor out), (self, other, out)) {
+  return compare_with_number(self, other, out, [](Value x, Value y) { return x != y; });
+}
+
+ACLNN(aclnnEqScalar, (Tensor self, Scalar other, Tensor out), (self, other, out)) {
+  return compare_with_number(self, other, out, [](Value x, Value y) { return x == y; });
 }
 
 ACLNN(aclnnEqTensor, (Tensor self, Tensor other, Tensor out), (self, other, out)) {

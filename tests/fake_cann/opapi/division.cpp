@@ -83,35 +83,12 @@ ACLNN(aclnnFloorDivide, (Tensor self, Tensor other, Tensor out), (self, other, o
   return floor_divide(self, other, out, common_dtype(kFloats | kIntegers, self, other));
 }
 
-// Both remainders are x - round(x / y) * y, in float32 for all but int64 and float64.
-static Task remainder(const Dtypes& supported, Tensor self, Tensor other, int mode, Tensor out) {
-  const aclDataType common = common_dtype(supported, self, other);
-  require_castable(common, out);
-  const aclDataType working = size_of(common) == 8 ? common : ACL_FLOAT;
-  return elementwise({self, other}, out, common, [=](const auto& v) -> Value {
-    const auto narrow = [&](Value value) { return cast(value, working, working).real(); };
-    const Real x = narrow(v[0]), y = narrow(v[1]);
-    if (common == ACL_INT64) {
-      const Real rest = y == 0 ? x : std::fmod(x, y);
-      return mode == kFloor && rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
-    }
-    const Real quotient = float_quotient(x, y, working).real();
-    const Real whole = mode == kFloor ? std::floor(quotient) : std::trunc(quotient);
-    return cast(narrow(x - narrow(whole * y)), working, common);
-  });
-}
-
-ACLNN(aclnnRemainderTensorTensor, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
-  return remainder(kFloats | Dtypes{ACL_INT32, ACL_INT64}, self, other, kFloor, out);
-}
-
-ACLNN(aclnnFmodTensor, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
-  const Dtypes integers = {ACL_INT8, ACL_UINT8, ACL_INT32, ACL_INT64};
-  return remainder(kFloats | integers, self, other, kTrunc, out);
-}
-
 // The scalar forms multiply by a float32 reciprocal, as they do on some chips.
 ACLNN(aclnnDivMods, (Tensor self, Scalar other, int mode, Tensor out), (self, other, mode, out)) {
+  if (kComplexes.contains(self->dtype) && mode == kReal) {
+    return elementwise({self}, out, self->dtype,
+                       [y = other->value](const auto& v) { return v[0] / y; });
+  }
   require((kFloats | kIntegers).contains(self->dtype), "a dtype is not supported");
   require(mode >= kReal && mode <= kFloor, "mode is not 0, 1 or 2");
   const auto reciprocal = static_cast<float>(1 / other->value.real());
