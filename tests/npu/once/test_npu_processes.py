@@ -4,10 +4,12 @@ import shutil
 from pathlib import Path
 
 import pytest
+import torch
 from npu_support import stand_in_only
 from processes import run_python
 
 import torch_divv3
+from torch_divv3 import _torch_version
 
 # The plain ATen formula would give the same quotient, but not register this kernel.
 DIVIDE = """
@@ -101,3 +103,26 @@ def test_our_launch_is_not_cached_as_an_operator_that_torch_npu_was_refused():
         """,
         TASK_QUEUE_ENABLE="1",
     )
+
+
+def test_an_operator_of_the_same_name_is_a_clear_error():
+    printed = run_python(
+        """
+        import torch
+        torch.library.define("cann::div_v3", "(Tensor x, Tensor y, int mode) -> Tensor")
+        torch.library.define("cann::mod_v3", "(Tensor x, Tensor y) -> Tensor")
+        try:
+            import torch_divv3
+        except ImportError as error:
+            print(error)
+        """
+    )
+    assert "Another extension has already registered cann::div_v3, which" in printed
+
+
+def test_the_loader_looks_for_every_name_that_the_library_defines():
+    assert set(_torch_version._NAMES) == {
+        name.removeprefix("cann::").partition(".")[0]
+        for name in torch._C._dispatch_get_all_op_names()
+        if name.startswith("cann::")
+    }
