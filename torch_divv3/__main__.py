@@ -58,7 +58,8 @@ def main() -> int:
     for fault in faults:
         print(f"  {fault}")
     npu_is_sound = _npu_report.report()
-    _show_race()
+    if not _npu_report.is_on_stand_in():  # so that no timing is taken for a chip's
+        _show_race()
     return 0 if npu_is_sound and not faults else 1
 
 

@@ -1,49 +1,74 @@
-"""Tells the owner of an NPU whether their CANN keeps the contract."""
+"""Tells the owner of an NPU whether their CANN keeps the contract, and what each route costs."""
 
-from collections.abc import Callable
-from functools import partial
+import os
+import sys
+from collections.abc import Iterator
 
 import torch
-from torch import Tensor
 
-from torch_divv3 import _npu, _self_check
+from torch_divv3 import _npu
+from torch_divv3._npu_assumptions import ASSUMPTIONS, check_zero_divisor
+from torch_divv3._npu_liveness import DeviceStoppedError, check_device_still_works
+from torch_divv3._npu_race import show_race
+from torch_divv3._npu_route_checks import check_routes
 from torch_divv3._operands import name_of
-from torch_divv3._operators import div_v3, greater
+from torch_divv3._self_check import DTYPES
+
+_MOST_FAULTS_SHOWN = 5
+
+
+def is_on_stand_in() -> bool:
+    return "FAKE_CANN" in os.environ  # tests/fake_cann/run sets it
 
 
 def report() -> bool:
-    """Prints the chip and each dtype's route. False if any route differs from the CPU."""
+    """Prints the chip and what it was found to do. False if anything differs from the CPU."""
     npu = getattr(torch, "npu", None)
     if npu is None or not npu.is_available():
         return True
-    print(f"\nNPU: {npu.get_device_name()}")
+    chip = f"{npu.get_device_name()}, torch_npu {sys.modules['torch_npu'].__version__}"
+    print(f"\nNPU: {chip}{' (a stand-in for CANN, not hardware)' if is_on_stand_in() else ''}")
     if _npu.refusal:
         print(f"  {_npu.refusal}")
         return False
-    sound = True
-    for dtype in _self_check.DTYPES:
-        faults = _check_route(dtype)
-        route = torch.ops.torch_divv3._npu_route(dtype)
-        print(f"  {name_of(dtype):11} {route:32} {'DIFFERS from' if faults else 'matches'} the CPU")
-        for fault in faults:
-            print(f"    {fault}")
-        sound &= not faults
-    return sound
+    try:
+        return _show_findings()
+    except DeviceStoppedError:
+        print("  That stopped the device, so nothing more was tried.")
+        return False
 
 
-def _check_route(dtype: torch.dtype) -> list[str]:
-    calls: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
-        f"mode {mode.value}": partial(div_v3, mode=mode) for mode in _self_check.modes_of(dtype)
-    }
-    if not dtype.is_complex:
-        calls["greater"] = greater
-    x, y = _self_check.hard_operands(dtype)
-    faults = []
-    for label, call in calls.items():
-        try:
-            result = call(x.to("npu"), y.to("npu")).cpu()
-        except RuntimeError as error:  # the other routes are still worth knowing about
-            faults.append(f"{label}: {error}")
-        else:
-            faults += _self_check.describe_difference(label, x, y, result, call(x, y))
-    return faults
+def _show_findings() -> bool:
+    verdicts = [_show_route(dtype) for dtype in DTYPES]
+    print("\nWhat the routes assume")
+    verdicts += [_show_assumption(claim, check()) for claim, check in ASSUMPTIONS.items()]
+    if not is_on_stand_in():
+        show_race()
+        print()
+    claim = "an integer zero divisor spoils only its own element"
+    return _show_assumption(claim, check_zero_divisor()) and all(verdicts)
+
+
+def _show_route(dtype: torch.dtype) -> bool:
+    subject = f"{name_of(dtype):11} {torch.ops.torch_divv3._npu_route(dtype):32}"
+    return _show(subject, check_routes(dtype), "matches the CPU", "DIFFERS from the CPU")
+
+
+def _show_assumption(claim: str, check: Iterator[str]) -> bool:
+    return _show(f"{claim:62}", check, "holds", "DOES NOT HOLD")
+
+
+def _show(subject: str, check: Iterator[str], if_sound: str, if_not: str) -> bool:
+    faults: list[str] = []
+    try:
+        faults.extend(check)
+    except RuntimeError as error:  # the other checks may still be worth running
+        faults.insert(0, f"stopped by: {error}")
+    print(f"  {subject} {if_not if faults else if_sound}")
+    for fault in faults[:_MOST_FAULTS_SHOWN]:
+        print(f"    {fault}")
+    if len(faults) > _MOST_FAULTS_SHOWN:
+        print(f"    and {len(faults) - _MOST_FAULTS_SHOWN} more")
+    if faults:
+        check_device_still_works()
+    return not faults

@@ -45,12 +45,19 @@ def hard_operands(dtype: torch.dtype) -> tuple[Tensor, Tensor]:
 def describe_difference(label: str, x: Tensor, y: Tensor, got: Tensor, right: Tensor) -> list[str]:
     """One line on the elements that differ, or none. Complex ones may be 8 eps apart."""
     tolerance = 8 * torch.finfo(got.dtype).eps if got.is_complex() else 0
+    columns = [tensor.expand(right.shape).flatten() for tensor in (x, y, got, right)]
+    if _bytes(columns[2]) == _bytes(columns[3]):
+        return []
     wrong = [
         f"{a} and {b} gave {result}, not {expected}"
-        for a, b, result, expected in zip(*(t.tolist() for t in (x, y, got, right)), strict=True)
+        for a, b, result, expected in zip(*(column.tolist() for column in columns), strict=True)
         if repr(result) != repr(expected) and not abs(result - expected) < tolerance * abs(expected)
     ]
-    return [f"{label}: {len(wrong)} of {len(x)} differ; {wrong[0]}"] if wrong else []
+    return [f"{label}: {len(wrong)} of {right.numel()} differ; {wrong[0]}"] if wrong else []
+
+
+def _bytes(flat: Tensor) -> bytes:
+    return flat.clone(memory_format=torch.contiguous_format).view(torch.uint8).numpy().tobytes()
 
 
 def check_cpu() -> list[str]:

@@ -1,16 +1,80 @@
 """`python -m torch_divv3` and the benchmark, with an NPU present."""
 
-from fake_cann import control
-from npu_support import needs_div_v3, stand_in_only
-from processes import ROOT, examples_of, python
+import re
 
-from torch_divv3 import _npu_report
+import pytest
+from fake_cann import control
+from fake_cann.control import Quirk
+from npu_support import needs_div_v3, stand_in_only
+from processes import ROOT, examples_of, python, run_python
+
+from torch_divv3 import _npu_race, _npu_report
 
 
 def test_the_command_shows_the_chip_and_checks_every_route():
     printed = python("-m", "torch_divv3")
     assert "NPU: Ascend" in printed
     assert printed.count("matches the CPU") == 14
+    assert printed.count(" holds") == 7
+    assert ("not hardware" in printed) == control.IS_ACTIVE
+    for heading_of_timings in ("Microseconds", "times as fast"):
+        assert (heading_of_timings in printed) != control.IS_ACTIVE
+
+
+@stand_in_only
+@pytest.mark.parametrize(
+    ("quirk", "verdict"),
+    [
+        (Quirk.INT64_FLOOR_IN_FLOAT32, "exact floor +DOES NOT HOLD"),
+        (Quirk.SATURATING_INT64, "exact and wrap +DOES NOT HOLD(?s:.*)signed dtype +DOES NOT"),
+        (Quirk.INT64_COMPARED_IN_FLOAT32, "every bit +DOES NOT HOLD"),
+        (Quirk.RECIPROCAL_DIVISION, "right side +DOES NOT HOLD"),
+        (Quirk.DIV_V3_ON_ONE_CORE, "tiles and cores +DOES NOT HOLD"),
+        (Quirk.MODE_LEFT_OUT_OF_CACHE, "float32 +DivV3 +DIFFERS.*\n +mode 1:"),
+        (Quirk.LONGER_DIV_V3_BLOCKS, "slice of 8: 8 elements outside the output were overwritten"),
+    ],
+    ids=lambda value: getattr(value, "name", ""),
+)
+def test_a_chip_that_breaks_an_assumption_is_found_out(quirk, verdict, capsys):
+    with control.behaving_with(quirk):
+        assert not _npu_report.report()
+    assert re.search(verdict, capsys.readouterr().out)
+
+
+@stand_in_only
+def test_a_device_error_on_a_zero_divisor_is_reported_last():
+    printed = run_python(
+        """
+        from fake_cann import control
+        from torch_divv3 import _npu_report
+        with control.behaving_with(control.Quirk.ZERO_DIVISOR_FAILS):
+            assert not _npu_report.report()
+        """
+    )
+    assert (printed.count("matches the CPU"), printed.count(" holds")) == (14, 6)
+    assert re.search(r"own element +DOES NOT HOLD\s+stopped by: .*507018", printed)
+
+
+@stand_in_only
+def test_nothing_is_reported_from_a_device_that_has_stopped():
+    printed = run_python(
+        """
+        from fake_cann import control
+        from torch_divv3 import _npu_report
+        control.arm(control.Fault.PHASE_TWO)
+        assert not _npu_report.report()
+        """,
+        TASK_QUEUE_ENABLE="1",
+    )
+    assert printed.count("the CPU") == 1
+    assert re.search("failed on demand(?s:.*)stopped the device", printed)
+
+
+def test_every_route_can_be_raced(capsys):
+    _npu_race.show_race(elements=8, seconds=0)
+    rows = capsys.readouterr().out.strip().splitlines()[2:]
+    assert len(rows) == 4 * 3 + 8 * 2 + 2
+    assert [row for row in rows if not re.fullmatch(r" +\w+ +\w+( +[\d.]+){4}", row)] == []
 
 
 @needs_div_v3

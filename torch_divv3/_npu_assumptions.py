@@ -1,0 +1,93 @@
+"""Tries what the NPU routes assume but CANN's sources do not show. A line is a fault."""
+
+import operator
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor
+
+from torch_divv3._npu_route_checks import compare, divisions
+from torch_divv3._operands import name_of
+from torch_divv3._operators import Mode, div_v3, greater, real_div
+from torch_divv3._self_check import describe_difference
+
+_SAMPLES = 4096
+# DivV3's tiling gives the first to one core in several tiles, and shares the second among all.
+_LONG_LENGTHS = (24_571, 100_003)
+
+
+def _int64_of_every_size(seed: int) -> Tensor:
+    """Never zero."""
+    generator = torch.Generator().manual_seed(seed)
+    bits = torch.randint(-(2**63), 2**63 - 1, (_SAMPLES,), generator=generator)
+    values = bits >> torch.randint(63, (_SAMPLES,), generator=generator)
+    return values.where(values != 0, 1)
+
+
+def _int64_floor() -> Iterator[str]:
+    x, y = _int64_of_every_size(0), _int64_of_every_size(1)
+    multiples = div_v3(x, y, Mode.TRUNC) * y
+    for dividends in (x, multiples, multiples - 1):
+        # This route is a single FloorDivide.
+        yield from compare("floor", divisions(torch.int64)["mode 2"], dividends, y)
+
+
+def _int64_arithmetic() -> Iterator[str]:
+    x, y = _int64_of_every_size(0), _int64_of_every_size(1) << 32
+    for call in (operator.add, operator.sub, operator.mul):
+        yield from compare(call.__name__, call, x, y)
+
+
+def _int64_comparisons() -> Iterator[str]:
+    x = _int64_of_every_size(0)
+    for y in (x ^ 1, x ^ (1 << 31), x ^ (1 << 32)):
+        yield from compare("greater", greater, x, y)
+        yield from compare("not equal", operator.ne, x, y)
+    # It raises if the search for a zero divisor sees only the low half.
+    yield from compare("real_div", real_div, x, torch.tensor([1 << 32]))
+
+
+def _lowest_by_minus_one() -> Iterator[str]:
+    for dtype in (torch.int8, torch.int16, torch.int32, torch.int64):
+        x = torch.full((67,), torch.iinfo(dtype).min, dtype=dtype)
+        for label, call in divisions(dtype).items():
+            for y in (torch.full_like(x, -1), torch.tensor([-1], dtype=dtype)):
+                yield from compare(f"{name_of(dtype)} {label}", call, x, y)
+
+
+def _whole_float32_quotients() -> Iterator[str]:
+    y = torch.arange(1, _SAMPLES + 1)
+    for x in (y, y * (65535 // y), y * (65535 // y) - 1):
+        for label in ("mode 1", "mode 2"):
+            call = divisions(torch.float32)[label]
+            yield from compare(label, call, x.float(), y.float())
+            # A broadcast takes the stock kernel, even where DivV3 is installed.
+            yield from compare(f"{label}, broadcast", call, x.float().expand(2, -1), y.float())
+
+
+def _long_tensors() -> Iterator[str]:
+    for dtype in (torch.float32, torch.float16):  # DivV3 lays out its buffers in two ways
+        for length in _LONG_LENGTHS:
+            index = torch.arange(length)
+            x, y = (index % 251 - 125).to(dtype), (2 << index % 3).to(dtype)
+            for label, call in divisions(dtype).items():
+                yield from compare(f"{name_of(dtype)} {label}", call, x, y)
+
+
+ASSUMPTIONS: dict[str, Callable[[], Iterator[str]]] = {
+    "int64 FloorDivide is an exact floor": _int64_floor,
+    "int64 Add, Sub and Mul are exact and wrap": _int64_arithmetic,
+    "int64 comparisons see every bit": _int64_comparisons,
+    "MIN / -1 wraps in every signed dtype": _lowest_by_minus_one,
+    "float32 quotients of 16-bit integers round to the right side": _whole_float32_quotients,
+    "long tensors are right across tiles and cores": _long_tensors,
+}
+
+
+def check_zero_divisor() -> Iterator[str]:
+    """Where this fails it may stop the device, so nothing should come after it."""
+    for dtype in (torch.int8, torch.int32, torch.int64):
+        x, y = torch.tensor([8, 9, 10], dtype=dtype), torch.tensor([2, 0, 5], dtype=dtype)
+        beside = div_v3(x.to("npu"), y.to("npu"), Mode.FLOOR).cpu()[::2]
+        x, y = x[::2], y[::2]
+        yield from describe_difference(name_of(dtype), x, y, beside, div_v3(x, y, Mode.FLOOR))

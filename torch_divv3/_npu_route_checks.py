@@ -1,0 +1,74 @@
+"""Holds one dtype's NPU routes against the CPU. Each check gives a line for each fault."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from torch_divv3._operators import div_v3, greater, real_div
+from torch_divv3._self_check import describe_difference, hard_operands, modes_of
+
+Call = Callable[..., Tensor]
+
+_GUARD = 99
+
+
+def compare(label: str, call: Call, x: Tensor, y: Tensor) -> list[str]:
+    result = call(x.to("npu"), y.to("npu")).cpu()
+    return describe_difference(label, x, y, result, call(x, y))
+
+
+def divisions(dtype: torch.dtype) -> dict[str, Call]:
+    return {f"mode {mode.value}": partial(div_v3, mode=mode) for mode in modes_of(dtype)}
+
+
+def check_routes(dtype: torch.dtype) -> Iterator[str]:
+    x, y = hard_operands(dtype)
+    calls = divisions(dtype) if dtype.is_complex else {**divisions(dtype), "greater": greater}
+    # Every mode runs on the same shapes, to expose a cache whose key leaves the mode out.
+    for label, call in calls.items():
+        yield from compare(label, call, x, y)
+        yield from compare(f"{label}, broadcast", call, x[-24:].view(-1, 1), y[-24:])
+        for number in y[[6, -1]]:
+            result = call(x.to("npu"), number.item()).cpu()
+            right = call(x, number.item())
+            yield from describe_difference(f"{label}, by a number", x, number, result, right)
+    yield from compare("real_div", real_div, x, y)
+    for label, call in divisions(dtype).items():
+        for name, (shape, select) in _PARTS.items():
+            yield from _check_in_place(f"{label}, {name}", call, dtype, shape, select)
+
+
+_PARTS: dict[str, tuple[tuple[int, ...], Callable[[Tensor], Tensor]]] = {
+    "in a slice of 1": ((48,), lambda whole: whole[16:17]),
+    "in a slice of 5": ((48,), lambda whole: whole[5:10]),
+    "in a slice of 8": ((48,), lambda whole: whole[3:11]),
+    "in a slice of 16": ((48,), lambda whole: whole[3:19]),
+    "in short rows": ((4, 7), lambda whole: whole[:, 1:4]),
+    "in every other element": ((6, 6), lambda whole: whole[::2, ::2]),
+    "in an inner block": ((2, 4, 4), lambda whole: whole[:, 1:3, 1:3]),
+}
+
+
+def _check_in_place(
+    label: str,
+    call: Call,
+    dtype: torch.dtype,
+    shape: tuple[int, ...],
+    select: Callable[[Tensor], Tensor],
+) -> list[str]:
+    """Divides a part of a tensor in place. The rest holds a guard value, and must keep it."""
+    is_inside = torch.zeros(shape, dtype=torch.bool)
+    select(is_inside).fill_(True)
+    dividends = torch.arange(is_inside.numel()).view(shape) + 20
+    before = torch.where(is_inside, dividends, _GUARD).to(dtype)
+    x = select(before)
+    y = torch.full(x.shape, 4).to(dtype)
+
+    whole = before.to("npu")
+    call(select(whole), y.to("npu"), out=select(whole))
+    after = whole.cpu()
+    if spoiled := int(((after != before) & ~is_inside).sum()):
+        return [f"{label}: {spoiled} elements outside the output were overwritten"]
+    return describe_difference(label, x, y, select(after), call(x, y))
