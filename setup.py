@@ -14,6 +14,7 @@ from torch.utils.cpp_extension import BuildExtension, CppExtension, include_path
 
 SOURCES = Path("csrc")
 TORCH_MINOR = ".".join(torch.__version__.split(".")[:2])
+APART = ("npu", "inductor")  # the folders of csrc that are not part of the main library
 # By release of torch. From 2.10 on, every torch_npu serves.
 OLDEST_TORCH_NPU = {"2.7": "2.7.1.post4", "2.8": "2.8.0.post4", "2.9": "2.9.0.post2"}
 
@@ -22,8 +23,9 @@ FLAGS = [
     "-g0",
     "-Wall",
     "-Wextra",
+    "-Werror=switch",  # a case that a new arithmetic or derivative lacks
     *(f"-isystem{path}" for path in include_paths()),  # torch's warnings are not ours
-    f"-idirafter{SOURCES.resolve() / 'autograd' / 'missing'}",
+    f"-idirafter{SOURCES.resolve() / 'transforms' / 'missing'}",
     "-fvisibility=hidden",
     # Only written-out multiply-adds may fuse, or bits would differ between instruction sets.
     # GCC 12 fuses despite the first flag in loops that it vectorises itself.
@@ -34,15 +36,28 @@ FLAGS = [
 ]
 
 
-def sources(*folders: str) -> list[str]:
-    return sorted(str(path) for folder in folders for path in (SOURCES / folder).rglob("*.cpp"))
+def sources(folder: str) -> list[str]:
+    """One unit for the whole folder, since PyTorch's headers take longer to read than our code.
+
+    The kernels see none of those headers, and each has an instruction set of its own.
+    """
+    files = sorted((SOURCES / folder).rglob("*.cpp"))
+    kernels = [path for path in files if path.parent.name == "kernels"]
+    text = "".join(
+        f'#include "{path.relative_to(SOURCES)}"\n' for path in files if path not in kernels
+    )
+    unit = Path("build", "units", f"{folder}.cpp")
+    if not unit.exists() or unit.read_text() != text:
+        unit.parent.mkdir(parents=True, exist_ok=True)
+        unit.write_text(text)
+    return [str(path) for path in (unit, *kernels)]
 
 
 def extension(name: str, folders: list[str]) -> Extension:
     return CppExtension(
         f"torch_divv3.{name}",
-        sources(*folders),
-        depends=[str(path) for path in SOURCES.rglob("*.h")],
+        [source for folder in folders for source in sources(folder)],
+        depends=[str(path) for path in SOURCES.rglob("*.*")],
         include_dirs=[str(SOURCES.resolve())],
         extra_compile_args=list(FLAGS),
     )
@@ -70,7 +85,9 @@ def release_order(release: str) -> list[int]:
 
 
 def extensions() -> list[Extension]:
-    main = extension("_C", ["ops", "autograd", "cpu", "portable", "python"])
+    main = extension(
+        "_C", [path.name for path in sorted(SOURCES.iterdir()) if path.name not in APART]
+    )
     if not (installed := find_spec("torch_npu")):
         return [main]
     torch_npu = Path(installed.origin).parent

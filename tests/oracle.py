@@ -39,13 +39,7 @@ def divide(x, y, mode=REAL):
         with np.errstate(all="ignore"):
             quotient = np.divide(*_float_operands(x, y))
         return from_numpy((np.positive, np.trunc, np.floor)[mode](quotient), x.dtype)
-    limits = torch.iinfo(x.dtype)
-
-    def exact(a, b):
-        quotient = a // b if mode == FLOOR or (a < 0) == (b < 0) else -(-a // b)
-        return limits.min if quotient > limits.max else quotient
-
-    return from_numpy(np.frompyfunc(exact, 2, 1)(_integers(x), _integers(y)), x.dtype)
+    return _by_integers(lambda a, b: a // b if mode == FLOOR or a * b > 0 else -(-a // b), x, y)
 
 
 def python_floor_divide(x, y):
@@ -54,6 +48,32 @@ def python_floor_divide(x, y):
         return divide(x, y, FLOOR)
     with np.errstate(all="ignore"):
         return from_numpy(np.floor_divide(*_float_operands(x, y)), x.dtype)
+
+
+def ceil_divide(x, y):
+    if not x.is_floating_point():
+        return _by_integers(lambda a, b: -(-a // b), x, y)
+    dividend, divisor = _float_operands(x, y)
+    with np.errstate(all="ignore"):
+        return from_numpy(-np.floor_divide(-dividend, divisor), x.dtype)
+
+
+def fmod(x, y):
+    if not x.is_floating_point():
+        return _by_integers(lambda a, b: abs(a) % abs(b) * (-1 if a < 0 else 1), x, y)
+    with np.errstate(all="ignore"):
+        return from_numpy(np.fmod(*_float_operands(x, y)), x.dtype)
+
+
+def remainder(x, y):
+    """Python's ``x % y``, except that a float zero has the dividend's sign."""
+    if not x.is_floating_point():
+        return _by_integers(lambda a, b: a % b, x, y)
+    dividend, divisor = _float_operands(x, y)
+    with np.errstate(all="ignore"):
+        rest = np.fmod(dividend, divisor)
+        opposes = (rest != 0) & ((rest < 0) != (divisor < 0))
+        return from_numpy(np.where(opposes, rest + divisor, rest), x.dtype)
 
 
 def greater(x, y):
@@ -133,6 +153,17 @@ def _is_complex_quotient(got, a, b, limits):
     bound = (4 * Fraction(float(limits.eps))) ** 2 * sum(part**2 for part in exact)
     step = Fraction(float(limits.smallest_subnormal))
     return sum(error**2 for error in errors) <= bound or max(map(abs, errors)) <= step
+
+
+def _by_integers(function, x, y):
+    """Only MIN / -1 exceeds its dtype, and wraps."""
+    limits = torch.iinfo(x.dtype)
+
+    def wrapped(a, b):
+        exact = function(a, b)
+        return limits.min if exact > limits.max else exact
+
+    return from_numpy(np.frompyfunc(wrapped, 2, 1)(_integers(x), _integers(y)), x.dtype)
 
 
 def _computed_in(x):

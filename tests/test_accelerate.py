@@ -1,5 +1,11 @@
+import asyncio
+import copy
 import itertools
 import operator
+import os
+import pickle
+import re
+import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -7,9 +13,10 @@ import pytest
 import samples
 import torch
 from oracle import assert_same
-from processes import run_python
+from processes import ROOT, python, run_python
 from samples import FLOATS, each
 
+import torch_divv3
 from torch_divv3 import accelerate
 
 FORMS = {
@@ -36,6 +43,8 @@ def assert_unchanged(call, *operands):
     with accelerate() as handle:
         result = outcome(call, *operands)
     assert type(result) is type(expected)
+    if isinstance(expected, Exception):
+        assert str(result) == str(expected)
     if isinstance(expected, torch.Tensor):
         assert_same(result, expected)
         assert (result.stride(), result._version) == (expected.stride(), expected._version)
@@ -65,11 +74,53 @@ def test_promotion_and_refusals_stay_pytorchs(form):
     tensors = [values.to(dtype) for dtype in (torch.bool, *samples.DTYPES)]
     singles = [*(t[1] for t in tensors), *(t[1:2] for t in tensors), 3, 300, -1, 0, 0.1, True]
     others = [*tensors, *singles, torch.ones(2, 4), torch.ones(3), torch.tensor([1, 0, 1, 1])]
-    for x, y in itertools.product([*tensors, *(t[:1] for t in tensors)], others):
-        assert_unchanged(form, x, y)
+    pairs = itertools.product([*tensors, *(t[:1] for t in tensors)], others)
+    assert sum(assert_unchanged(form, x, y) for x, y in pairs) > 100
 
 
-def test_real_division_is_handed_on():
+@each("dtype", [torch.uint8, *samples.SIGNED, *FLOATS])
+def test_every_form_of_remainder_keeps_pytorchs_bits(dtype):
+    x, y = (t.to(dtype) for t in samples.random_pair(torch.float64, (101, 103)))
+    y = samples.without_zeros(y)
+    forms = [operator.mod, torch.fmod, lambda x, y: operator.imod(x.clone(), y)]
+    forms += [lambda x, y: x.clone().fmod_(y), lambda x, y: torch.fmod(x, y, out=x.new_empty(0))]
+    forms.append(lambda x, y: torch.remainder(x, y, out=torch.empty_like(x)))
+    for form, divisor in itertools.product(forms, (y, y[0], 7, y[0, 0])):
+        assert assert_unchanged(form, x, divisor) == 1
+    assert assert_unchanged(operator.mod, 100, y) == assert_unchanged(operator.mod, x, 1.7) == 1
+
+
+def test_a_remainder_that_pytorch_gets_wrong_by_position_is_right_everywhere():
+    with accelerate():
+        assert_same(torch.full((67,), 1e38) % 1e-3, torch.full((67,), 9.2319795e-05))
+
+
+def test_real_division_is_taken_where_we_are_quicker():
+    x = samples.random_values(torch.float32, (3000, 3))
+    square = samples.random_values(torch.float64, (70, 70))
+    pixels = samples.random_values(torch.uint8, 5000)
+    for operands in ((x, x[0]), (square, square.T), (x.bfloat16(), 0.1), (pixels, 255)):
+        assert assert_unchanged(operator.truediv, *operands) == 1
+        assert assert_unchanged(lambda x, y: torch.div(x, y, rounding_mode=None), *operands) == 1
+    assert assert_unchanged(lambda: operator.itruediv(x.clone(), x[0])) == 1
+    assert assert_unchanged(operator.truediv, x.cfloat(), x[0]) == 0
+
+
+def test_training_with_adam_keeps_its_bits():
+    def train():
+        torch.manual_seed(0)
+        model = torch.nn.Sequential(torch.nn.Linear(3, 64), torch.nn.GELU(), torch.nn.Linear(64, 3))
+        optimiser = torch.optim.Adam(model.parameters())
+        for pixels in torch.randint(256, (5, 1000, 3), dtype=torch.uint8):
+            colours = model(pixels / 255)
+            (colours / colours.norm(dim=1, keepdim=True)).sum().backward()
+            optimiser.step()
+        return torch.nn.utils.parameters_to_vector(model.parameters())
+
+    assert assert_unchanged(train) >= 10
+
+
+def test_flat_real_division_is_handed_on():
     x = torch.tensor([7.0, 9.0])
     assert assert_unchanged(lambda: torch.div(x, 2, rounding_mode=None) / 2) == 0
     assert assert_unchanged(lambda: torch.div(x, 2, rounding_mode="round")) == 0
@@ -113,13 +164,110 @@ def test_switching_while_other_threads_divide():
 
     with ThreadPoolExecutor(3) as pool:
         workers = [pool.submit(divide) for _ in range(3)]
-        taken = 0
-        while taken < 2000 and not any(worker.done() for worker in workers):
+        taken, turns = 0, iter(range(100_000))
+        while taken < 2000 and next(turns, None) is not None:
             with accelerate() as handle:
                 stop.wait(0.0001)
             taken += handle.calls
         stop.set()
     assert [worker.result() for worker in workers] == [None] * 3
+    assert taken >= 2000
+
+
+def is_on():
+    before = torch_divv3._C.accelerated_calls()
+    torch.tensor([7]) // 2
+    return torch_divv3._C.accelerated_calls() > before
+
+
+@each("duplicate", [copy.copy, copy.deepcopy, lambda handle: pickle.loads(pickle.dumps(handle))])
+def test_no_use_of_a_handle_corrupts_the_count(duplicate):
+    handle = accelerate()
+    twin = duplicate(handle)
+    handle.remove()
+    twin.remove()
+    assert not is_on()
+    with accelerate():
+        twin.remove()
+        assert is_on()
+    with handle:
+        assert is_on()
+    assert not is_on()
+
+
+@each("decorator", {"called": lambda function: accelerate()(function), "bare": accelerate})
+def test_as_a_decorator(decorator):
+    def generate():
+        yield is_on()
+
+    async def wait():
+        return is_on()
+
+    def fail():
+        raise KeyError
+
+    plain, generate, wait, fail = map(decorator, (is_on, generate, wait, fail))
+    assert not is_on()
+    assert (plain(), plain(), list(generate()), asyncio.run(wait())) == (True, True, [True], True)
+    with pytest.raises(KeyError):
+        fail()
+    assert (is_on(), plain.__name__) == (False, "is_on")
+
+
+def test_another_librarys_kernel_keeps_running_and_pytorch_still_warns_of_it():
+    source = """
+        import os, torch, torch_divv3
+        os.dup2(1, 2)
+        def override(name):
+            library.impl(name, lambda x, y: torch.tensor(42), "CPU")
+        def results():
+            x = torch.tensor([7.0])
+            return [int(r) for r in (x // 2, x.half() // x.half().repeat(2), x % 2)]
+        library = torch.library.Library("aten", "IMPL")
+        torch_divv3.accelerate().remove()
+        override("floor_divide")
+        with torch_divv3.accelerate():
+            print(results())
+        print(results())
+    """
+    printed = run_python(source)
+    assert "Overriding a previously registered kernel" in printed
+    assert printed.endswith("[3, 42, 1]\n[42, 42, 1]\n")
+
+
+@pytest.fixture
+def installed(tmp_path):
+    """The entry point of pyproject.toml, as pip would record it."""
+    (target,) = re.findall(r'backends"]\n(.*)', (ROOT / "pyproject.toml").read_text())
+    record = tmp_path / "torch_divv3-0.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text("Name: torch_divv3\nVersion: 0\n")
+    (record / "entry_points.txt").write_text("[torch.backends]\n" + target.replace('"', ""))
+    return {
+        "PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT)]),
+        "TORCH_DEVICE_BACKEND_AUTOLOAD": "1",
+    }
+
+
+def test_the_variable_accelerates_a_program_and_its_workers_without_an_import(installed, tmp_path):
+    program = tmp_path / "program.py"
+    program.write_text(
+        textwrap.dedent("""
+        import sys, torch
+        def taken(_):
+            torch.tensor([7]) % 2
+            return "torch_divv3" in sys.modules and sys.modules["torch_divv3"]._C.accelerated_calls()
+        if __name__ == "__main__":
+            options = {"num_workers": 1, "multiprocessing_context": "spawn", "collate_fn": taken}
+            print(taken(0), *torch.utils.data.DataLoader([0], **options))
+    """)
+    )
+    assert python(program, TORCH_DIVV3_ACCELERATE="1", **installed) == "1 1\n"
+    assert python(program, TORCH_DIVV3_ACCELERATE="0", **installed) == "False False\n"
+    ours_first = "import torch_divv3; print(torch_divv3._C.is_accelerating())"
+    assert run_python(ours_first, TORCH_DIVV3_ACCELERATE="1", **installed) == "True\n"
+    with pytest.raises(AssertionError, match="must be 1, 0 or unset"):
+        run_python("import torch", TORCH_DIVV3_ACCELERATE="yes", **installed)
 
 
 def test_the_first_call_is_silent():

@@ -8,7 +8,7 @@ from samples import FLOATS, each
 from torch.autograd import forward_ad, grad, gradcheck, gradgradcheck
 from torch.utils.checkpoint import checkpoint
 
-from torch_divv3 import div_v3, greater, real_div
+from torch_divv3 import div, div_v3, divmod, fmod, greater, real_div, remainder
 
 div_v3_ = torch.ops.cann.div_v3_
 
@@ -100,6 +100,8 @@ BROADCASTS = [
     ((70, 1101), (70, 1)),
     ((5, 7, 33, 35), (7, 1, 1)),
     ((5, 1, 33, 1), (7, 1, 35)),
+    ((9001, 3, 3), (9001, 1, 3)),
+    ((2001, 1, 2, 1, 3), (1, 3, 2, 5, 1)),
 ]
 
 
@@ -218,3 +220,56 @@ def test_inference_mode():
     with pytest.raises(RuntimeError, match="inference tensor"):
         div_v3_(result, 2)
     assert_same(result, oracle.divide(oracle.divide(x, y), 2))
+
+
+DROP_IN_CALLS = {
+    "remainder": remainder,
+    "fmod": fmod,
+    "divmod": lambda x, y: torch.stack(divmod(x, y)) ** 2,
+    "ceil": lambda x, y: div(x, y, rounding_mode="ceil") * x,
+    "numbers": lambda x, y: remainder(x, 0.3) * fmod(70.1, y) + div(3, y),
+}
+
+
+@each("call", DROP_IN_CALLS)
+@each("shapes", [((2, 3), (2, 3)), ((2, 1), (3,)), ((3,), ())])
+def test_derivatives_of_the_drop_in(call, shapes):
+    inputs = leaves(torch.float64, *shapes)
+    batched = {"check_batched_grad": True, "check_batched_forward_grad": True}
+    assert gradcheck(call, inputs, check_forward_ad=True, **batched)
+    assert gradgradcheck(call, inputs, check_fwd_over_rev=True)
+
+
+def test_a_remainders_gradient_uses_its_own_quotient():
+    x, y = torch.tensor([1.0, -1.0]), torch.full((2,), 0.1, requires_grad=True)
+    assert grad(remainder(x, y).sum(), y)[0].tolist() == [-9, 10]
+    assert grad(divmod(x, y)[1].sum(), y)[0].tolist() == [-9, 10]
+    assert grad(divmod(x, y)[0].sum(), y)[0].tolist() == [0, 0]
+    assert grad(fmod(x, y).sum(), y)[0].tolist() == [-10, 10]
+
+
+@each("ours, pytorchs", [(div_v3, torch.div), (div, torch.div), (remainder, torch.remainder)])
+@each("divisor", [2.0, torch.tensor(2.0), torch.full((3,), 2.0, requires_grad=True)])
+def test_a_sparse_gradient(ours, pytorchs, divisor):
+    def gradient(divide, sparse):
+        weight = torch.arange(12.0).view(4, 3).requires_grad_()
+        rows = torch.nn.functional.embedding(
+            torch.tensor([1, 1, 3]), divide(weight, divisor), sparse=sparse
+        )
+        return grad(rows.sum(), weight)[0]
+
+    found = gradient(ours, True)
+    assert_same(found.to_dense(), gradient(pytorchs, False))
+    assert found.is_sparse or divisor.requires_grad
+
+
+@each("ours", [div_v3, div, remainder])
+@each("dtype", [torch.bfloat16, torch.float64])
+@each("needed", [[0], [1], [0, 1]])
+def test_saved_tensors_that_come_back_in_another_dtype(ours, dtype, needed):
+    operands = torch.arange(40.0), torch.full((40,), 4.0)
+    inputs = [operands[index].requires_grad_() for index in needed]
+    with torch.autograd.graph.saved_tensors_hooks(lambda t: t.to(dtype), lambda t: t):
+        result = ours(*operands)
+    for got, right in zip(*(grad(r.sum(), inputs) for r in (result, ours(*operands))), strict=True):
+        assert_same(got, right)

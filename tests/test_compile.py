@@ -170,7 +170,7 @@ def test_an_upgrade_does_not_run_cached_code(tmp_path):
         print(compiled(torch.tensor([7.0])).item())
     """
     assert run_python(source, cwd=tmp_path) == "3.0\n"
-    lowering = package / "_lowering.py"
+    lowering = package / "_tracing" / "lowering.py"
     lowering.write_text(lowering.read_text().replace("ops.floor(", "ops.ceil("))
     assert run_python(source, cwd=tmp_path) == "4.0\n"
 
@@ -178,7 +178,7 @@ def test_an_upgrade_does_not_run_cached_code(tmp_path):
 def test_without_inductors_private_interfaces_the_operators_are_called():
     source = """
         import sys, pytest, torch, torch_divv3
-        sys.modules["torch_divv3._lowering"] = None
+        sys.modules["torch_divv3._tracing.lowering"] = None
         with pytest.warns(UserWarning, match="cannot fuse"):
             print(torch.compile(torch_divv3.div_v3, fullgraph=True)(torch.tensor([7.0]), 2, 2))
     """

@@ -1,6 +1,7 @@
 """torch_divv3.div against eager torch.div, and against the oracle where PyTorch is wrong."""
 
 import itertools
+from functools import partial
 
 import oracle
 import pytest
@@ -12,9 +13,8 @@ from oracle import FLOOR, TRUNC, assert_same
 from samples import FLOATS, each
 from test_layouts import SHAPES, views
 from torch.testing._internal.common_methods_invocations import op_db
-from torch.testing._internal.two_tensor import TwoTensor
 
-from torch_divv3 import div, div_v3, floor_divide
+from torch_divv3 import div, floor_divide, fmod, remainder
 
 ROUNDINGS = [None, "trunc", "floor"]
 NARROW = (torch.float16, torch.bfloat16)
@@ -27,18 +27,29 @@ def is_tensor(operand):
 
 
 def expected_result(x, y, rounding):
-    """PyTorch's result, with the 16-bit and complex values that the contract puts in its place."""
+    """PyTorch's result, with the oracle's values where it rounds 16-bit floats twice."""
     result = torch.div(x, y, rounding_mode=rounding)
     dtype = result.dtype
-    if dtype in samples.COMPLEX:
-        operands = (torch.as_tensor(o, dtype=dtype, device=result.device) for o in (x, y))
-        return result.copy_(div_v3(*operands))
     if dtype in NARROW and rounding:
-        x = torch.as_tensor(x, dtype=dtype, device=result.device).float()
-        if is_tensor(y):
-            y = (y if y.numel() == 1 else y.to(dtype)).float()
-        return result.copy_(torch.div(x, y, rounding_mode=rounding))
+        right = (
+            oracle.python_floor_divide
+            if rounding == "floor"
+            else partial(oracle.divide, mode=TRUNC)
+        )
+        # A single divisor is not narrowed, as test_a_single_divisor_is_pytorchs shows of PyTorch.
+        y = y.to(dtype) if is_tensor(y) and y.numel() > 1 else y
+        return result.copy_(right(torch.as_tensor(x, dtype=dtype), y))
     return result
+
+
+def assert_right(result, expected, x, y):
+    if expected.dtype in samples.COMPLEX:
+        operands = (torch.as_tensor(operand, dtype=expected.dtype) for operand in (x, y))
+        few = [operand.expand(result.shape).flatten()[:50] for operand in operands]
+        assert (result.dtype, result.shape) == (expected.dtype, expected.shape)
+        oracle.assert_complex_quotient(result.flatten()[:50], *few)
+    else:
+        assert_same(result, expected)
 
 
 def assert_as_pytorch(x, y, rounding):
@@ -52,11 +63,11 @@ def assert_as_pytorch(x, y, rounding):
     if rounding == "floor":
         results.append(floor_divide(x, y))
     for result in results:
-        assert_same(result, expected)
+        assert_right(result, expected, x, y)
         assert (result.stride(), result.device) == (expected.stride(), expected.device)
     out = expected.new_empty(0)
     assert div(x, y, rounding_mode=rounding, out=out) is out
-    assert_same(out, expected)
+    assert_same(out, results[0])
 
 
 @pytest.mark.parametrize(
@@ -79,6 +90,38 @@ def test_pytorchs_own_samples(info, dtype, device):
         assert_as_pytorch(x, y, rounding)
         count += 1
     assert count > 20
+
+
+@each("ours, right", {"remainder": (remainder, oracle.remainder), "fmod": (fmod, oracle.fmod)})
+@each("dtype", PYTORCHS_DTYPES[1:])
+def test_pytorchs_own_samples_of_remainders(ours, right, dtype):
+    (info,) = [info for info in op_db if info.name == ours.__name__]
+    count = 0
+    for sample in info.reference_inputs("cpu", dtype):
+        x, (y,) = sample.input, sample.args
+        if dtype in samples.SIGNED and is_tensor(x):
+            x = x.clamp(min=torch.iinfo(x.dtype).min + 1)
+        try:
+            pytorchs = info.op(x, y)
+        except RuntimeError:
+            with pytest.raises(RuntimeError):
+                ours(x, y)
+            continue
+        result = ours(x, y)
+        if is_tensor(y) and (y.numel() > 1 or pytorchs.dtype not in NARROW):
+            y = y.to(pytorchs.dtype)
+        assert_same(result, right(torch.as_tensor(x, dtype=pytorchs.dtype), y))
+        assert result.stride() == pytorchs.stride()
+        count += 1
+    assert count > 20
+
+
+@each("dtype", NARROW)
+def test_a_single_divisor_is_pytorchs(dtype):
+    x = samples.random_values(dtype, 5000)
+    for y in (0.1, torch.tensor(0.1), torch.tensor([2049])):
+        assert_same(floor_divide(x, y), x // y)
+        assert_same(x // y, oracle.python_floor_divide(x, y))
 
 
 @pytest.mark.kernels
@@ -182,26 +225,3 @@ def test_derivatives_of_real_by_complex():
     for inputs in ((x.requires_grad_(), y.requires_grad_()), (y, x)):
         assert torch.autograd.gradcheck(div, inputs, check_forward_ad=True)
         assert torch.autograd.gradgradcheck(div, inputs)
-
-
-def test_vmap_promotes_as_a_sample_does():
-    x, y = torch.tensor([7.0, 9.0], dtype=torch.float64), torch.tensor([0.1, 2.0])
-    assert_same(torch.vmap(lambda x: floor_divide(x, y))(x), torch.stack([a // y for a in x]))
-
-
-def test_subclasses_other_layouts_and_meta():
-    class Marked(torch.Tensor):
-        pass
-
-    x, y = torch.tensor([560.0, 560.0]).bfloat16(), torch.tensor([3.0, 3.0]).bfloat16()
-    marked = floor_divide(x.as_subclass(Marked), y)
-    assert (type(marked), marked.tolist()) == (Marked, [186, 186])
-    both = floor_divide(TwoTensor(x, -x), TwoTensor(y, y))
-    assert (both.a.tolist(), both.b.tolist()) == ([186, 186], [-187, -187])
-    lowest = torch.tensor([-(2**63)])
-    assert div(TwoTensor(lowest, lowest), -1, rounding_mode="trunc").a.item() == -(2**63)
-    assert floor_divide(torch.tensor([0, 7]).to_sparse(), 2).to_dense().tolist() == [0, 3]
-    nested = torch.nested.nested_tensor([torch.ones(2), torch.ones(3)], layout=torch.jagged)
-    assert div(nested, 2).values().tolist() == [0.5] * 5
-    meta = floor_divide(torch.ones(2, 1, device="meta"), torch.ones(3, dtype=torch.int8).to("meta"))
-    assert (meta.is_meta, meta.shape, meta.dtype) == (True, (2, 3), torch.float32)

@@ -1,19 +1,26 @@
 """The formula for devices without a kernel of ours: on a GPU if there is one, and on the CPU."""
 
+from functools import partial
+
 import pytest
 import samples
 import torch
 from oracle import FLOOR, assert_quotient, assert_same
 from samples import DTYPES, each
 from test_values import (  # noqa: F401
+    test_64_bit_integers_on_both_sides_of_32_bits,
     test_a_number_is_not_narrowed_to_16_bits_to_divide_but_is_to_compare,
     test_a_repeated_operand,
     test_every_pair_of_bytes,
     test_exact_quotients_which_a_reciprocal_would_miss,
+    test_float_remainders_against_fractions,
     test_greater,
     test_integers_next_to_a_multiple_of_the_divisor,
     test_limits_and_special_values,
+    test_pythons_floor,
     test_random_bits,
+    test_remainders_and_the_ceiling,
+    test_remainders_and_the_ceiling_with_a_repeated_operand,
 )
 
 from torch_divv3 import div_v3, greater, real_div
@@ -32,13 +39,24 @@ class Formula:
         overload = packet.default if is_tensor else packet.Scalar
         operands = x.to(self.device), y.to(self.device) if is_tensor else y
         key = torch.DispatchKey.CompositeExplicitAutograd
-        return overload._op_dk(key, *operands, *mode).cpu()
+        result = overload._op_dk(key, *operands, *mode)
+        return result.cpu() if isinstance(result, torch.Tensor) else [r.cpu() for r in result]
 
     def div_v3(self, x, y, mode):
         return self.call(torch.ops.cann.div_v3, x, y, mode)
 
     def greater(self, x, y):
         return self.call(torch.ops.cann.greater, x, y)
+
+    def div(self, x, y, rounding_mode):
+        mode = [None, "trunc", "floor", "ceil"].index(rounding_mode)
+        return self.call(torch.ops.torch_divv3.div, x, y, mode)
+
+    def floor_divide(self, x, y):
+        return self.div(x, y, "floor")
+
+    def __getattr__(self, name):
+        return partial(self.call, getattr(torch.ops.torch_divv3, name))
 
 
 @pytest.fixture

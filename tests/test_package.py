@@ -12,11 +12,9 @@ from torch_divv3 import __main__, _self_check
 
 
 def test_the_schemas_which_exported_programs_hold():
-    names = sorted(
-        n
-        for n in torch._C._dispatch_get_all_op_names()
-        if n.startswith(("cann::", "torch_divv3::div"))
-    )
+    known = torch._C._dispatch_get_all_op_names()
+    ours = {name for name in known if name.startswith(("cann::", "torch_divv3::"))}
+    names = sorted(ours - {"torch_divv3::formula", "torch_divv3::quotient_gradients"})
     schemas = [torch._C._get_schema(*name.partition(".")[::2]) for name in names]
     assert_expected_inline(
         "\n".join(map(str, schemas)),
@@ -38,8 +36,27 @@ cann::real_div.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
 cann::reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)
 torch_divv3::div(Tensor self, Tensor other, int mode) -> Tensor
 torch_divv3::div.Scalar(Tensor self, Scalar other, int mode) -> Tensor
+torch_divv3::div.Scalar_Tensor(Scalar self, Tensor other, int mode) -> Tensor
+torch_divv3::div.Scalar_Tensor_out(Scalar self, Tensor other, int mode, *, Tensor(a!) out) -> Tensor(a!)
 torch_divv3::div.Scalar_out(Tensor self, Scalar other, int mode, *, Tensor(a!) out) -> Tensor(a!)
-torch_divv3::div.out(Tensor self, Tensor other, int mode, *, Tensor(a!) out) -> Tensor(a!)""",
+torch_divv3::div.out(Tensor self, Tensor other, int mode, *, Tensor(a!) out) -> Tensor(a!)
+torch_divv3::divmod(Tensor self, Tensor other) -> (Tensor, Tensor)
+torch_divv3::divmod.Scalar(Tensor self, Scalar other) -> (Tensor, Tensor)
+torch_divv3::divmod.Scalar_Tensor(Scalar self, Tensor other) -> (Tensor, Tensor)
+torch_divv3::fmod(Tensor self, Tensor other) -> Tensor
+torch_divv3::fmod.Scalar(Tensor self, Scalar other) -> Tensor
+torch_divv3::fmod.Scalar_Tensor(Scalar self, Tensor other) -> Tensor
+torch_divv3::fmod.Scalar_Tensor_out(Scalar self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+torch_divv3::fmod.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)
+torch_divv3::fmod.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+torch_divv3::remainder(Tensor self, Tensor other) -> Tensor
+torch_divv3::remainder.Scalar(Tensor self, Scalar other) -> Tensor
+torch_divv3::remainder.Scalar_Tensor(Scalar self, Tensor other) -> Tensor
+torch_divv3::remainder.Scalar_Tensor_out(Scalar self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+torch_divv3::remainder.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)
+torch_divv3::remainder.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+torch_divv3::unravel_index(Tensor indices, SymInt[] shape) -> Tensor[]
+torch_divv3::with_numbers(Tensor self, Tensor other, str name, int mode, bool self_is_number, bool other_is_number) -> Tensor[]""",
     )
 
 
@@ -128,6 +145,7 @@ def test_building_for_an_install_also_readies_the_source_folder(tmp_path):
     (tmp_path / "torch_divv3" / "__init__.py").touch()
     (tmp_path / "csrc" / "python").mkdir(parents=True)
     (tmp_path / "csrc" / "python" / "empty.cpp").touch()
+    (tmp_path / "_torch_divv3_autoload.py").touch()
     python("setup.py", "build", "--build-lib", "staged", cwd=tmp_path)
     for package in (tmp_path / "torch_divv3", tmp_path / "staged" / "torch_divv3"):
         assert list(package.glob("_C.*.so"))

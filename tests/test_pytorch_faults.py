@@ -7,7 +7,7 @@ import torch
 from oracle import FLOOR, TRUNC, assert_same
 from samples import each
 
-from torch_divv3 import div, div_v3, floor_divide, greater
+from torch_divv3 import div, div_v3, divmod, floor_divide, greater, remainder
 
 ROUNDINGS = {TRUNC: "trunc", FLOOR: "floor"}
 
@@ -79,3 +79,21 @@ def test_floor_divide_has_a_zero_gradient(full):
     x, y = (full(value, torch.float32).requires_grad_() for value in (7, 2))
     floor_divide(x, y).sum().backward()
     assert not x.grad.any() and not y.grad.any()
+
+
+@pytest.mark.kernels
+def test_remainders_of_huge_quotients_and_of_a_number_that_is_not_narrowed(full):
+    assert_same(remainder(full(1e38, torch.float32), 1e-3), full(9.2319795e-05, torch.float32))
+    assert_same(remainder(full(-1.703125, torch.bfloat16), 1.7), full(1.6953125, torch.bfloat16))
+
+
+def test_a_compiled_remainder_is_exact():
+    compiled = torch.compile(lambda x: remainder(x, 3), fullgraph=True)
+    assert compiled(torch.full((67,), 1e20)).tolist() == [2] * 67
+
+
+def test_divmod_and_a_ceiling_that_does_not_overflow(full):
+    quotient, rest = divmod(full(-7, torch.int64), 3)
+    assert_same(quotient, full(-3, torch.int64))
+    assert_same(rest, full(2, torch.int64))
+    assert_same(div(full(250, torch.uint8), 16, rounding_mode="ceil"), full(16, torch.uint8))

@@ -1,5 +1,7 @@
 """Each refusal names its cause, reads alike on CPU and Meta, and writes nothing."""
 
+import itertools
+
 import pytest
 import samples
 import torch
@@ -9,6 +11,7 @@ from hypothesis import strategies as st
 from oracle import assert_same
 from samples import INTEGERS, each
 
+import torch_divv3
 from torch_divv3 import div_v3, greater, real_div
 
 div_v3_ = torch.ops.cann.div_v3_
@@ -169,3 +172,33 @@ def test_overlap_is_refused_exactly_when_there_is_some(data):
             div_v3(x, 2, out=out)
     else:
         assert div_v3(x, 2, out=out).flatten().tolist() == read
+
+
+def test_a_mode_given_by_name_points_to_the_enum():
+    with pytest.raises(RuntimeError, match=r"Mode\.FLOOR, but is 'floor'"):
+        torch_divv3.div_v3(torch.ones(2), 7, "floor")
+
+
+@each("function", [torch_divv3.floor_divide, torch_divv3.remainder, torch_divv3.fmod])
+@each("dtype", [torch.int32, torch.int64])
+def test_the_drop_in_leaves_out_untouched_when_it_refuses(function, dtype):
+    x, y = torch.tensor([7, 8, 9]), torch.tensor([2], dtype=dtype)
+    empty, full = torch.empty(0, dtype=dtype), torch.full((3,), 5, dtype=dtype)
+    with pytest.raises(RuntimeError, match="doesn't match the broadcast shape"):
+        function(x, y, out=y)
+    for divisor, out in itertools.product((0, x - 9, (x - 9).int(), x > 7), (empty, full, x)):
+        with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+            function(x, divisor, out=out)
+    with pytest.raises(NotImplementedError, match="complex64"):
+        function(x, 2j)
+    assert [t.tolist() for t in (x, y, empty, full)] == [[7, 8, 9], [2], [], [5, 5, 5]]
+
+
+@each("function", [torch_divv3.div_v3, torch_divv3.div])
+def test_disjoint_slices_are_accepted_at_any_size(function):
+    count = 2_100_000
+    memory = torch.ones(6 * count)
+    for source, out in ((memory[1::4], memory[::2]), (memory[1::6], memory[::4])):
+        assert function(source[:count], 2.0, out=out[:count]).eq(0.5).all()
+    with pytest.raises(RuntimeError, match="overlaps"):
+        function(memory[2::6], 2.0, out=memory[::4][:count])

@@ -1,21 +1,23 @@
 """opcheck, torch.func, and what else the dispatcher gives an operator."""
 
+import itertools
 import warnings
+from functools import partial
 
 import pytest
 import samples
 import torch
-from oracle import FLOOR, assert_same
+from oracle import FLOOR, REAL, assert_same
 from samples import each
 from torch import func
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from torch_divv3 import div, div_v3, greater, real_div, reshape
-from torch_divv3._operands import overloads
+from torch_divv3 import div, div_v3, divmod, fmod, greater, real_div, remainder, reshape
+from torch_divv3._dispatch.table import OPERATORS
 
 cann = torch.ops.cann
-ELEMENTWISE = overloads(cann.div_v3, cann.div_v3_, cann.real_div, cann.greater)
+ELEMENTWISE = [overload for operator in OPERATORS.values() for overload in operator.overloads()]
 CALLS = {
     "real": div_v3,
     "floor": lambda x, y: div_v3(x, y, FLOOR),
@@ -40,8 +42,10 @@ def test_opcheck(overload, dtype):
     differentiates = dtype.is_floating_point and not overload._schema.is_mutable
     x = x.T.detach().requires_grad_(differentiates)
     arguments = [x, 3 if "Scalar" in str(overload) else y.requires_grad_(differentiates)]
-    if "mode" in names and not differentiates:
-        arguments.append(FLOOR)
+    if "Scalar_Tensor" in str(overload):
+        arguments.reverse()
+    if "mode" in names:
+        arguments.append(REAL if differentiates else FLOOR)
     result_dtype = torch.bool if "greater" in str(overload) else dtype
     options = {"out": torch.zeros(3, 4, dtype=result_dtype)} if "out" in names else {}
     torch.library.opcheck(overload, arguments, options)
@@ -62,6 +66,45 @@ def test_vmap_equals_a_loop(call, shapes, dims):
     rows = [(x[0 if dims[0] is None else i], y[0 if dims[1] is None else i]) for i in range(3)]
     assert_same(func.vmap(call, dims)(*operands), torch.stack([call(*row) for row in rows]))
     assert_same(func.vmap(lambda x: call(x, 3))(x), torch.stack([call(row, 3) for row in x]))
+
+
+DROP_IN = {
+    "real": div,
+    "floor": lambda x, y: div(x, y, rounding_mode="floor"),
+    "ceil": lambda x, y: div(x, y, rounding_mode="ceil"),
+    "remainder": remainder,
+    "fmod": fmod,
+    "divmod": lambda x, y: torch.stack(divmod(x, y)),
+}
+
+
+def outcome(call):
+    try:
+        return call()
+    except RuntimeError as error:
+        return str(error)
+
+
+@each("call", DROP_IN)
+def test_vmap_promotes_and_refuses_as_a_loop_does(call):
+    values = torch.tensor([[100.3, 7.7], [3.3, 55.1]])
+    dtypes = [torch.bool, torch.uint8, torch.int64, torch.bfloat16, torch.float64, torch.complex64]
+    batches = [t.to(dtype) for dtype in dtypes for t in (values, values[0], values[:, :1])]
+    operands = [(batch, 0) for batch in batches] + [(batch[0], None) for batch in batches]
+    operands += [(number, None) for number in (1000, 3, 0, 0.1, True)]
+    refusals = 0
+    for (x, x_dim), (y, y_dim) in itertools.product(operands, repeat=2):
+        if x_dim is None and y_dim is None:
+            continue
+        rows = [(x if x_dim is None else x[i], y if y_dim is None else y[i]) for i in range(2)]
+        looped = outcome(lambda rows=rows: torch.stack([call(*row) for row in rows]))
+        batched = outcome(partial(func.vmap(call, (x_dim, y_dim)), x, y))
+        if isinstance(looped, str):
+            assert batched == looped
+            refusals += 1
+        else:
+            assert_same(batched, looped)
+    assert refusals or call is div
 
 
 def test_vmap_nested_in_place_and_over_reshape():

@@ -1,6 +1,7 @@
 """The arithmetic, on flat operands. tests/neon runs these on the NEON kernels too."""
 
 import itertools
+from fractions import Fraction
 
 import numpy as np
 import oracle
@@ -130,3 +131,67 @@ def test_pythons_floor(ours, dtype):
     for x, y in (samples.edge_pairs(dtype), random, tenths, samples.large_quotients(dtype)):
         assert_same(ours.floor_divide(x, y), oracle.python_floor_divide(x, y))
     assert_same(ours.floor_divide(tenths[0], 0.1), oracle.python_floor_divide(tenths[0], 0.1))
+
+
+def assert_remainders_and_ceiling(ours, x, y):
+    rest = oracle.remainder(x, y)
+    assert_same(ours.remainder(x, y), rest)
+    assert_same(ours.fmod(x, y), oracle.fmod(x, y))
+    assert_same(ours.div(x, y, rounding_mode="ceil"), oracle.ceil_divide(x, y))
+    for got, right in zip(ours.divmod(x, y), (oracle.python_floor_divide(x, y), rest), strict=True):
+        assert_same(got, right)
+
+
+@each("dtype", ORDERED)
+def test_remainders_and_the_ceiling(ours, dtype):
+    x, y = (samples.random_bits(dtype, 10_000, seed) for seed in (0, 1))
+    pairs = [samples.edge_pairs(dtype), (x, samples.without_zeros(y))]
+    pairs.append(samples.random_pair(dtype, 3000))
+    if dtype.itemsize == 1:
+        values = torch.arange(256).to(dtype)
+        pairs.append(samples.all_pairs(values, values[1:]))
+    elif dtype.is_floating_point:
+        tenths = torch.arange(-1000, 1001).to(dtype), torch.full((2001,), 0.1, dtype=dtype)
+        pairs += [samples.large_quotients(dtype), tenths]
+    else:
+        pairs.append(samples.nearly_exact_pairs(dtype, 10_000))
+        pairs.append([(t % 1000 + 1).to(dtype) for t in samples.random_pair(torch.int64, 1000)])
+    for x, y in pairs:
+        assert_remainders_and_ceiling(ours, x, y)
+
+
+@each("dtype", ORDERED)
+def test_remainders_and_the_ceiling_with_a_repeated_operand(ours, dtype):
+    values = samples.edge_values(dtype)
+    divisors = samples.without_zeros(values)
+    for divisor in divisors[:: 1 if len(divisors) < 100 else 3]:
+        assert_remainders_and_ceiling(ours, values, divisor)
+    for dividend in values[::29]:
+        assert_remainders_and_ceiling(ours, dividend, divisors)
+    assert_remainders_and_ceiling(ours, values, 0.1 if dtype.is_floating_point else 7)
+
+
+@each("dtype", [torch.int64, torch.uint64])
+def test_64_bit_integers_on_both_sides_of_32_bits(ours, dtype):
+    """Vectors whose values and divisor fit 32 bits take a shortcut."""
+    for divisor in (1, 2, 3, 7, 640, 2**31 - 1, 2**31, 2**31 + 1, 2**32 - 1, 2**32, 2**32 + 1):
+        top = (2**32 - 1) // divisor * divisor
+        near = [max(n + step, 0) for n in (0, divisor, top, 2**32) for step in range(-8, 8)]
+        signs = (1, -1) if dtype.is_signed else (1,)
+        for sign, divisor_sign in itertools.product(signs, signs):
+            x = torch.tensor([sign * n for n in sorted(near)], dtype=dtype)
+            assert_remainders_and_ceiling(ours, x, divisor_sign * divisor)
+
+
+@each("dtype", [torch.float32, torch.float64])
+def test_float_remainders_against_fractions(ours, dtype):
+    x, y = (samples.random_bits(dtype, 500, seed).nan_to_num(1, 2, 3) for seed in (2, 3))
+    for a, b, got in zip(x.tolist(), y.tolist(), ours.fmod(x, y).tolist(), strict=True):
+        assert Fraction(got) == Fraction(a) - int(Fraction(a) / Fraction(b)) * Fraction(b)
+
+
+@each("dtype", ORDERED)
+def test_two_outputs_at_every_length(ours, dtype):
+    x, y = samples.random_pair(dtype, LENGTHS[-1])
+    for length in LENGTHS:
+        assert_remainders_and_ceiling(ours, x[-length:], y[-length:])

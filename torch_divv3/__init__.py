@@ -3,10 +3,13 @@
 from torch_divv3 import _torch_version  # noqa: F401  (checks before the library loads)
 
 # isort: split
-from torch_divv3 import _compile, _formula, _npu  # noqa: F401
+from torch_divv3 import _accelerate, _npu  # noqa: F401
 from torch_divv3._accelerate import accelerate
-from torch_divv3._drop_in import div, floor_divide
+from torch_divv3._drop_in import div, floor_divide, fmod, remainder, unravel_index
+from torch_divv3._drop_in import divmod as divmod  # not in __all__, where it would hide Python's
+from torch_divv3._formulas import kernels as _kernels  # noqa: F401
 from torch_divv3._operators import Mode, cpu_capability, div_v3, greater, real_div, reshape
+from torch_divv3._tracing import compile as _compile  # noqa: F401
 
 __all__ = [
     "Mode",
@@ -15,7 +18,12 @@ __all__ = [
     "div",
     "div_v3",
     "floor_divide",
+    "fmod",
     "greater",
     "real_div",
+    "remainder",
     "reshape",
+    "unravel_index",
 ]
+
+_accelerate.follow_the_environment()

@@ -8,7 +8,7 @@ import torch
 
 import torch_divv3
 from torch_divv3 import Mode, _npu_report, _self_check
-from torch_divv3._operands import name_of
+from torch_divv3._dispatch.operands import name_of
 from torch_divv3._race import race
 
 _RACE_ELEMENTS = 262_144

@@ -1,43 +1,120 @@
-"""Runs PyTorch's own rounding division on our CPU kernels."""
+"""Runs PyTorch's own division and remainder on our CPU kernels."""
 
-import threading
+import functools
+import inspect
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar, overload
 
 from torch_divv3 import _C
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Acceleration is on while this is not empty. Unlike a count, it cannot be released twice.
+_holders: set[object] = set()
+
+
+class _Period:
+    """One stretch in which a handle is in force. Copies of the handle share it."""
+
+    def __init__(self, earlier_calls: int = 0) -> None:
+        self._base = _C.accelerated_calls() - earlier_calls
+        self._calls_at_end = earlier_calls
+        _holders.add(self)
+        _C.accelerate_unless_empty(_holders)
+
+    @property
+    def calls(self) -> int:
+        return _C.accelerated_calls() - self._base if self in _holders else self._calls_at_end
+
+    def end(self) -> None:
+        self._calls_at_end = self.calls
+        _holders.discard(self)
+        _C.accelerate_unless_empty(_holders)
+
+    def __deepcopy__(self, memo: object) -> "_Period":
+        return self
 
 
 class Acceleration:
     """Keeps acceleration on until `remove` is called or its ``with`` block ends."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._calls_before = _C.accelerated_calls()
-        self._calls_at_removal: int | None = None
-        _C.start_accelerating()
+        self._period = _Period()
 
     @property
     def calls(self) -> int:
         """How many calls, in any thread, ran on our kernels while this handle was in force."""
-        final = self._calls_at_removal
-        return (_C.accelerated_calls() if final is None else final) - self._calls_before
+        return self._period.calls
 
     def remove(self) -> None:
         """Ends this handle. Acceleration stays on while another handle is in force."""
-        with self._lock:
-            if self._calls_at_removal is None:
-                _C.stop_accelerating()
-                self._calls_at_removal = _C.accelerated_calls()
+        self._period.end()
 
     def __enter__(self) -> "Acceleration":
+        if self._period not in _holders:
+            self._period = _Period(self.calls)
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.remove()
 
+    def __call__(self, function: Function) -> Function:
+        """Ends this handle, and accelerates each run of `function` instead."""
+        self.remove()
+        return _accelerated(function)
 
-def accelerate() -> Acceleration:
-    """Speeds up ``//``, `torch.floor_divide` and `torch.div` with a rounding mode, in all threads.
 
-    Only calls whose result is PyTorch's bit for bit are taken. The first call registers with the
-    dispatcher, so make it at start-up, before other threads run operators.
+def _accelerated(function: Any) -> Any:
+    if not callable(function) or inspect.isclass(function):
+        raise TypeError(
+            f"accelerate takes no argument but a function to decorate, not {function!r}"
+        )
+
+    def run(*args: Any, **kwargs: Any) -> Any:
+        with Acceleration():
+            return function(*args, **kwargs)
+
+    def generate(*args: Any, **kwargs: Any) -> Any:
+        with Acceleration():
+            return (yield from function(*args, **kwargs))
+
+    async def wait(*args: Any, **kwargs: Any) -> Any:
+        with Acceleration():
+            return await function(*args, **kwargs)
+
+    if inspect.isgeneratorfunction(function):
+        return functools.wraps(function)(generate)
+    return functools.wraps(function)(wait if inspect.iscoroutinefunction(function) else run)
+
+
+@overload
+def accelerate() -> Acceleration: ...
+@overload
+def accelerate(function: Function, /) -> Function: ...
+def accelerate(function: Any = None, /) -> Any:
+    """Speeds up PyTorch's ``//``, ``%`` and ``/`` and their functions on the CPU, in all threads.
+
+    Only calls whose result is PyTorch's bit for bit are taken. There are three ways to use it::
+
+        with accelerate() as handle:  # on within the block
+            ...
+        print(handle.calls)  # how many calls were taken
+
+        handle = accelerate()  # on until handle.remove(); dropping the handle leaves it on
+
+        @accelerate()  # on while the function runs
+        def step(): ...
+
+    The first call registers with the dispatcher, so make it at start-up, before other threads run
+    operators. TORCH_DIVV3_ACCELERATE=1 turns it on for a whole process, with no import.
     """
-    return Acceleration()
+    return Acceleration() if function is None else _accelerated(function)
+
+
+def follow_the_environment() -> None:
+    setting = os.environ.get("TORCH_DIVV3_ACCELERATE") or "0"
+    if setting not in ("0", "1"):
+        raise ValueError(f"TORCH_DIVV3_ACCELERATE is {setting!r}, but must be 1, 0 or unset")
+    if setting == "1":
+        accelerate()

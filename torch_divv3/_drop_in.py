@@ -1,19 +1,24 @@
-"""torch.div and torch.floor_divide on our kernels."""
+"""Division by PyTorch's rules, on our kernels. Pickles name this module, so it must not move."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
 from torch import Tensor
-from torch._subclasses.fake_tensor import FakeTensor
-from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.compiler import is_dynamo_compiling
 
-from torch_divv3 import _C, _mended
-from torch_divv3._formula import FLOOR, REAL, TRUNC
-from torch_divv3._operands import Number, call_overload, exceeds_64_bits, is_number, python_number
+from torch_divv3._dispatch.operands import Number, is_integer, python_number
+from torch_divv3._dispatch.routing import by_pytorchs_rules, takes_our_operators
+from torch_divv3._dispatch.table import OPERATORS
+from torch_divv3._formulas import unravel
 
-_MODES = {None: REAL, "trunc": TRUNC, "floor": FLOOR}
-_TRACING_TYPES = (FakeTensor, FunctionalTensor)
+_DIV = OPERATORS["torch_divv3::div"]
+_REMAINDER = OPERATORS["torch_divv3::remainder"]
+_FMOD = OPERATORS["torch_divv3::fmod"]
+_DIVMOD = OPERATORS["torch_divv3::divmod"]
+
+_MODES = {None: 0, "trunc": 1, "floor": 2, "ceil": 3}
+_FLOOR = _MODES["floor"]
 
 
 def div(
@@ -23,61 +28,104 @@ def div(
     rounding_mode: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """`torch.div`, faster, and with the same bits except where PyTorch's are wrong."""
+    """`torch.div`, faster, and with the same bits except where PyTorch's are wrong.
+
+    `rounding_mode` is None, "trunc", "floor" or "ceil". Without one, integers give floats.
+    """
     mode = _MODES.get(rounding_mode)
-    if not is_dynamo_compiling() and (result := _C.div(input, other, out, mode)) is not None:
+    if not is_dynamo_compiling() and (result := _DIV.shortcut(input, other, out, mode)) is not None:
         return result
     if mode is None:
         raise RuntimeError(
-            f"div expected rounding_mode to be None, 'trunc' or 'floor', not {rounding_mode!r}"
+            "div expected rounding_mode to be None, 'trunc', 'floor' or 'ceil', "
+            f"not {rounding_mode!r}"
         )
-    return _divide(python_number(input), python_number(other), mode, out)
+    pytorchs = None if rounding_mode == "ceil" else torch.div
+    return by_pytorchs_rules(
+        _DIV, input, other, mode, out, div, pytorchs, rounding_mode=rounding_mode
+    )
 
 
 def floor_divide(
     input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None
 ) -> Tensor:
-    """``input // other`` by Python's rule, so 1.0 by 0.1 is 9. Its gradient is zero."""
-    if not is_dynamo_compiling() and (result := _C.div(input, other, out, FLOOR)) is not None:
+    """``input // other``. Its gradient is zero.
+
+    On the CPU floats follow Python's rule, so 1.0 by 0.1 is 9. Other devices use their own
+    `torch.floor_divide` for floats, and an NPU's gives 10.
+    """
+    if (
+        not is_dynamo_compiling()
+        and (result := _DIV.shortcut(input, other, out, _FLOOR)) is not None
+    ):
         return result
-    return _divide(python_number(input), python_number(other), FLOOR, out)
+    return by_pytorchs_rules(_DIV, input, other, _FLOOR, out, floor_divide, _pytorchs_floor_divide)
 
 
-def _divide(x: Any, y: Any, mode: int, out: Tensor | None) -> Tensor:
-    rounding_mode = _mended.ROUNDING_MODES[mode]
-    if any(isinstance(operand, torch.fx.Proxy) for operand in (x, y)):
+def remainder(
+    input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None
+) -> Tensor:
+    """``input % other``, with the sign of `other`. On the CPU it is right for every pair of floats."""
+    if (
+        not is_dynamo_compiling()
+        and (result := _REMAINDER.shortcut(input, other, out, 0)) is not None
+    ):
+        return result
+    return by_pytorchs_rules(_REMAINDER, input, other, 0, out, remainder, torch.remainder)
+
+
+def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None) -> Tensor:
+    """C's remainder, with the sign of `input`. On the CPU it is exact for every pair of floats."""
+    if not is_dynamo_compiling() and (result := _FMOD.shortcut(input, other, out, 0)) is not None:
+        return result
+    return by_pytorchs_rules(_FMOD, input, other, 0, out, fmod, torch.fmod)
+
+
+def divmod(input: Tensor | Number, other: Tensor | Number) -> tuple[Tensor, Tensor]:
+    """`floor_divide` and `remainder`, bit for bit, in one pass."""
+    if (
+        not is_dynamo_compiling()
+        and (result := _DIVMOD.shortcut(input, other, None, 0)) is not None
+    ):
+        return result
+    return by_pytorchs_rules(_DIVMOD, input, other, 0, None, divmod, _pytorchs_divmod)
+
+
+def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> tuple[Tensor, ...]:
+    """`torch.unravel_index`. On the CPU an index outside the shape raises a ValueError."""
+    if any(isinstance(argument, torch.fx.Proxy) for argument in (indices, shape)):
         return torch.overrides.handle_torch_function(
-            div, (x, y), x, y, rounding_mode=rounding_mode, out=out
+            unravel_index, (indices, shape), indices, shape
         )
-    if not (_is_operand(x) and _is_operand(y)):
-        return torch.div(x, y, rounding_mode=rounding_mode, out=out)
-    tensors = [operand for operand in (x, y, out) if isinstance(operand, Tensor)]
-    dtype = _mended.quotient_dtype(x, y, mode)
-    if dtype == torch.complex32 or not all(_knows_our_operator(tensor) for tensor in tensors):
-        return _mended.divide(x, y, mode, out)
-    on_cpu = all(tensor.is_cpu for tensor in tensors)
-    if not torch.compiler.is_compiling():
-        if not on_cpu:
-            return _mended.divide(x, y, mode, out)
-    elif on_cpu and mode != FLOOR and dtype in (torch.float32, torch.float64):
-        # Only here does Inductor's division keep the eager bits, and it fuses.
-        return torch.div(x, y, rounding_mode=rounding_mode, out=out)
-    if is_number(x):
-        x = _mended.number_as_tensor(x, dtype, "input")
-    return call_overload(torch.ops.torch_divv3.div, x, y, mode, out=out)
+    if not (isinstance(indices, Tensor) and is_integer(indices.dtype)):
+        found = indices.dtype if isinstance(indices, Tensor) else type(indices).__name__
+        raise TypeError(f"unravel_index: indices must be a tensor of integers, not {found}")
+    sizes = _sizes(shape)
+    if not sizes:
+        return ()
+    if not takes_our_operators(indices):
+        return tuple(unravel.checked_coordinates(indices, sizes, divmod))
+    return tuple(torch.ops.torch_divv3.unravel_index.default(indices, sizes))
 
 
-def _is_operand(value: object) -> bool:
-    return isinstance(value, Tensor) or (is_number(value) and not exceeds_64_bits(value))
+def _sizes(shape: Any) -> list[Any]:
+    is_sequence = isinstance(shape, Sequence) or getattr(shape, "ndim", 0) == 1
+    sizes = [python_number(size) for size in (shape if is_sequence else [shape])]
+    for size in sizes:
+        is_traced_size = isinstance(size, Tensor) and torch.jit.is_tracing()
+        if not (isinstance(size, (int, torch.SymInt)) or is_traced_size):
+            raise TypeError(f"unravel_index: shape must hold integers, but is {shape!r}")
+        if isinstance(size, int) and not 0 <= size < 2**63:
+            raise ValueError(f"unravel_index: shape {shape!r} has the impossible size {size}")
+    return sizes
 
 
-def _knows_our_operator(tensor: Tensor) -> bool:
-    """Other layouts, and subclasses that intercept operators, know only PyTorch's own."""
-    if tensor.layout != torch.strided or tensor.is_nested:
-        return False
-    kind = type(tensor)
-    if kind in (Tensor, torch.nn.Parameter, *_TRACING_TYPES):
-        return True
-    hooks = ("__torch_function__", "__torch_dispatch__")
-    subclasses = kind.__mro__[: kind.__mro__.index(Tensor)]
-    return not any(hook in vars(subclass) for subclass in subclasses for hook in hooks)
+def _pytorchs_floor_divide(x: Any, y: Any, **out: Tensor) -> Tensor:
+    """`torch.floor_divide` has no gradient, but some subclasses know no rounding_mode."""
+    if any(isinstance(operand, Tensor) and operand.requires_grad for operand in (x, y)):
+        return torch.div(x, y, rounding_mode="floor", **out)
+    return torch.floor_divide(x, y, **out)
+
+
+def _pytorchs_divmod(x: Any, y: Any) -> tuple[Tensor, Tensor]:
+    return _pytorchs_floor_divide(x, y), torch.remainder(x, y)

@@ -10,10 +10,8 @@ from typing import Any, NoReturn
 
 import torch
 
-from torch_divv3._operands import overloads
+from torch_divv3._dispatch.table import OPERATORS
 from torch_divv3._torch_version import REBUILD
-
-_cann = torch.ops.cann
 
 # Why NPU tensors are refused, if they are.
 refusal: str | None = None
@@ -47,8 +45,12 @@ def _load_library() -> None:
 
 def _attach() -> None:
     global refusal
-    elementwise = overloads(_cann.div_v3, _cann.div_v3_, _cann.real_div, _cann.greater)
-    for overload in elementwise + overloads(_cann.reshape, torch.ops.torch_divv3.div):
+    elementwise = [overload for operator in OPERATORS.values() for overload in operator.overloads()]
+    for overload in (
+        *elementwise,
+        torch.ops.cann.reshape.default,
+        torch.ops.torch_divv3.unravel_index.default,
+    ):
         overload._ge_converter = _RefusingConverter(overload.name())
     try:
         _load_library()

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 import torch
 from torch import Tensor
 
+from torch_divv3._dispatch.operands import name_of
 from torch_divv3._npu_route_checks import compare, divisions
-from torch_divv3._operands import name_of
 from torch_divv3._operators import Mode, div_v3, greater, real_div
 from torch_divv3._self_check import describe_difference
 

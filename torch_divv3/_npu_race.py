@@ -5,8 +5,8 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from torch_divv3._dispatch.operands import is_integer, name_of
 from torch_divv3._npu_liveness import check_device_still_works
-from torch_divv3._operands import is_integer, name_of
 from torch_divv3._operators import Mode, div_v3
 from torch_divv3._race import race
 from torch_divv3._self_check import DTYPES, modes_of

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 import torch
 
 from torch_divv3 import _npu
+from torch_divv3._dispatch.operands import name_of
 from torch_divv3._npu_assumptions import ASSUMPTIONS, check_zero_divisor
 from torch_divv3._npu_liveness import DeviceStoppedError, check_device_still_works
 from torch_divv3._npu_race import show_race
 from torch_divv3._npu_route_checks import check_routes
-from torch_divv3._operands import name_of
 from torch_divv3._self_check import DTYPES
 
 _MOST_FAULTS_SHOWN = 5

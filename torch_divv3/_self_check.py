@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torch_divv3._operands import is_integer, name_of
+from torch_divv3._dispatch.operands import is_integer, name_of
 from torch_divv3._operators import Mode, div_v3
 
 DTYPES = (

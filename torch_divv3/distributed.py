@@ -1,14 +1,13 @@
 """Importing this module lets the operators take DTensors."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
 from torch.distributed.tensor import Partial, Placement, Replicate, Shard
-from torch.distributed.tensor._dtensor_spec import DTensorSpec
 from torch.distributed.tensor.experimental import register_sharding
 
-from torch_divv3._formula import REAL
-from torch_divv3._operands import overloads
+from torch_divv3._dispatch.table import OPERATORS, Operator
 
 __all__: list[str] = []
 
@@ -16,9 +15,14 @@ __all__: list[str] = []
 _Strategy = tuple[list[Placement], list[Placement]]
 
 
-def _elementwise(x: DTensorSpec, y: Any, *, out: DTensorSpec | None = None) -> list[_Strategy]:
+def _is_tensor(argument: object) -> bool:
+    """DTensor passes a description in place of each tensor. Its class is private."""
+    return hasattr(argument, "placements")
+
+
+def _elementwise(x: Any, y: Any, *, out: Any = None) -> list[_Strategy]:
     """Shards any one dimension of the result. An operand that is broadcast along it stays whole."""
-    shapes = [spec.shape for spec in (x, y, out) if isinstance(spec, DTensorSpec)]
+    shapes = [spec.shape for spec in (x, y, out) if _is_tensor(spec)]
     result = torch.broadcast_shapes(*shapes)
     strategies: list[_Strategy] = [([Replicate()], [Replicate() for _ in shapes])]
     for dim in range(len(result)):
@@ -32,20 +36,32 @@ def _follow(shape: torch.Size, result: torch.Size, dim: int) -> Placement:
     return Shard(own_dim) if own_dim >= 0 and shape[own_dim] == result[dim] else Replicate()
 
 
-def _division(
-    x: DTensorSpec, y: Any, mode: int = REAL, *, out: DTensorSpec | None = None
-) -> list[_Strategy]:
-    strategies = _elementwise(x, y, out=out)
-    if mode != REAL or not x.tensor_meta or not x.tensor_meta.dtype.is_floating_point:
-        return strategies
-    # Only real division is linear, and only in the dividend, so only there may a sum wait.
-    divisor: list[Placement] = [Replicate()] if isinstance(y, DTensorSpec) else []
-    for pending in (Partial("sum"), Partial("avg")):
-        if pending in x.placements and (not out or pending in out.placements):
-            strategies.append(([pending], [pending, *divisor, *([] if out is None else [pending])]))
+def _strategies_of(operator: Operator) -> Callable[..., list[_Strategy]]:
+    def strategies(x: Any, y: Any, mode: int = 0, *, out: Any = None) -> list[_Strategy]:
+        arithmetic = operator.modes[mode]
+        found = _elementwise(x, y, out=out)
+        if arithmetic.is_linear:
+            found += _pending_sums(x, y, out)
+        return [(result * arithmetic.outputs, inputs) for result, inputs in found]
+
     return strategies
 
 
-_cann = torch.ops.cann
-register_sharding(overloads(_cann.div_v3, _cann.div_v3_, _cann.real_div))(_division)
-register_sharding(overloads(_cann.greater))(_elementwise)
+def _pending_sums(x: Any, y: Any, out: Any) -> list[_Strategy]:
+    if not _is_tensor(x) or not x.tensor_meta or not x.tensor_meta.dtype.is_floating_point:
+        return []
+    divisor: list[Placement] = [Replicate()] if _is_tensor(y) else []
+    return [
+        ([pending], [pending, *divisor, *([] if out is None else [pending])])
+        for pending in (Partial("sum"), Partial("avg"))
+        if pending in x.placements and (not out or pending in out.placements)
+    ]
+
+
+def _unravel_index(indices: Any, shape: Sequence[int]) -> list[_Strategy]:
+    return [(result * len(shape), inputs) for result, inputs in _elementwise(indices, None)]
+
+
+for _operator in OPERATORS.values():
+    register_sharding(_operator.overloads())(_strategies_of(_operator))
+register_sharding(torch.ops.torch_divv3.unravel_index.default)(_unravel_index)

@@ -1,82 +1,182 @@
 #include "autograd/derivatives.h"
 
 #include <ATen/TensorSubclassLikeUtils.h>
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/core/grad_mode.h>
 #include <ATen/ops/zeros_like.h>
-
-#include "ops/handles.h"
 
 namespace divv3::autograd {
 namespace {
 
 using at::Tensor;
 
-Tensor widened(Rule rule, const Tensor& tensor) {
-  const bool widens =
-      rule == Rule::Cann && tensor.defined() && c10::isReducedFloatingType(tensor.scalar_type());
-  return widens ? tensor.to(at::kFloat) : tensor;
+Tensor drop_in_divide(const Value& left, const Value& right,
+                      Arithmetic arithmetic = Arithmetic::Real) {
+  static const Operator& div = find_operator("torch_divv3::div");
+  return Invocation{div, left.operand(), right.operand(), div.mode_number(arithmetic)}.call()[0];
 }
 
-template <class Other>
-Tensor divide(Rule rule, const Tensor& left, const Other& right) {
-  if (rule == Rule::PyTorch) return left.div(right);
-  return Handles<DivV3, Other, int64_t>::functional().call(left, right, 0);
+Value conjugate(const Value& value) {
+  return value.tensor.defined() ? Value(value.tensor.conj(), value.holds_number)
+                                : value.number.conj();
 }
 
-// The one-pass kernel is invisible to autograd and to every transform, so none may be watching.
-bool runs_in_one_pass(const Division& division, const Tensor& grad) {
-  if (division.rule != Rule::Cann || at::GradMode::is_enabled() || !grad.is_floating_point())
-    return false;
-  for (const Tensor* tensor : {&grad, &division.dividend, &division.divisor}) {
-    if (!tensor->is_cpu() || at::isTensorSubclassLike(*tensor) || tensor->_fw_grad(0).defined())
-      return false;
+// Our formula and kernels, in float32 for 16-bit floats: g / y and -g * (x / y) / y.
+struct CannQuotient {
+  static Tensor divide(const Tensor& left, const Value& right) {
+    static const Operator& div_v3 = find_operator("cann::div_v3");
+    return Invocation{div_v3, left, right.operand()}.call()[0];
   }
-  return grad.numel() > 1;
+
+  static Tensor widened(const Tensor& tensor) {
+    return tensor.defined() && c10::isReducedFloatingType(tensor.scalar_type())
+               ? tensor.to(at::kFloat)
+               : tensor;
+  }
+
+  // The one-pass kernel is invisible to autograd and to every transform, so none may be watching.
+  static bool runs_in_one_pass(const Tensor& grad, const Tensor& x, const Tensor& y) {
+    if (at::GradMode::is_enabled() || !grad.is_floating_point()) return false;
+    for (const Tensor* tensor : {&grad, &x, &y}) {
+      if (!tensor->is_cpu() || at::isTensorSubclassLike(*tensor) || tensor->_fw_grad(0).defined())
+        return false;
+    }
+    return grad.numel() > 1;
+  }
+
+  static Both<Tensor> gradients(const Primals& primals, const Tensor& grad, Both<bool> needed) {
+    if (primals.divisor.is_number()) return {divide(grad, conjugate(primals.divisor)), {}};
+    // Hooks may give a saved tensor back in another dtype.
+    const auto restored = [&](const Value& saved) {
+      return saved.tensor.to(grad.scalar_type()).conj();
+    };
+    const Tensor y = restored(primals.divisor);
+    if (!needed[1]) {
+      // With nothing to sum, the kernel's own rounding from float32 is the only one.
+      return {primals.sums_dividend ? divide(widened(grad), widened(y)) : divide(grad, y), {}};
+    }
+    const Tensor x = restored(primals.dividend);
+    if (runs_in_one_pass(grad, x, y)) {
+      static const auto one_pass = c10::Dispatcher::singleton()
+                                       .findSchemaOrThrow("torch_divv3::quotient_gradients", "")
+                                       .typed<std::tuple<Tensor, Tensor>(
+                                           const Tensor&, const Tensor&, const Tensor&, bool)>();
+      auto [for_dividend, for_divisor] = one_pass.call(grad, x, y, needed[0]);
+      return {for_dividend, for_divisor};
+    }
+    const Tensor g = widened(grad), wide_y = widened(y);
+    return {needed[0] ? divide(g, wide_y) : Tensor(),
+            divide(g.neg().mul(divide(widened(x), wide_y)), wide_y)};
+  }
+};
+
+// torch.div's own formula and roundings: g / y and -g * ((x / y) / y).
+struct PyTorchQuotient {
+  // ATen's division where it has the same bits, since Inductor fuses it on every device.
+  static Tensor divide(const Value& left, const Value& right) {
+    if (left.is_number() || right.holds_number || left.tensor.is_complex())
+      return drop_in_divide(left, right);
+    return right.is_number() ? left.tensor.div(right.number) : left.tensor.div(right.tensor);
+  }
+
+  static Tensor widened(const Tensor& tensor) { return tensor; }
+
+  static Both<Tensor> gradients(const Primals& primals, const Tensor& grad, Both<bool> needed) {
+    const Value y = conjugate(primals.divisor);
+    return {
+        needed[0] ? divide(grad, y) : Tensor(),
+        needed[1] ? grad.neg().mul(divide(divide(conjugate(primals.dividend), y), y)) : Tensor()};
+  }
+};
+
+// (dx - dy * (x / y)) / y
+template <class Formula>
+Tensor quotient_tangent(const Primals& primals, const Tensor& result,
+                        const Both<Tensor>& tangents) {
+  const Value y =
+      primals.divisor.is_number() ? primals.divisor : Formula::widened(primals.divisor.tensor);
+  Tensor change = Formula::widened(tangents[0]);
+  if (tangents[1].defined()) {
+    const Tensor quotient = y.tensor.dtype() == primals.divisor.tensor.dtype()
+                                ? result
+                                : Formula::divide(Formula::widened(primals.dividend.tensor), y);
+    const Tensor pull = Formula::widened(tangents[1]).mul(quotient);
+    change = change.defined() ? change.sub(pull) : pull.neg();
+  }
+  return Formula::divide(change.to(Formula::widened(result).scalar_type()), y)
+      .to(result.scalar_type());
+}
+
+// A remainder is x - q * y, where the rounded quotient q is flat.
+Both<Tensor> remainder_gradients(Arithmetic rounded, const Primals& primals, const Tensor& grad,
+                                 Both<bool> needed) {
+  if (!needed[1]) return {grad, {}};
+  return {needed[0] ? grad : Tensor(),
+          grad.neg().mul(drop_in_divide(primals.dividend, primals.divisor, rounded))};
+}
+
+Tensor remainder_tangent(Arithmetic rounded, const Primals& primals, const Tensor& result,
+                         const Both<Tensor>& tangents) {
+  Tensor change = tangents[0];
+  if (tangents[1].defined()) {
+    const Tensor pull = tangents[1].mul(drop_in_divide(primals.dividend, primals.divisor, rounded));
+    change = change.defined() ? change.sub(pull) : pull.neg();
+  }
+  return change.expand_as(result).to(result.scalar_type(), /*non_blocking=*/false, /*copy=*/true);
+}
+
+// A sparse gradient stays sparse where PyTorch can divide it: by a single value.
+template <class Formula>
+Both<Tensor> quotient_gradients(const Primals& primals, const Tensor& grad, Both<bool> needed) {
+  if (grad.layout() == at::kStrided) return Formula::gradients(primals, grad, needed);
+  const Value y = conjugate(primals.divisor);
+  if (needed[1] || (y.tensor.defined() && y.tensor.dim() > 0))
+    return Formula::gradients(primals, grad.to_dense(), needed);
+  return {y.tensor.defined() ? grad.div(y.tensor.resolve_conj()) : grad.div(y.number), {}};
 }
 
 }  // namespace
 
-std::array<Tensor, 2> gradients(const Division& division, const Tensor& grad,
-                                std::array<bool, 2> needed) {
-  const Rule rule = division.rule;
-  if (!division.divisor.defined()) return {divide(rule, grad, division.number.conj()), {}};
-  // With nothing to sum, the kernel's own rounding from float32 is the only one.
-  if (!needed[1] && !division.sums_dividend)
-    return {divide(rule, grad, division.divisor.conj()), {}};
-  if (needed[1] && runs_in_one_pass(division, grad)) {
-    static const auto one_pass = find_operator<std::tuple<Tensor, Tensor>(
-        const Tensor&, const Tensor&, const Tensor&, bool)>("torch_divv3::quotient_gradients", "");
-    auto [for_dividend, for_divisor] =
-        one_pass.call(grad, division.dividend, division.divisor, needed[0]);
-    return {for_dividend, for_divisor};
+Both<bool> operands_used(Derivative derivative, Both<bool> needed) {
+  switch (derivative) {
+    case Derivative::Undefined:
+    case Derivative::Zero: return {false, false};
+    case Derivative::CannQuotient:
+    case Derivative::PyTorchQuotient: return {needed[1], true};
+    case Derivative::Remainder:
+    case Derivative::Fmod: return {needed[1], needed[1]};
   }
-  const Tensor g = widened(rule, grad), y = widened(rule, division.divisor).conj();
-  std::array<Tensor, 2> result;
-  if (needed[0]) result[0] = divide(rule, g, y);
-  if (needed[1]) {
-    const Tensor quotient = divide(rule, widened(rule, division.dividend).conj(), y);
-    result[1] = rule == Rule::PyTorch ? g.neg().mul(quotient.div(y))
-                                      : divide(rule, g.neg().mul(quotient), y);
-  }
-  return result;
+  __builtin_unreachable();
 }
 
-Tensor tangent(const Division& division, const Tensor& result, const Tensor& dividend_tangent,
-               const Tensor& divisor_tangent) {
-  const Rule rule = division.rule;
-  if (rule == Rule::Zero) return at::zeros_like(result);
-  const Tensor y = widened(rule, division.divisor);
-  Tensor change = widened(rule, dividend_tangent);
-  if (divisor_tangent.defined()) {
-    const Tensor quotient = y.dtype() == division.divisor.dtype()
-                                ? result
-                                : divide(rule, widened(rule, division.dividend), y);
-    const Tensor pull = widened(rule, divisor_tangent).mul(quotient);
-    change = change.defined() ? change.sub(pull) : pull.neg();
+Both<Tensor> gradients(Derivative derivative, const Primals& primals, const Tensor& grad,
+                       Both<bool> needed) {
+  switch (derivative) {
+    case Derivative::Undefined:
+    case Derivative::Zero: return {};
+    case Derivative::CannQuotient: return quotient_gradients<CannQuotient>(primals, grad, needed);
+    case Derivative::PyTorchQuotient:
+      return quotient_gradients<PyTorchQuotient>(primals, grad, needed);
+    case Derivative::Remainder:
+      return remainder_gradients(Arithmetic::PythonFloor, primals, grad, needed);
+    case Derivative::Fmod: return remainder_gradients(Arithmetic::Trunc, primals, grad, needed);
   }
-  change = change.to(widened(rule, result).scalar_type());
-  return (y.defined() ? divide(rule, change, y) : divide(rule, change, division.number))
-      .to(result.scalar_type());
+  __builtin_unreachable();
+}
+
+Tensor tangent(Derivative derivative, const Primals& primals, const Tensor& result,
+               const Both<Tensor>& tangents) {
+  switch (derivative) {
+    case Derivative::Undefined: return {};
+    case Derivative::Zero: return at::zeros_like(result);
+    case Derivative::CannQuotient: return quotient_tangent<CannQuotient>(primals, result, tangents);
+    case Derivative::PyTorchQuotient:
+      return quotient_tangent<PyTorchQuotient>(primals, result, tangents);
+    case Derivative::Remainder:
+      return remainder_tangent(Arithmetic::PythonFloor, primals, result, tangents);
+    case Derivative::Fmod: return remainder_tangent(Arithmetic::Trunc, primals, result, tangents);
+  }
+  __builtin_unreachable();
 }
 
 }  // namespace divv3::autograd

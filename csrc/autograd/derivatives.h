@@ -1,33 +1,49 @@
-// The derivatives of division, in operators that re-enter the dispatcher and so serve every device.
+// The derivatives, in operators that re-enter the dispatcher and so serve every device.
 #pragma once
-
-#include <ATen/core/Tensor.h>
 
 #include <array>
 
+#include "ops/invocation.h"
+
 namespace divv3::autograd {
 
-enum class Rule {
-  Cann,     // our formula and kernels, in float32 for 16-bit floats
-  PyTorch,  // torch.div's own, for the drop-in
-  Zero,     // trunc and floor are flat wherever they have a slope
+// An Operand that owns what it refers to.
+struct Value {
+  Value() = default;
+  Value(at::Tensor tensor, bool holds_number = false)
+      : tensor(std::move(tensor)), holds_number(holds_number) {}
+  Value(at::Scalar number) : number(std::move(number)) {}
+  explicit Value(const Operand& operand)
+      : Value(operand.scalar_argument() ? Value(*operand.scalar_argument())
+                                        : Value(*operand.tensor_argument(), operand.is_number())) {}
+
+  bool is_number() const { return holds_number || !tensor.defined(); }
+  Operand operand() const { return tensor.defined() ? Operand(tensor, holds_number) : number; }
+
+  at::Tensor tensor;  // undefined for `number`
+  at::Scalar number;
+  bool holds_number = false;
 };
 
-struct Division {
-  Rule rule;
-  at::Tensor dividend;  // may be undefined unless the divisor's derivative is needed
-  at::Tensor divisor;   // undefined when the divisor is `number`
-  at::Scalar number;
+// Of the dividend and the divisor.
+template <class T>
+using Both = std::array<T, 2>;
+
+struct Primals {
+  Value dividend, divisor;
   bool sums_dividend = false;  // it was broadcast
 };
 
-// For Cann and PyTorch. They may still have the result's shape and a wider dtype: autograd's
-// engine sums and converts them.
-std::array<at::Tensor, 2> gradients(const Division& division, const at::Tensor& grad,
-                                    std::array<bool, 2> needed);
+// Which operands the gradients that are `needed` depend on.
+Both<bool> operands_used(Derivative derivative, Both<bool> needed);
 
-// Either tangent may be undefined.
-at::Tensor tangent(const Division& division, const at::Tensor& result,
-                   const at::Tensor& dividend_tangent, const at::Tensor& divisor_tangent);
+// A gradient is undefined if it is zero or not needed. It may still have the result's shape and a
+// wider dtype: autograd's engine sums and converts it.
+Both<at::Tensor> gradients(Derivative derivative, const Primals& primals, const at::Tensor& grad,
+                           Both<bool> needed);
+
+// Either of the `tangents` may be undefined.
+at::Tensor tangent(Derivative derivative, const Primals& primals, const at::Tensor& result,
+                   const Both<at::Tensor>& tangents);
 
 }  // namespace divv3::autograd

@@ -7,7 +7,8 @@
 
 #include <mutex>
 
-#include "ops/sizes.h"
+#include "ops/torch_releases.h"
+#include "rules/sizes.h"
 
 namespace divv3::autograd {
 namespace {
@@ -17,17 +18,27 @@ using torch::autograd::SavedVariable;
 using torch::autograd::variable_list;
 using Shape = std::vector<c10::SymInt>;
 
-variable_list backward(const variable_list& grads, const Division& division,
-                       std::array<bool, 2> needed, const Shape& dividend_shape,
+// `derivatives` has a Derivative for each of the `grads`.
+variable_list backward(const variable_list& grads, c10::IntArrayRef derivatives,
+                       const Primals& primals, Both<bool> needed, const Shape& dividend_shape,
                        const Shape& divisor_shape) {
-  const at::Tensor& grad = grads[0];
-  if (!grad.defined()) return variable_list(2);
-  if (division.rule == Rule::Zero) {
-    return {needed[0] ? grad.new_zeros_symint(dividend_shape) : at::Tensor(),
-            needed[1] ? grad.new_zeros_symint(divisor_shape) : at::Tensor()};
+  variable_list sums(2);
+  const at::Tensor* any_grad = nullptr;
+  for (size_t output = 0; output < grads.size(); ++output) {
+    if (!grads[output].defined()) continue;
+    any_grad = &grads[output];
+    Both<at::Tensor> terms =
+        gradients(static_cast<Derivative>(derivatives[output]), primals, grads[output], needed);
+    for (int i = 0; i < 2; ++i) {
+      if (terms[i].defined())
+        sums[i] = sums[i].defined() ? sums[i].add(terms[i]) : std::move(terms[i]);
+    }
   }
-  auto [for_dividend, for_divisor] = gradients(division, grad, needed);
-  return {std::move(for_dividend), std::move(for_divisor)};
+  for (int i = 0; any_grad && i < 2; ++i) {
+    if (needed[i] && !sums[i].defined())
+      sums[i] = any_grad->new_zeros_symint(i == 0 ? dividend_shape : divisor_shape);
+  }
+  return sums;
 }
 
 // Compiled autograd calls the backward pass with its state as a list of values.
@@ -44,60 +55,89 @@ struct Packing {
     return {compiled::IValuePacker<Values>::packed_type()...};
   }
 };
-using State = Packing<int64_t, std::optional<at::Tensor>, std::optional<at::Tensor>, at::Scalar,
-                      bool, bool, bool, Shape, Shape>;
-
-std::optional<at::Tensor> if_defined(const at::Tensor& tensor) {
-  return tensor.defined() ? std::optional(tensor) : std::nullopt;
-}
+using MaybeTensor = std::optional<at::Tensor>;
+using State = Packing<std::vector<int64_t>, bool, MaybeTensor, at::Scalar, bool, Shape, bool,
+                      MaybeTensor, at::Scalar, bool, Shape, bool>;
 
 variable_list backward_from_state(const variable_list& grads,
                                   const std::vector<c10::IValue>& state) {
-  const auto [rule, dividend, divisor, number, sums, needs_dividend, needs_divisor, dividend_shape,
-              divisor_shape] = State::unpack(state);
-  const Division division{static_cast<Rule>(rule), dividend.value_or(at::Tensor()),
-                          divisor.value_or(at::Tensor()), number, sums};
-  return backward(grads, division, {needs_dividend, needs_divisor}, dividend_shape, divisor_shape);
+  const auto [derivatives, sums_dividend, x, x_number, x_is_held, x_shape, needs_x, y, y_number,
+              y_is_held, y_shape, needs_y] = State::unpack(state);
+  const Primals primals{x ? Value(*x, x_is_held) : x_number, y ? Value(*y, y_is_held) : y_number,
+                        sums_dividend};
+  return backward(grads, derivatives, primals, {needs_x, needs_y}, x_shape, y_shape);
 }
 
-class DivV3Backward final : public torch::autograd::TraceableFunction {
- public:
-  DivV3Backward(const Division& division, const at::Tensor& result)
-      : rule_(division.rule), number_(division.number) {
-    set_next_edges(torch::autograd::collect_next_edges(division.dividend, division.divisor));
-    if (rule_ == Rule::Zero) {
-      dividend_shape_ = division.dividend.sym_sizes().vec();
-      if (division.divisor.defined()) divisor_shape_ = division.divisor.sym_sizes().vec();
-      return;
-    }
-    sums_dividend_ = !known_equal(division.dividend.sym_numel(), result.sym_numel());
-    divisor_ = SavedVariable(division.divisor, false);
-    if (should_compute_output(1)) dividend_ = SavedVariable(division.dividend, false);
+struct SavedOperand {
+  void save(const Operand& operand, bool is_used) {
+    holds_number = operand.is_held();
+    if (is_used && operand.scalar_argument()) number = *operand.scalar_argument();
+    if (is_used && operand.tensor_argument())
+      tensor = SavedVariable(*operand.tensor_argument(), false);
+  }
+  MaybeTensor unpack() const {
+    at::Tensor unpacked = tensor.unpack();
+    return unpacked.defined() ? MaybeTensor(std::move(unpacked)) : std::nullopt;
+  }
+  Value value() const {
+    MaybeTensor unpacked = unpack();
+    return unpacked ? Value(std::move(*unpacked), holds_number) : number;
   }
 
-  std::string name() const override { return "DivV3Backward"; }
+  SavedVariable tensor;
+  at::Scalar number;
+  bool holds_number = false;
+  Shape shape;  // if its gradient may be all zeros
+};
+
+class DivisionBackward final : public torch::autograd::TraceableFunction {
+ public:
+  DivisionBackward(const Invocation& given, const at::Tensor& result) {
+    const auto input = [](const Operand& operand) {
+      return operand.tensor() ? *operand.tensor() : at::Tensor();
+    };
+    set_next_edges(torch::autograd::collect_next_edges(input(given.self), input(given.other)));
+    Both<bool> used{};
+    for (const Derivative derivative : given.op.mode(given.mode).derivatives) {
+      derivatives_.push_back(static_cast<int64_t>(derivative));
+      const Both<bool> uses =
+          operands_used(derivative, {should_compute_output(0), should_compute_output(1)});
+      used = {used[0] || uses[0], used[1] || uses[1]};
+      if (derivative == Derivative::Zero) {
+        dividend_.shape = given.self.sizes().vec();
+        divisor_.shape = given.other.sizes().vec();
+      }
+    }
+    sums_dividend_ = used[1] && given.self.tensor() &&
+                     !known_equal(given.self.tensor()->sym_numel(), result.sym_numel());
+    divisor_.save(given.other, used[1]);
+    dividend_.save(given.self, used[0]);
+  }
+
+  std::string name() const override { return "DivisionBackward"; }
 
   void release_variables() override {
     const std::lock_guard lock(mutex_);
-    dividend_.reset_data();
-    divisor_.reset_data();
+    dividend_.tensor.reset_data();
+    divisor_.tensor.reset_data();
   }
 
   variable_list apply(variable_list&& grads) override {
     const std::lock_guard lock(mutex_);
-    const Division division{rule_, dividend_.unpack(), divisor_.unpack(), number_, sums_dividend_};
-    return backward(grads, division, {task_should_compute_output(0), task_should_compute_output(1)},
-                    dividend_shape_, divisor_shape_);
+    return backward(grads, derivatives_, {dividend_.value(), divisor_.value(), sums_dividend_},
+                    {task_should_compute_output(0), task_should_compute_output(1)}, dividend_.shape,
+                    divisor_.shape);
   }
 
   void compiled_args(compiled::CompiledNodeArgs& args) const override {
-    args.collect(static_cast<int64_t>(rule_));
+    args.collect(derivatives_);
     args.collect(sums_dividend_);
-    args.collect(dividend_, false);
-    args.collect(divisor_, false);
-    args.collect(number_);
-    args.collect(dividend_shape_);
-    args.collect(divisor_shape_);
+    for (const SavedOperand* operand : {&dividend_, &divisor_}) {
+      args.collect(operand->tensor, false);
+      args.collect(operand->number);
+      args.collect(operand->holds_number);
+      args.collect(operand->shape);
+    }
   }
 
   variable_list apply_with_saved(const variable_list& grads,
@@ -106,10 +146,10 @@ class DivV3Backward final : public torch::autograd::TraceableFunction {
     [[maybe_unused]] static const std::string bound = compiler->bind_function(
         saved.get_py_compiler(), name(), backward_from_state, State::schema());
     for_each_swapped([&](auto& member) { saved.before(member); });
-    const auto state = State::pack(static_cast<int64_t>(rule_), if_defined(dividend_.unpack()),
-                                   if_defined(divisor_.unpack()), number_, sums_dividend_,
-                                   task_should_compute_output(0), task_should_compute_output(1),
-                                   dividend_shape_, divisor_shape_);
+    const auto state = State::pack(
+        derivatives_, sums_dividend_, dividend_.unpack(), dividend_.number, dividend_.holds_number,
+        dividend_.shape, task_should_compute_output(0), divisor_.unpack(), divisor_.number,
+        divisor_.holds_number, divisor_.shape, task_should_compute_output(1));
     const auto outputs = compiled::get_input_metadata(next_edges());
     variable_list result = compiler->call_function(
         saved.get_py_compiler(), "apply_functional", name(), grads, state,
@@ -121,34 +161,23 @@ class DivV3Backward final : public torch::autograd::TraceableFunction {
  private:
   template <class Function>
   void for_each_swapped(Function function) {
-    function(dividend_);
-    function(divisor_);
-    function(number_);
-    function(dividend_shape_);
-    function(divisor_shape_);
+    for (SavedOperand* operand : {&dividend_, &divisor_}) {
+      function(operand->tensor);
+      function(operand->number);
+      function(operand->shape);
+    }
   }
 
-  Rule rule_;
-  bool sums_dividend_ = false;
-  SavedVariable dividend_, divisor_;
-  at::Scalar number_;
-  Shape dividend_shape_, divisor_shape_;
+  std::vector<int64_t> derivatives_;
+  bool sums_dividend_;
+  SavedOperand dividend_, divisor_;
 };
-
-// Older releases of PyTorch hold nodes by shared_ptr.
-template <class Node, class... Arguments>
-auto make_node(const Arguments&... arguments) {
-  if constexpr (std::is_base_of_v<c10::intrusive_ptr_target, Node>) {
-    return c10::make_intrusive<Node>(arguments...);
-  } else {
-    return std::shared_ptr<Node>(new Node(arguments...), [](auto* node) { deleteNode(node); });
-  }
-}
 
 }  // namespace
 
-void record_division(const Division& division, const at::Tensor& result) {
-  torch::autograd::set_history(result, make_node<DivV3Backward>(division, result));
+void record(const Invocation& invocation, const Results& results) {
+  const auto node = make_node<DivisionBackward>(invocation, results[0]);
+  for (const at::Tensor& result : results) torch::autograd::set_history(result, node);
 }
 
 }  // namespace divv3::autograd

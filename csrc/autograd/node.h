@@ -4,7 +4,7 @@
 
 namespace divv3::autograd {
 
-// Makes `result` the output of a new graph node, which saves only what its gradients will use.
-void record_division(const Division& division, const at::Tensor& result);
+// Makes `results` the outputs of a new graph node, which saves only what its gradients will use.
+void record(const Invocation& invocation, const Results& results);
 
 }  // namespace divv3::autograd

@@ -1,49 +1,100 @@
-// The CANN operators on the CPU.
-#include "ops/backend.h"
+// The elementwise operators on the CPU.
+#include "cpu/backend.h"
 
 #include <ATen/EmptyTensor.h>
 
-#include "cpu/elementwise.h"
+#include "cpu/loops/elementwise.h"
+#include "cpu/loops/float_environment.h"
+#include "cpu/loops/zero_scan.h"
+#include "ops/backend.h"
 
 namespace divv3::cpu {
 namespace {
 
-void run(const Call& call, const at::Tensor& out, Destination destination) {
-  if (call.always_true) {
-    out.fill_(true);
-    return;
+// See Note [Floating-point environment].
+bool is_one_ieee_operation(const Call& call) {
+  if (!c10::isFloatingType(call.dtype)) return false;
+  switch (call.traits().rounding) {
+    case Rounding::None:
+    case Rounding::Floor: return true;
+    case Rounding::Trunc: return call.traits().yield == Yield::Quotient;
+    case Rounding::PythonFloor:
+    case Rounding::Ceil: return false;
   }
-  const Arithmetic arithmetic = call.operation.arithmetic;
-  std::optional<Number> number;
-  if (!call.other) number.emplace(call.number, call.self.scalar_type(), arithmetic);
-  if (!run_elementwise(arithmetic, {out, call.self, call.other, number ? &*number : nullptr},
-                       destination)) {
-    refuse_zero_divisor(call.operation.name);
-  }
+  __builtin_unreachable();
 }
 
-struct CpuBackend {
-  static at::Tensor compute(const Call& call) {
-    at::Tensor result = at::detail::empty_strided_cpu(
-        c10::asIntArrayRefUnchecked(call.shape), c10::asIntArrayRefUnchecked(result_strides(call)),
-        call.dtype);
-    run(call, result, Destination::Fresh);
-    return result;
+class Work {
+ public:
+  explicit Work(const Call& call)
+      : call_(call),
+        environment_(is_one_ieee_operation(call) ? FloatEnvironment::current()
+                                                 : FloatEnvironment::kDefault),
+        loop_{call.arithmetic, call.dtype, input_of(call.self, call.dtype, converted_[0]),
+              input_of(call.other, call.other_dtype, converted_[1]),
+              call.other_dtype != call.dtype} {}
+
+  bool has_zero_divisor() const {
+    if (!call_.divides_integers() || (call_.self.tensor() && call_.self.tensor()->numel() == 0))
+      return false;
+    return loop_.right.tensor ? has_zero(*loop_.right.tensor) : loop_.right.number.is_zero();
   }
 
-  static void compute_into(const Call& call, const at::Tensor& out) {
-    // The kernel finds a zero only as it writes.
-    if (call.other && call.divides_integers() && call.self.numel() != 0 && has_zero(*call.other)) {
-      refuse_zero_divisor(call.operation.name);
-    }
-    const Destination destination = out.numel() == 0 ? Destination::Fresh : Destination::Existing;
-    resize_out(call, out);
-    run(call, out, destination);
+  bool run(c10::ArrayRef<at::Tensor> outputs, Destination destination) const {
+    if (!call_.known_answer) return run_elementwise(loop_, outputs, destination);
+    outputs[0].fill_(*call_.known_answer);
+    return true;
   }
+
+ private:
+  Input input_of(const Operand& operand, at::ScalarType dtype, at::Tensor& converted) const {
+    const at::Tensor* tensor = operand.tensor();
+    if (!tensor) return {nullptr, Number(*operand.value(), dtype)};
+    if (tensor->scalar_type() == call_.dtype) return {tensor, {}};
+    if (tensor->numel() == 1) return {nullptr, Number(tensor->item(), dtype)};
+    if (!c10::isComplexType(dtype)) return {tensor, {}};  // converted a tile at a time
+    converted = tensor->to(dtype);
+    return {&converted, {}};
+  }
+
+  const Call& call_;
+  const FloatEnvironmentGuard environment_;
+  at::Tensor converted_[2];
+  const Elementwise loop_;
 };
+
+Results compute(const Call& call) {
+  Results results;
+  if (!try_compute(call, results)) refuse_zero_divisor(call.op.name);
+  return results;
+}
+
+void compute_into(const Call& call, const at::Tensor& out) {
+  if (!try_compute_into(call, out)) refuse_zero_divisor(call.op.name);
+}
+
+constexpr Backend kCpu{compute, compute_into};
+const Layer cpu_layer({c10::DispatchKey::CPU}, serve_with<kCpu>);
 
 }  // namespace
 
-TORCH_LIBRARY_IMPL(cann, CPU, library) { register_backend<CpuBackend>(library); }
+bool try_compute(const Call& call, Results& results) {
+  const c10::IntArrayRef shape = c10::asIntArrayRefUnchecked(call.shape);
+  const c10::SymDimVector strides =
+      shape.size() == 1 && shape[0] > 1 ? c10::SymDimVector{1} : result_strides(call);
+  for (int i = 0; i < call.traits().outputs(); ++i) {
+    results.push_back(at::detail::empty_strided_cpu(shape, c10::asIntArrayRefUnchecked(strides),
+                                                    call.result_dtype()));
+  }
+  return Work(call).run(results, Destination::Fresh);
+}
+
+bool try_compute_into(const Call& call, const at::Tensor& out) {
+  const Work work(call);
+  if (work.has_zero_divisor()) return false;  // the kernel would find it only as it writes
+  const Destination destination = out.numel() == 0 ? Destination::Fresh : Destination::Existing;
+  resize_to_result(call, out);
+  return work.run(out, destination);
+}
 
 }  // namespace divv3::cpu

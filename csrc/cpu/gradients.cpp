@@ -5,10 +5,10 @@
 #include <ATen/ops/zeros.h>
 #include <torch/library.h>
 
-#include "cpu/huge_pages.h"
-#include "cpu/number.h"
-#include "cpu/threads.h"
-#include "cpu/tiles.h"
+#include "cpu/loops/huge_pages.h"
+#include "cpu/loops/number.h"
+#include "cpu/loops/threads.h"
+#include "cpu/loops/tile_access.h"
 
 namespace divv3::cpu {
 namespace {
@@ -45,12 +45,12 @@ class Gradient {
     piece_sums_ = at::zeros({pieces, values_.numel()}, values_.options());
   }
 
-  Block for_piece(Block block, int64_t piece) const {
-    if (!piece_sums_.defined()) return block;
-    const int64_t offset = block.data - static_cast<const char*>(values_.const_data_ptr());
-    block.data =
-        static_cast<char*>(piece_sums_.mutable_data_ptr()) + piece * values_.nbytes() + offset;
-    return block;
+  Memory memory_for(int64_t piece) const {
+    if (!wanted_) return Memory::to_read(values_, values_.scalar_type());
+    Memory memory = Memory::to_write(piece_sums_.defined() ? piece_sums_ : values_);
+    if (piece_sums_.defined()) memory.data += piece * values_.nbytes();
+    if (summed_) memory.value_size = sizeof(float);
+    return memory;
   }
 
   at::Tensor result(bool is_divisors) const {
@@ -69,38 +69,37 @@ class Gradient {
 // Takes one gradient's terms from the kernel, a tile at a time.
 class Sink {
  public:
-  Sink(const Gradient& gradient, const Block& block, const Tiling& tiling, int size)
+  Sink(const Gradient& gradient, const Tiling& tiling, int operand, int64_t piece)
       : gradient_(gradient),
-        block_(block),
-        staged_(block, gradient.summed() ? sizeof(float) : size,
-                !gradient.summed() && tiling.is_contiguous(block, size)) {}
-
-  kernels::GradientRow::Target target(const Tile& tile, int64_t row) {
-    return {gradient_.wanted() ? row_of(staged_.target(tile), row) : nullptr, gradient_.summed()};
+        access_(tiling, operand, gradient.memory_for(piece),
+                !gradient.summed() && tiling.is_contiguous(operand, gradient.values().itemsize())) {
   }
+
+  kernels::GradientRow::Target target(const Tile& tile, int64_t row) const {
+    return {gradient_.wanted() ? row_of(access_.target(tile), row) : nullptr, gradient_.summed()};
+  }
+  char* sum_of(const Tile& tile, int64_t row) const { return row_of(access_.place_of(tile), row); }
 
   void finish(const Tile& tile) {
     if (gradient_.summed()) {
-      const auto* terms = reinterpret_cast<const float*>(staged_.target(tile).data);
-      active_kernels().accumulate(at_tile(block_, tile), terms, tile.columns, tile.rows);
+      access_.accumulate(tile);
     } else if (gradient_.wanted()) {
-      staged_.write_back(tile);
+      access_.write_back(tile);
     }
   }
 
  private:
   const Gradient& gradient_;
-  Block block_;
-  Staged staged_;
+  TileAccess access_;
 };
 
-enum Operand { kDividend, kDivisor, kGrad, kForDividend, kForDivisor, kOperands };
+enum GradientOperand { kDividend, kDivisor, kGrad, kForDividend, kForDivisor };
 
 // The count depends on the shapes alone, so the sums are the same with any number of threads.
-int64_t count_pieces(const at::TensorIterator& iterator, int64_t shared_sums) {
-  const int64_t by_work = iterator.numel() / grain_size(2 * iterator.element_size(kGrad));
-  const int64_t by_memory = iterator.numel() / (32 * std::max<int64_t>(shared_sums, 1));
-  return std::max<int64_t>(std::min({kMostPieces, iterator.shape().back(), by_work, by_memory}), 1);
+int64_t count_pieces(const at::Tensor& grad, int64_t slabs, int64_t shared_sums) {
+  const int64_t by_work = grad.numel() / grain_size(2 * grad.element_size());
+  const int64_t by_memory = grad.numel() / (32 * std::max<int64_t>(shared_sums, 1));
+  return std::max<int64_t>(std::min({kMostPieces, slabs, by_work, by_memory}), 1);
 }
 
 std::tuple<at::Tensor, at::Tensor> quotient_gradients(const at::Tensor& grad,
@@ -121,50 +120,44 @@ std::tuple<at::Tensor, at::Tensor> quotient_gradients(const at::Tensor& grad,
                                           .add_const_input(first.values())
                                           .add_const_input(second.values())
                                           .build();
-  const bool first_shared = first.is_shared(iterator.strides(kForDividend).back());
-  const bool second_shared = second.is_shared(iterator.strides(kForDivisor).back());
+  const Tiling tiling(LoopNest(iterator), std::max<int>(size, sizeof(float)));
+  const bool first_shared = first.is_shared(tiling.outermost_stride(kForDividend));
+  const bool second_shared = second.is_shared(tiling.outermost_stride(kForDivisor));
+  const int64_t slab = tiling.tiles_per_slab(), slabs = tiling.tile_count() / slab;
   const int64_t pieces =
-      count_pieces(iterator, first_shared * dividend.numel() + second_shared * divisor.numel());
+      count_pieces(grad, slabs, first_shared * dividend.numel() + second_shared * divisor.numel());
   if (pieces > 1 && first_shared) first.give_each_piece_its_sums(pieces);
   if (pieces > 1 && second_shared) second.give_each_piece_its_sums(pieces);
 
-  const auto run_block = [&](int64_t piece, char** data, const int64_t* strides, int64_t columns,
-                             int64_t rows) {
-    const auto block = [&](Operand operand) { return block_of(data, strides, operand, kOperands); };
-    const Tiling tiling(columns, rows, std::max<int>(size, sizeof(float)),
-                        {block(kDivisor), block(kGrad)});
-    const auto staged = [&](Operand operand) {
-      return Staged(block(operand), size, tiling.is_contiguous(block(operand), size));
-    };
-    const bool divisor_repeats = tiling.is_repeated(block(kDivisor));
-    Staged grads = staged(kGrad), dividends = staged(kDividend);
-    Staged divisors = divisor_repeats ? Staged(block(kDivisor), size, true) : staged(kDivisor);
-    Sink first_sink(first, first.for_piece(block(kForDividend), piece), tiling, size);
-    const Block for_divisor = second.for_piece(block(kForDivisor), piece);
-    Sink second_sink(second, for_divisor, tiling, size);
-    const bool kernel_sums = element == kernels::Element::Float && divisor_repeats &&
-                             second.summed() && tiling.is_repeated(for_divisor);
-    tiling.for_each_tile([&](const Tile& tile) {
-      const Block g = grads.read(tile), x = dividends.read(tile), y = divisors.read(tile);
-      const Tile runs = tiling.runs_of(tile);
-      for (int64_t row = 0; row < runs.rows; ++row) {
-        active_kernels().gradients(
-            element, {row_of(g, row), row_of(x, row), row_of(y, row), first_sink.target(tile, row),
-                      second_sink.target(tile, row), runs.columns, divisor_repeats,
-                      kernel_sums ? row_of(at_tile(for_divisor, tile), row) : nullptr});
-      }
-      first_sink.finish(tile);
-      if (!kernel_sums) second_sink.finish(tile);
-    });
+  const bool divisor_repeats = tiling.is_repeated(kDivisor) && !divisor.is_neg();
+  const bool kernel_sums = element == kernels::Element::Float && divisor_repeats &&
+                           second.summed() && tiling.is_repeated(kForDivisor);
+  const auto reader = [&](GradientOperand operand, const at::Tensor& tensor, bool repeats = false) {
+    const Memory memory = Memory::to_read(tensor, tensor.scalar_type());
+    const bool in_place = memory.holds_values() && tiling.is_contiguous(operand, size);
+    return TileAccess(tiling, operand, memory, repeats || in_place);
   };
-  const int64_t outer = iterator.shape().back(), inner = iterator.numel() / outer;
-  at::parallel_for(0, pieces, 1, [&](int64_t begin, int64_t end) {
+  share_out(pieces, 1, [&](int64_t begin, int64_t end) {
+    TileAccess grads = reader(kGrad, grad), dividends = reader(kDividend, dividend);
+    TileAccess divisors = reader(kDivisor, divisor, divisor_repeats);
     for (int64_t piece = begin; piece < end; ++piece) {
-      iterator.serial_for_each(
-          [&](char** data, const int64_t* strides, int64_t columns, int64_t rows) {
-            run_block(piece, data, strides, columns, rows);
-          },
-          {outer * piece / pieces * inner, outer * (piece + 1) / pieces * inner});
+      Sink first_sink(first, tiling, kForDividend, piece),
+          second_sink(second, tiling, kForDivisor, piece);
+      const auto run_tile = [&](const Tile& tile) {
+        const Block g = grads.read(tile), x = dividends.read(tile), y = divisors.read(tile);
+        const int64_t rows = tiling.merges_rows() ? 1 : tile.rows;
+        const int64_t columns = tiling.merges_rows() ? tile.columns * tile.rows : tile.columns;
+        for (int64_t row = 0; row < rows; ++row) {
+          active_kernels().gradients(
+              element, {row_of(g, row), row_of(x, row), row_of(y, row),
+                        first_sink.target(tile, row), second_sink.target(tile, row), columns,
+                        divisor_repeats, kernel_sums ? second_sink.sum_of(tile, row) : nullptr});
+        }
+        first_sink.finish(tile);
+        if (!kernel_sums) second_sink.finish(tile);
+      };
+      tiling.for_each_tile(slabs * piece / pieces * slab, slabs * (piece + 1) / pieces * slab,
+                           run_tile);
     }
   });
   return {first.result(false), second.result(true)};
@@ -172,8 +165,11 @@ std::tuple<at::Tensor, at::Tensor> quotient_gradients(const at::Tensor& grad,
 
 }  // namespace
 
-TORCH_LIBRARY_IMPL(torch_divv3, CPU, library) {
-  library.impl("quotient_gradients", quotient_gradients);
+TORCH_LIBRARY_FRAGMENT(torch_divv3, library) {
+  library.def(
+      "quotient_gradients(Tensor grad, Tensor dividend, Tensor divisor, bool for_dividend) -> "
+      "(Tensor, Tensor)");
+  library.impl("quotient_gradients", c10::DispatchKey::CPU, TORCH_FN(quotient_gradients));
 }
 
 }  // namespace divv3::cpu

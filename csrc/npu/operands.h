@@ -2,7 +2,7 @@
 // when it is in no private format and is neither lazily conjugated nor lazily negated.
 #pragma once
 
-#include "ops/checks.h"
+#include "rules/call.h"
 
 namespace divv3::npu {
 

@@ -1,8 +1,66 @@
+// What can be computed from a pair of elements. Kernels, routes and rules ask for an arithmetic's
+// traits, and switch over them without a default, so that a missing case does not compile.
 #pragma once
 
 namespace divv3 {
 
-// What is computed for each pair of elements. The first three are div_v3's modes.
-enum class Arithmetic { Real, Trunc, Floor, PythonFloor, Greater };
+// How the quotient is rounded. Integers have no real quotient, so for them None is Trunc.
+enum class Rounding {
+  None,
+  Trunc,
+  Floor,        // CANN's: the floor of the rounded quotient, so 1.0 by 0.1 is 10
+  PythonFloor,  // the floor of the exact quotient, so 1.0 by 0.1 is 9
+  Ceil,         // the mirror image of PythonFloor
+};
+
+// A remainder is the dividend less the divisor times the rounded quotient.
+enum class Yield { Quotient, Remainder, QuotientAndRemainder, Comparison };
+
+// clang-format off
+#define DIVV3_ARITHMETICS(_)                       \
+  _(Real,        None,        Quotient)            \
+  _(Trunc,       Trunc,       Quotient)            \
+  _(Floor,       Floor,       Quotient)            \
+  _(PythonFloor, PythonFloor, Quotient)            \
+  _(Ceil,        Ceil,        Quotient)            \
+  _(Remainder,   PythonFloor, Remainder)           \
+  _(Fmod,        Trunc,       Remainder)           \
+  _(DivMod,      PythonFloor, QuotientAndRemainder)\
+  _(Greater,     None,        Comparison)
+// clang-format on
+
+#define DIVV3_ENUMERATOR(name, ...) name,
+enum class Arithmetic { DIVV3_ARITHMETICS(DIVV3_ENUMERATOR) };
+#undef DIVV3_ENUMERATOR
+
+inline constexpr int kMostOutputs = 2;
+
+struct Traits {
+  const char* name;
+  Rounding rounding;
+  Yield yield;
+
+  constexpr bool divides() const { return yield != Yield::Comparison; }
+  constexpr bool is_true_division() const { return divides() && rounding == Rounding::None; }
+  constexpr int outputs() const { return yield == Yield::QuotientAndRemainder ? 2 : 1; }
+};
+
+#define DIVV3_ROW(name, rounding, yield) {#name, Rounding::rounding, Yield::yield},
+inline constexpr Traits kTraits[] = {DIVV3_ARITHMETICS(DIVV3_ROW)};
+#undef DIVV3_ROW
+
+constexpr const Traits& traits_of(Arithmetic arithmetic) {
+  return kTraits[static_cast<int>(arithmetic)];
+}
+
+// The derivative of one output. See autograd/derivatives.cpp for the formulas.
+enum class Derivative {
+  Undefined,  // of a mask
+  Zero,       // of a rounded quotient, which is flat wherever it has a slope
+  CannQuotient,
+  PyTorchQuotient,
+  Remainder,
+  Fmod,
+};
 
 }  // namespace divv3

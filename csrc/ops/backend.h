@@ -1,49 +1,26 @@
-// Turns a device's arithmetic into kernels for every overload, behind the shared checks.
-//
-// A Backend has two static functions:
-//   at::Tensor compute(const Call&)                        a new result, with result_strides()
-//   void compute_into(const Call&, const at::Tensor& out)  calls resize_out(), and leaves `out`
-//                                                          untouched when it refuses
-// `out` may be an input. Any tensor may be a lazily conjugated or negated view.
+// A device's arithmetic, behind the rules that all devices share.
 #pragma once
 
-#include "ops/checks.h"
-#include "ops/operators.h"
+#include "ops/layer.h"
+#include "rules/rules.h"
 
 namespace divv3 {
 
-template <class Backend>
-struct Checked {
-  template <class Op, class Other, class... Options>
-  struct Layer : Serves<> {
-    static at::Tensor functional(const at::Tensor& self, const Other& other, Options... options) {
-      const Call call = check_call(Op::operation(options...), self, other);
-      check_host_divisor(call);
-      return Backend::compute(call);
-    }
-
-    static at::Tensor& out(const at::Tensor& self, const Other& other, Options... options,
-                           at::Tensor& out) {
-      const Call call = check_call(Op::operation(options...), self, other);
-      check_out(call, out);
-      check_host_divisor(call);
-      Backend::compute_into(call, out);
-      return out;
-    }
-
-    static at::Tensor& in_place(at::Tensor& self, const Other& other, Options... options) {
-      const Call call = check_call(Op::operation(options...), self, other);
-      check_in_place(call);
-      check_host_divisor(call);
-      Backend::compute_into(call, self);
-      return self;
-    }
-  };
+// Numbers reach a back end as values, except on Meta. Tensors may differ from the call's dtype,
+// and may be lazily conjugated or negated views.
+struct Backend {
+  // New results, with result_strides().
+  Results (*compute)(const Call&);
+  // `out` has the result's dtype, and may be an input. This calls resize_to_result(), and leaves
+  // `out` untouched when it refuses.
+  void (*compute_into)(const Call&, const at::Tensor& out);
 };
 
-template <class Backend>
-void register_backend(torch::Library& library) {
-  register_cann_operators<Checked<Backend>::template Layer>(library);
+C10_EXPORT Results serve(const Backend& backend, const Invocation& invocation);
+
+template <const Backend& backend>
+Results serve_with(c10::DispatchKeySet, const Invocation& invocation) {
+  return serve(backend, invocation);
 }
 
 }  // namespace divv3

@@ -6,7 +6,7 @@
 
 #include <optional>
 
-#include "ops/sizes.h"
+#include "rules/sizes.h"
 
 namespace divv3 {
 namespace {
@@ -50,6 +50,10 @@ at::Tensor reshape(const at::Tensor& self, c10::SymIntArrayRef shape) {
               self.sym_strides(), " is not contiguous; call .contiguous() first");
   check_shape(self, shape);
   return self.view_symint(shape);
+}
+
+TORCH_LIBRARY_FRAGMENT(cann, library) {
+  library.def("reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)", {at::Tag::pt2_compliant_tag});
 }
 
 TORCH_LIBRARY_IMPL(cann, CompositeImplicitAutograd, library) { library.impl("reshape", reshape); }

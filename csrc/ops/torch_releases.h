@@ -1,7 +1,10 @@
-// What the older releases of PyTorch lack.
+// Where the C++ interfaces of PyTorch's releases differ.
 #pragma once
 
 #include <c10/core/SymBool.h>
+#include <c10/util/intrusive_ptr.h>
+
+#include <memory>
 
 namespace divv3 {
 
@@ -12,6 +15,26 @@ inline bool guard_or_false(const c10::SymBool& condition) {
 #else
   return condition.has_hint() && condition.guard_bool(__FILE__, __LINE__);
 #endif
+}
+
+// Older releases can name dimensions, and only their own kernels pass the names on.
+template <class Tensor>
+auto has_names(const Tensor& tensor) -> decltype(tensor.has_names()) {
+  return tensor.has_names();
+}
+template <class... Tensor>
+bool has_names(const Tensor&...) {
+  return false;
+}
+
+// Older releases hold autograd's nodes by shared_ptr.
+template <class Node, class... Arguments>
+auto make_node(const Arguments&... arguments) {
+  if constexpr (std::is_base_of_v<c10::intrusive_ptr_target, Node>) {
+    return c10::make_intrusive<Node>(arguments...);
+  } else {
+    return std::shared_ptr<Node>(new Node(arguments...), [](auto* node) { deleteNode(node); });
+  }
 }
 
 }  // namespace divv3

@@ -1,73 +1,66 @@
-// Devices without a kernel of ours: the shared checks, then the formula in torch_divv3/_formula.py.
-#include "ops/backend.h"
+#include "portable/backend.h"
 
+#include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/empty_strided.h>
 #include <ATen/ops/full.h>
+#include <torch/library.h>
 
-#include "ops/handles.h"
+#include "rules/numbers.h"
 
 namespace divv3 {
 namespace {
 
-template <class Other>
-at::Tensor run_formula(Arithmetic arithmetic, const at::Tensor& self, const Other& other) {
-  using Tensor = at::Tensor;
-  static const auto divide = find_operator<Tensor(const Tensor&, const Other&, int64_t)>(
-      "torch_divv3::formula_divide", kOverload<Other>);
-  static const auto greater = find_operator<Tensor(const Tensor&, const Other&)>(
-      "torch_divv3::formula_greater", kOverload<Other>);
-  if (arithmetic == Arithmetic::Greater) return greater.call(self, other);
-  return divide.call(self, other, static_cast<int64_t>(arithmetic));
+// Only a number or a 0-dim CPU tensor can be elsewhere. A copy would wait for the device; filling
+// does not. An accelerator multiplies by the reciprocal of a float that stays on the CPU, which is
+// wrong by CANN's rules and right by PyTorch's.
+at::Tensor formula_operand(const Call& call, const Operand& operand, at::ScalarType dtype) {
+  const at::Tensor tensor =
+      operand.tensor() ? operand.tensor()->to(dtype) : number_as_tensor(*operand.value(), dtype);
+  const bool stays =
+      call.op.rules.promotes && c10::isFloatingType(dtype) && &operand == &call.other;
+  if (tensor.device() == call.device || stays) return tensor;
+  return at::full({}, tensor.item(), tensor.options().device(call.device));
 }
 
-// Only a 0-dim CPU tensor can be elsewhere. Copying it would wait for the device; filling does not.
-at::Tensor on_device(const at::Tensor& tensor, at::Device device) {
-  if (tensor.device() == device) return tensor;
-  return at::full({}, tensor.item(), tensor.options().device(device));
-}
-
-void check_device_divisor(const Call& call) {
-  if (!call.operation.waits_for_zero_check || !call.divides_integers()) return;
-  if (!call.other || call.other->device() != call.device || call.self.numel() == 0) return;
-  if (call.other->eq(0).any().item<bool>()) refuse_zero_divisor(call.operation.name);
-}
-
-at::Tensor evaluate(const Call& call) {
-  check_device_divisor(call);
-  const Arithmetic arithmetic = call.operation.arithmetic;
-  if (call.always_true)
-    return at::full(call.self.sizes(), true, call.self.options().dtype(at::kBool));
-  if (!call.other) return run_formula(arithmetic, call.self, call.number);
-  return run_formula(arithmetic, on_device(call.self, call.device),
-                     on_device(*call.other, call.device));
-}
-
-struct PortableBackend {
-  static at::Tensor compute(const Call& call) {
-    at::Tensor result = evaluate(call);
-    const c10::SymDimVector strides = result_strides(call);
-    if (result.sym_strides() == c10::SymIntArrayRef(strides)) return result;
-    return at::empty_strided_symint(call.shape, strides, result.options()).copy_(result);
+std::vector<at::Tensor> evaluate(const Call& call) {
+  if (call.known_answer) {
+    return {at::full_symint(call.shape, *call.known_answer,
+                            at::TensorOptions(at::kBool).device(call.device))};
   }
+  if (call.needs_device_zero_check() && call.other.tensor()->eq(0).any().item<bool>())
+    refuse_zero_divisor(call.op.name);
+  static const auto formula =
+      c10::Dispatcher::singleton()
+          .findSchemaOrThrow("torch_divv3::formula", "")
+          .typed<std::vector<at::Tensor>(const at::Tensor&, const at::Tensor&, std::string_view)>();
+  return formula.call(formula_operand(call, call.self, call.dtype),
+                      formula_operand(call, call.other, call.other_dtype), call.traits().name);
+}
 
-  static void compute_into(const Call& call, const at::Tensor& out) {
-    const at::Tensor result = evaluate(call);
-    resize_out(call, out);
-    out.copy_(result);
+Results compute_by_formula(const Call& call) {
+  Results results;
+  const c10::SymDimVector strides = result_strides(call);
+  for (const at::Tensor& result : evaluate(call)) {
+    const bool lies_right = result.sym_strides() == c10::SymIntArrayRef(strides);
+    results.push_back(
+        lies_right ? result
+                   : at::empty_strided_symint(call.shape, strides, result.options()).copy_(result));
   }
-};
+  return results;
+}
+
+void compute_by_formula_into(const Call& call, const at::Tensor& out) {
+  store_result(call, evaluate(call)[0], out);
+}
+
+const Layer portable_layer({c10::DispatchKey::CompositeExplicitAutograd}, serve_with<kPortable>);
 
 }  // namespace
 
-TORCH_LIBRARY_FRAGMENT(torch_divv3, library) {
-  library.def("formula_divide(Tensor self, Tensor other, int mode) -> Tensor");
-  library.def("formula_divide.Scalar(Tensor self, Scalar other, int mode) -> Tensor");
-  library.def("formula_greater(Tensor self, Tensor other) -> Tensor");
-  library.def("formula_greater.Scalar(Tensor self, Scalar other) -> Tensor");
-}
+const Backend kPortable{compute_by_formula, compute_by_formula_into};
 
-TORCH_LIBRARY_IMPL(cann, CompositeExplicitAutograd, library) {
-  register_backend<PortableBackend>(library);
+TORCH_LIBRARY_FRAGMENT(torch_divv3, library) {
+  library.def("formula(Tensor self, Tensor other, str arithmetic) -> Tensor[]");
 }
 
 }  // namespace divv3

@@ -1,13 +1,13 @@
-// torch_divv3._C: a short way from Python into the dispatcher. torch.ops spends longer on matching
-// arguments than a small division takes. Anything unusual gets None, and goes that way.
+// torch_divv3._C: what Python needs to know of the operators, and a short way into the dispatcher.
+#include <ATen/EmptyTensor.h>
 #include <ATen/PythonTorchFunctionTLS.h>
-#include <ATen/ScalarOps.h>
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/autograd/python_variable.h>
+#include <torch/csrc/utils/pybind.h>
 
-#include "cpu/accelerate.h"
+#include "accelerate/accelerate.h"
 #include "cpu/capability.h"
-#include "ops/handles.h"
+#include "rules/rules.h"
 
 namespace divv3 {
 namespace {
@@ -19,87 +19,116 @@ std::optional<int64_t> as_integer(PyObject* object) {
   return overflow ? std::nullopt : std::optional(value);
 }
 
-std::optional<at::Scalar> as_number(PyObject* object) {
-  if (PyFloat_CheckExact(object)) return PyFloat_AS_DOUBLE(object);
-  if (const auto integer = as_integer(object)) return *integer;
-  return std::nullopt;
-}
-
-template <class Op>
+// A complex operand could make the result complex32, which is left to PyTorch on other devices.
 bool is_plain_tensor(PyObject* object) {
   if (!THPVariable_CheckExact(object)) return false;
   const at::Tensor& tensor = THPVariable_Unpack(object);
-  return !Op::kFollowsPyTorch || (tensor.is_cpu() && tensor.layout() == at::kStrided &&
-                                  !tensor.is_nested() && tensor.scalar_type() != at::kComplexHalf);
+  return tensor.layout() == at::kStrided && !tensor.is_nested() &&
+         (!tensor.is_complex() || (tensor.is_cpu() && tensor.dim() > 0));
 }
 
-template <class Op, class Other, class... Options>
-PyObject* dispatch(const at::Tensor& self, const Other& other, PyObject* out, Options... options) {
-  using Next = Handles<Op, Other, Options...>;
-  at::Tensor result = out == Py_None ? at::Tensor() : THPVariable_Unpack(out);
-  {
-    const pybind11::gil_scoped_release unlocked;
-    if (result.defined()) {
-      Next::out().call(self, other, options..., result);
-    } else {
-      result = Next::functional().call(self, other, options...);
-    }
-  }
-  return THPVariable_Wrap(std::move(result));
+// `number` holds the value of a number.
+std::optional<Operand> as_plain_operand(PyObject* object, at::Scalar& number) {
+  if (is_plain_tensor(object)) return THPVariable_Unpack(object);
+  if (PyFloat_CheckExact(object)) return number = PyFloat_AS_DOUBLE(object);
+  if (const auto integer = as_integer(object)) return number = *integer;
+  return std::nullopt;
 }
 
-template <class Op, class... Options>
-PyObject* call(PyObject* self, PyObject* other, PyObject* out, Options... options) {
-  if (at::impl::torch_function_mode_enabled()) Py_RETURN_NONE;
-  if (out != Py_None && !is_plain_tensor<Op>(out)) Py_RETURN_NONE;
-  if (is_plain_tensor<Op>(self)) {
-    const at::Tensor& left = THPVariable_Unpack(self);
-    if (is_plain_tensor<Op>(other))
-      return dispatch<Op>(left, THPVariable_Unpack(other), out, options...);
-    if (const auto number = as_number(other)) return dispatch<Op>(left, *number, out, options...);
-  } else if (const auto number = as_number(self);
-             Op::kFollowsPyTorch && number && is_plain_tensor<Op>(other)) {
-    return dispatch<Op>(at::native::wrapped_scalar_tensor(*number), THPVariable_Unpack(other), out,
-                        options...);
-  }
-  Py_RETURN_NONE;
-}
-
-// Takes (x, y, out), then the mode if the operator has one.
-template <class Op, bool has_mode>
-PyObject* entry(PyObject*, PyObject* const* arguments, Py_ssize_t count) {
+// torch.ops spends longer on matching arguments than a small division takes. This takes
+// (x, y, out, mode), and only the plainest of those: anything else gets None, and is routed in
+// Python.
+PyObject* shortcut(PyObject* capsule, PyObject* const* arguments, Py_ssize_t count) {
   HANDLE_TH_ERRORS
-  TORCH_INTERNAL_ASSERT(count == 3 + has_mode);
-  if constexpr (has_mode) {
-    const auto mode = as_integer(arguments[3]);
-    if (!mode) Py_RETURN_NONE;
-    return call<Op>(arguments[0], arguments[1], arguments[2], *mode);
-  } else {
-    return call<Op>(arguments[0], arguments[1], arguments[2]);
+  TORCH_INTERNAL_ASSERT(count == 4);
+  const auto& op = *static_cast<const Operator*>(PyCapsule_GetPointer(capsule, nullptr));
+  at::Scalar left, right;
+  const auto self = as_plain_operand(arguments[0], left),
+             other = as_plain_operand(arguments[1], right);
+  PyObject* const out = arguments[2] == Py_None ? nullptr : arguments[2];
+  const auto mode = as_integer(arguments[3]);
+  if (!self || !other || !mode || (out && !is_plain_tensor(out))) Py_RETURN_NONE;
+  if (self->is_number() && (other->is_number() || !op.rules.promotes)) Py_RETURN_NONE;
+  if (at::impl::torch_function_mode_enabled() ||
+      c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::Tracer))
+    Py_RETURN_NONE;
+  Results results;
+  {
+    const Invocation invocation{op,
+                                *self,
+                                *other,
+                                *mode,
+                                out ? Form::Out : Form::Functional,
+                                out ? &THPVariable_Unpack(out) : nullptr};
+    const pybind11::gil_scoped_release unlocked;
+    results = invocation.call();
   }
+  if (out) return Py_NewRef(out);
+  if (results.size() == 1) return THPVariable_Wrap(std::move(results[0]));
+  pybind11::tuple tuple(results.size());
+  for (size_t i = 0; i < results.size(); ++i) tuple[i] = std::move(results[i]);
+  return tuple.release().ptr();
   END_HANDLE_TH_ERRORS
 }
 
-template <class Op, bool has_mode>
-PyMethodDef method(const char* name) {
+pybind11::object shortcut_to(const std::string& name) {
   // By way of void(*)(), the one function type that any other may be cast to without a warning.
-  const auto function = reinterpret_cast<void (*)()>(entry<Op, has_mode>);
-  return {name, reinterpret_cast<PyCFunction>(function), METH_FASTCALL, nullptr};
+  static PyMethodDef method{"shortcut",
+                            reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(shortcut)),
+                            METH_FASTCALL, nullptr};
+  const pybind11::capsule op(&find_operator(name));
+  return pybind11::reinterpret_steal<pybind11::object>(PyCFunction_New(&method, op.ptr()));
 }
 
-PyMethodDef methods[] = {method<DivV3, true>("div_v3"),
-                         method<RealDiv, false>("real_div"),
-                         method<Greater, false>("greater"),
-                         method<TorchDiv, true>("div"),
-                         {}};
+pybind11::list describe_operators() {
+  pybind11::list rows;
+  for (const Operator& op : operators()) {
+    std::vector<std::string> arithmetics;
+    for (const Mode& mode : op.modes) arithmetics.push_back(traits_of(mode.arithmetic).name);
+    rows.append(
+        pybind11::make_tuple(op.name, arithmetics, op.rules.promotes, op.waits_for_zero_check));
+  }
+  return rows;
+}
+
+at::Scalar as_scalar(pybind11::handle number) {
+  PyObject* const object = number.ptr();
+  if (PyBool_Check(object)) return object == Py_True;
+  if (const auto integer = as_integer(object)) return *integer;
+  if (PyLong_Check(object)) return number.cast<uint64_t>();
+  if (PyFloat_Check(object)) return PyFloat_AS_DOUBLE(object);
+  return c10::complex<double>(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
+}
+
+// An operand is a number, or a tensor's (dtype, shape).
+pybind11::tuple plan(const std::string& name, int64_t mode, pybind11::handle self,
+                     pybind11::handle other) {
+  at::Tensor tensors[2];
+  at::Scalar numbers[2];
+  const auto operand = [&](int i, pybind11::handle given) -> Operand {
+    if (pybind11::isinstance<pybind11::tuple>(given)) {
+      const auto [dtype, shape] = given.cast<std::pair<at::ScalarType, std::vector<int64_t>>>();
+      return tensors[i] = at::detail::empty_meta(shape, dtype);
+    }
+    return numbers[i] = as_scalar(given);
+  };
+  const Operator& op = find_operator(name);
+  const Call call = op.rules.check({op, operand(0, self), operand(1, other), mode});
+  return pybind11::make_tuple(call.dtype, call.other_dtype, call.known_answer);
+}
 
 }  // namespace
 }  // namespace divv3
 
 PYBIND11_MODULE(_C, module) {
-  if (PyModule_AddFunctions(module.ptr(), divv3::methods) != 0) throw pybind11::error_already_set();
-  module.def("cpu_capability", [] { return divv3::cpu::active_kernels().name; });
-  module.def("start_accelerating", divv3::cpu::start_accelerating);
-  module.def("stop_accelerating", divv3::cpu::stop_accelerating);
-  module.def("accelerated_calls", divv3::cpu::accelerated_calls);
+  using namespace divv3;
+  module.def("operators", describe_operators);
+  module.def("shortcut_to", shortcut_to);
+  module.def("plan", torch::wrap_pybind_function(plan));
+  module.def("cpu_capability", [] { return cpu::active_kernels().name; });
+  // It takes the set and not its size, so that no other thread can change it in between.
+  module.def("accelerate_unless_empty",
+             [](const pybind11::set& holders) { accelerate::set_enabled(!holders.empty()); });
+  module.def("is_accelerating", accelerate::is_enabled);
+  module.def("accelerated_calls", accelerate::calls_taken);
 }

@@ -1,7 +1,8 @@
 // Moves strided elements to and from the contiguous buffers that the row kernels read.
 #pragma once
 
-#include "cpu/kernels/elements.h"
+#include "cpu/arithmetic/elements.h"
+#include "cpu/kernels/kernels.h"
 
 namespace divv3::kernels {
 namespace {
@@ -153,6 +154,7 @@ void scatter(const Block& target, const char* buffer, int64_t columns, int64_t r
   });
 }
 
+// Resolves a lazily negated or conjugated view.
 void flip_signs(char* buffer, int64_t count, Element kind, bool negate, bool conjugate) {
   with_type(kind, [&](auto element) {
     using T = decltype(element);

@@ -1,7 +1,8 @@
 // The backward pass of real division: g / y and -g * (x / y) / y, and their sums.
 #pragma once
 
-#include "cpu/kernels/elements.h"
+#include "cpu/arithmetic/elements.h"
+#include "cpu/kernels/kernels.h"
 
 namespace divv3::kernels {
 namespace {
@@ -143,6 +144,22 @@ void accumulate(const Block& sums, const float* terms, int64_t columns, int64_t 
       store(target + kBytes, load<F64>(target + kBytes) + wide.high);
     }
     for (; column < columns; ++column) add_to(line + column * sums.column_stride, terms[column]);
+  }
+}
+
+void accumulate_runs(const Runs& sums, const float* terms, int64_t rows) {
+  for (int64_t run = 0; run < sums.count; ++run) {
+    const float* first = terms + run * sums.length;
+    for (int64_t row = 0; row < rows; ++row, first += sums.count * sums.length) {
+      char* const target = sums.data + row * sums.row_stride + sums.offsets[run];
+      if (sums.repeats) {
+        double total = 0;
+        for (int64_t i = 0; i < sums.length; ++i) total += first[i];
+        add_to(target, total);
+      } else {
+        for (int64_t i = 0; i < sums.length; ++i) add_to(target + i * sizeof(double), first[i]);
+      }
+    }
   }
 }
 

@@ -8,10 +8,6 @@
 
 namespace divv3::kernels {
 
-#define DIVV3_ENUMERATOR(name) name,
-enum class Element { DIVV3_DTYPES(DIVV3_ENUMERATOR) };
-#undef DIVV3_ENUMERATOR
-
 // Rows of elements, with strides in bytes.
 struct Block {
   char* data;
@@ -27,13 +23,14 @@ static inline char* row_of(const Block& block, int64_t row) {
 // From this size on, the elements of an input's row may have gaps between them.
 inline constexpr int kNarrowestStrided = 4;
 
-// The rows of `out` are contiguous. It may be an input, but must not overlap one otherwise.
+// The rows of each output are contiguous. It may be an input, but must not overlap one otherwise.
 // One input, but not both, may repeat an element along each row.
 struct Rows {
-  Block out, left, right;
+  Block out[kMostOutputs];
+  Block left, right;
   int64_t columns, rows;
   bool right_is_float;    // a repeated float32 divides 16-bit floats
-  bool stream;            // write past the cache
+  bool stream;            // write a single output past the cache
   bool backward = false;  // from the last element to the first
 };
 
@@ -44,7 +41,8 @@ using RowKernel = bool (*)(const Rows&);
 struct GradientRow {
   struct Target {
     char* data;  // null if it is not wanted
-    // The terms of a sum stay float32. The divisor's lack their last division, which they share.
+    // Whether the values will be summed. Such terms stay float32. Those of the divisor's gradient
+    // are -grad * (x / y): the division by y that all terms of a sum share comes after it.
     bool is_term;
   };
   const char* grad;
@@ -58,8 +56,21 @@ struct GradientRow {
   char* divisor_sum = nullptr;
 };
 
-// `gather` may write this many bytes past the last element.
-inline constexpr int64_t kGatherSlack = 64;
+// Rows whose elements have no single stride, such as the 3 x 3 corners of 4 x 4 matrices.
+// A row is `count` runs of `length` elements. A run is contiguous, or repeats one element.
+struct Runs {
+  char* data;
+  const int64_t* offsets;  // of the runs in a row, in bytes
+  int64_t count, length;
+  bool repeats;
+  int64_t row_stride;
+};
+
+// From contiguous elements of one type to those of another, rounded as Tensor.to rounds them.
+using Converter = void (*)(char* buffer, const char* source, int64_t count);
+
+// `gather` and a Converter may write this many bytes past the last element of a buffer.
+inline constexpr int64_t kBufferSlack = 64;
 
 struct Kernels {
   const char* name;
@@ -71,11 +82,16 @@ struct Kernels {
   void (*gather)(char* buffer, const Block&, int64_t columns, int64_t rows, int element_size);
   void (*scatter)(const Block&, const char* buffer, int64_t columns, int64_t rows,
                   int element_size);
+  void (*gather_runs)(char* buffer, const Runs&, int64_t rows, int element_size);
+  void (*scatter_runs)(const Runs&, const char* buffer, int64_t rows, int element_size);
+  // Null for complex elements, and unless type promotion can lead from one type to the other.
+  Converter (*converter)(Element from, Element to);
   // Resolves a lazily negated or conjugated view in a buffer of whole vectors.
   void (*flip_signs)(char* buffer, int64_t count, Element, bool negate, bool conjugate);
   void (*gradients)(Element, const GradientRow&);
   // Adds rows of floats to a block of doubles, whose zero strides say what is summed.
   void (*accumulate)(const Block& sums, const float* terms, int64_t columns, int64_t rows);
+  void (*accumulate_runs)(const Runs& sums, const float* terms, int64_t rows);
 };
 
 extern const Kernels kScalar;

@@ -1,7 +1,8 @@
 // The ways in which a kernel reads a row of an operand. `reader(i)` is the vector at element i.
 #pragma once
 
-#include "cpu/kernels/elements.h"
+#include "cpu/arithmetic/elements.h"
+#include "cpu/kernels/kernels.h"
 
 namespace divv3::kernels {
 namespace {
@@ -9,6 +10,8 @@ namespace {
 template <class T>
 class Contiguous {
  public:
+  static constexpr bool kSuitsStreaming = true;
+
   DIVV3_INLINE Contiguous(const Block& block, int64_t row) : data_(row_of(block, row)) {}
   DIVV3_INLINE Elements<T> operator()(int64_t i) const {
     return load<Elements<T>>(data_ + i * sizeof(T));
@@ -26,6 +29,8 @@ class Contiguous {
 template <class T>
 class Repeating {
  public:
+  static constexpr bool kSuitsStreaming = true;
+
   DIVV3_INLINE Repeating(const Block& block, int64_t row)
       : value_(repeat_element<T>(row_of(block, row))) {}
   DIVV3_INLINE Elements<T> operator()(int64_t) const { return value_; }
@@ -41,6 +46,8 @@ class Strided {
   static constexpr int kParts = sizeof(T) / sizeof(Lane);
 
  public:
+  static constexpr bool kSuitsStreaming = false;
+
   DIVV3_INLINE Strided(const Block& block, int64_t row)
       : data_(row_of(block, row)), stride_(block.column_stride) {}
   DIVV3_INLINE Elements<T> operator()(int64_t i) const {

@@ -1,40 +1,50 @@
-// Runs a functor along rows of any length, with either operand repeated or strided.
+// Runs an arithmetic along rows of any length, with either operand repeated or strided.
 #pragma once
 
-#include "cpu/kernels/functors.h"
+#include "cpu/arithmetic/functors.h"
 #include "cpu/kernels/readers.h"
-#include "cpu/kernels/repeated_divisor.h"
 
 namespace divv3::kernels {
 namespace {
+
+template <class T, Arithmetic arithmetic>
+constexpr int kOutSize = kOf<arithmetic>.divides() ? sizeof(T) : 1;
 
 DIVV3_INLINE int64_t row_at(const Rows& rows, int64_t turn) {
   return rows.backward ? rows.rows - 1 - turn : turn;
 }
 
-// Fills a row of at least one vector. `compute(i)` gives the vector that starts at element i.
+template <class V, int count>
+DIVV3_INLINE void store_outputs(const Rows& rows, int64_t row, int64_t offset,
+                                const Outputs<V, count>& values) {
+#pragma GCC unroll 4
+  for (int output = 0; output < count; ++output)
+    store(row_of(rows.out[output], row) + offset, values.at[output]);
+}
+
+// Fills a row of at least one vector. `compute(i)` gives the Outputs that start at element i.
 // A tail is a vector that overlaps the one before it, so there is no second formula. It is
-// computed first, because `out` may be an input.
+// computed first, because an output may be an input.
 template <int out_size, class Compute, class... Readers>
 DIVV3_INLINE void fill_row(const Rows& rows, int64_t row, Compute compute,
                            const Readers&... readers) {
+  using Values = decltype(compute(0));
   constexpr int64_t step = kBytes / out_size;
-  char* const out = row_of(rows.out, row);
   const int64_t whole = rows.columns & -step, last = rows.columns - step;
   const bool has_tail = whole != rows.columns;
-  const U8 tail = has_tail ? (U8)compute(last) : U8{};
-  if (rows.stream) {
+  const Values tail = has_tail ? compute(last) : Values{};
+  if (sizeof(Values) == kBytes && (Readers::kSuitsStreaming && ...) && rows.stream) {
     for (int64_t i = 0; i < whole; i += step) {
       (readers.prefetch_beyond(i), ...);
-      stream(out + i * out_size, (U8)compute(i));
+      stream(row_of(rows.out[0], row) + i * out_size, (U8)compute(i).at[0]);
     }
     stream_fence();
-  } else if (rows.backward) {
-    for (int64_t i = whole - step; i >= 0; i -= step) store(out + i * out_size, compute(i));
   } else {
-    for (int64_t i = 0; i < whole; i += step) store(out + i * out_size, compute(i));
+    const int64_t advance = rows.backward ? -step : step, end = rows.backward ? -step : whole;
+    for (int64_t i = rows.backward ? whole - step : 0; i != end; i += advance)
+      store_outputs(rows, row, i * out_size, compute(i));
   }
-  if (has_tail) store(out + last * out_size, tail);
+  if (has_tail) store_outputs(rows, row, last * out_size, tail);
 }
 
 // Packs `vectors` masks of T, from element i on, into one.
@@ -49,12 +59,13 @@ DIVV3_INLINE U8 packed_masks(Compute& compute, int64_t i) {
   }
 }
 
-// `rows` is a copy, so that the compiler knows that no store changes it.
-template <class T, class Functor, template <class> class Left, template <class> class Right>
-DIVV3_INLINE bool apply_along(const Rows rows) {
-  Functor functor;
-  if constexpr (!Functor::kGivesMask) {
-    // fill_row's choices would take longer than a row of a cache line or less.
+// The loops work on a copy of `given`, so that the compiler knows that no store changes it.
+template <class T, Arithmetic arithmetic, template <class> class Left, template <class> class Right>
+__attribute__((noinline)) bool run_per_lane(const Rows& given) {
+  const Rows rows = given;
+  PerLane<T, arithmetic> functor;
+  if constexpr (kOf<arithmetic>.is_true_division() && std::is_floating_point_v<T>) {
+    // Next to so little arithmetic, fill_row's choices are slow on rows of a cache line or less.
     constexpr int64_t step = kBytes / sizeof(T), line = 64 / sizeof(T);
     if (rows.columns == step || rows.columns == line) {
       for (int64_t turn = 0; turn < rows.rows; ++turn) {
@@ -62,9 +73,9 @@ DIVV3_INLINE bool apply_along(const Rows rows) {
         const Left<T> left(rows.left, row);
         const Right<T> right(rows.right, row);
         for (int64_t i = 0; i < line && i < rows.columns; i += step)
-          store(row_of(rows.out, row) + i * sizeof(T), functor(left(i), right(i)));
+          store_outputs(rows, row, i * sizeof(T), functor(left(i), right(i)));
       }
-      return functor.succeeded();
+      return true;
     }
   }
   for (int64_t turn = 0; turn < rows.rows; ++turn) {
@@ -72,138 +83,140 @@ DIVV3_INLINE bool apply_along(const Rows rows) {
     const Left<T> left(rows.left, row);
     const Right<T> right(rows.right, row);
     auto compute = [&](int64_t i) DIVV3_INLINE_LAMBDA { return functor(left(i), right(i)); };
-    if constexpr (Functor::kGivesMask) {
+    if constexpr (kOf<arithmetic>.divides()) {
+      fill_row<sizeof(T)>(rows, row, compute, left, right);
+    } else {
       const auto packed = [&](int64_t i) DIVV3_INLINE_LAMBDA {
-        return packed_masks<T, sizeof(T)>(compute, i) & 1;
+        return Outputs<U8, 1>{{packed_masks<T, sizeof(T)>(compute, i) & 1}};
       };
       fill_row<1>(rows, row, packed, left, right);
-    } else {
-      fill_row<sizeof(T)>(rows, row, compute, left, right);
     }
   }
   return functor.succeeded();
 }
 
-// Rows with one right operand each. Functors that gain from knowing it in advance specialise this.
-template <class T, class Functor, class = void>
-struct RepeatedRight {
-  static bool run(const Rows& rows) { return apply_along<T, Functor, Contiguous, Repeating>(rows); }
-};
+template <class T, class Functor>
+DIVV3_INLINE void fill_row_by(Functor functor, const Rows& rows, int64_t row) {
+  const Contiguous<T> left(rows.left, row);
+  const auto compute = [&](int64_t i) DIVV3_INLINE_LAMBDA { return functor(left(i)); };
+  fill_row<sizeof(T)>(rows, row, compute, left);
+}
 
-template <class T, Arithmetic how>
-struct RepeatedRight<T, DivideIntegers<T, how>> {
-  template <bool negative>
-  static void multiply_and_shift(const Rows rows, int64_t row, T value) {
-    const RepeatedDivisor<T, how == Arithmetic::Floor, negative> divisor(value);
-    const Contiguous<T> left(rows.left, row);
-    const auto compute = [&](int64_t i) DIVV3_INLINE_LAMBDA { return divisor.divide(left(i)); };
-    fill_row<sizeof(T)>(rows, row, compute, left);
-  }
-
-  static bool run(const Rows& rows) {
-    for (int64_t turn = 0; turn < rows.rows; ++turn) {
-      const int64_t row = row_at(rows, turn);
-      const T value = load<T>(row_of(rows.right, row));
-      if (value == 0) return false;
-      if (value > 0) {
-        multiply_and_shift<false>(rows, row, value);
-      } else if constexpr (std::is_signed_v<T>) {
-        multiply_and_shift<true>(rows, row, value);
-      }
-    }
-    return true;
-  }
-};
-
-template <class T, Arithmetic how>
-struct RepeatedRight<T, DivideFloats<T, how>, std::enable_if_t<kIs16BitFloat<T>>> {
-  static bool run(const Rows rows) {
+// Rows with one right operand each.
+template <class T, Arithmetic arithmetic>
+__attribute__((noinline)) bool run_by_one(const Rows& given) {
+  if constexpr (kOf<arithmetic>.divides() && (std::is_integral_v<T> || kIs16BitFloat<T>)) {
+    const Rows rows = given;
     for (int64_t turn = 0; turn < rows.rows; ++turn) {
       const int64_t row = row_at(rows, turn);
       const char* const right = row_of(rows.right, row);
-      F32 value = rows.right_is_float ? repeat_element<float>(right)
-                                      : T::widen(repeat_element<T>(right)).low;
-      // BFloat16::narrow could carry out of a NaN's lower half.
-      value = value == value ? value : splat<F32>(__builtin_nanf(""));
-      const Contiguous<T> left(rows.left, row);
-      const auto compute = [&](int64_t i) DIVV3_INLINE_LAMBDA {
-        return divide_16_bit_floats<T, how>(left(i), {value, value});
-      };
-      fill_row<sizeof(T)>(rows, row, compute, left);
+      if constexpr (kIs16BitFloat<T>) {
+        const F32 divisor = rows.right_is_float ? repeat_element<float>(right)
+                                                : T::widen(repeat_element<T>(right)).low;
+        fill_row_by<T>(ByOneFloat<T, arithmetic>(divisor), rows, row);
+      } else if (const T divisor = load<T>(right); divisor == 0) {
+        return false;
+      } else if (divisor > 0) {
+        fill_row_by<T>(ByOneInteger<T, arithmetic, false>(divisor), rows, row);
+      } else if constexpr (std::is_signed_v<T>) {
+        fill_row_by<T>(ByOneInteger<T, arithmetic, true>(divisor), rows, row);
+      }
     }
     return true;
+  } else {
+    return run_per_lane<T, arithmetic, Contiguous, Repeating>(given);
   }
-};
+}
 
-template <class T, class Functor>
-__attribute__((noinline)) bool run_vectors(const Rows& rows) {
+template <class T, Arithmetic arithmetic>
+bool run_vectors(const Rows& rows) {
   const int64_t left_step = rows.left.column_stride, right_step = rows.right.column_stride;
   if constexpr (sizeof(T) >= kNarrowestStrided) {
     const auto is_gap = [](int64_t step) { return step != 0 && step != sizeof(T); };
     if (is_gap(left_step) || is_gap(right_step)) {
-      return apply_along<T, Functor, Strided, Strided>(rows);
+      return run_per_lane<T, arithmetic, Strided, Strided>(rows);
     }
   }
-  if (right_step == 0) return RepeatedRight<T, Functor>::run(rows);
-  if (left_step == 0) return apply_along<T, Functor, Repeating, Contiguous>(rows);
-  return apply_along<T, Functor, Contiguous, Contiguous>(rows);
+  if (right_step == 0) return run_by_one<T, arithmetic>(rows);
+  if (left_step == 0) return run_per_lane<T, arithmetic, Repeating, Contiguous>(rows);
+  return run_per_lane<T, arithmetic, Contiguous, Contiguous>(rows);
 }
 
+// A kernel for rows of at least one vector, which if streamed start at an aligned address.
+struct VectorKernel {
+  RowKernel run;
+  int in_size, out_size, outputs;
+
+  DIVV3_INLINE int64_t shortest_row() const { return kBytes >> __builtin_ctz(out_size); }
+};
+
 // Columns `first` and on of one row.
-Rows part_of(Rows rows, int64_t row, int64_t first, int64_t columns) {
-  for (Block* block : {&rows.out, &rows.left, &rows.right}) {
-    block->data = row_of(*block, row) + first * block->column_stride;
-  }
+Rows part_of(Rows rows, int outputs, int64_t row, int64_t first, int64_t columns) {
+  const auto advance = [&](Block& block) {
+    block.data = row_of(block, row) + first * block.column_stride;
+  };
+  for (int output = 0; output < outputs; ++output) advance(rows.out[output]);
+  advance(rows.left);
+  advance(rows.right);
   rows.columns = columns;
   rows.rows = 1;
   return rows;
 }
 
-// A row shorter than a vector is padded with its first elements, which adds no zero divisor.
-template <class T, int out_size>
-__attribute__((noinline)) bool run_padded(const Rows& row, RowKernel kernel) {
-  constexpr int vectors = sizeof(T) / out_size;
-  Elements<T> left[vectors], right[vectors];
-  U8 out;
-  const auto padded = [&](Elements<T>* buffer, const Block& source) {
-    if (source.column_stride == 0) return source;
-    for (int i = 0; i < vectors; ++i) buffer[i] = repeat_element<T>(source.data);
+// A row shorter than a vector is padded with its first element, which adds no zero divisor.
+bool run_padded(const VectorKernel& kernel, const Rows& row) {
+  U8 left[8], right[8], out[kMostOutputs];  // a vector of bools takes 8 of the widest inputs
+  Rows padded = row;
+  padded.columns = kernel.shortest_row();
+  padded.stream = false;
+  const auto pad = [&](U8* buffer, Block& block) {
+    if (block.column_stride == 0) return;
     char* const data = reinterpret_cast<char*>(buffer);
-    for (int64_t i = 1; i < row.columns; ++i) {
-      __builtin_memcpy(data + i * sizeof(T), source.data + i * source.column_stride, sizeof(T));
-    }
-    return Block{data, sizeof(T), 0};
+    with_size(kernel.in_size, [&](auto element) {
+      using T = decltype(element);
+      for (int64_t i = 0; i < padded.columns; i += kLanes<T>)
+        store(data + i * sizeof(T), repeat_element<T>(block.data));
+      for (int64_t i = 1; i < row.columns; ++i)
+        store(data + i * sizeof(T), load<T>(block.data + i * block.column_stride));
+    });
+    block = {data, kernel.in_size, 0};
   };
-  const bool no_zero = kernel({{reinterpret_cast<char*>(&out), out_size, 0},
-                               padded(left, row.left),
-                               padded(right, row.right),
-                               kBytes / out_size,
-                               1,
-                               row.right_is_float,
-                               false});
-  __builtin_memcpy(row.out.data, &out, row.columns * out_size);
+  pad(left, padded.left);
+  pad(right, padded.right);
+  for (int i = 0; i < kernel.outputs; ++i) padded.out[i].data = reinterpret_cast<char*>(out + i);
+  const bool no_zero = kernel.run(padded);
+  for (int i = 0; i < kernel.outputs; ++i)
+    __builtin_memcpy(row.out[i].data, out + i, row.columns * kernel.out_size);
   return no_zero;
 }
 
-template <class T, class Functor>
-bool run_rows(const Rows& rows) {
-  constexpr int out_size = Functor::kGivesMask ? 1 : sizeof(T);
-  const auto run_part = [](const Rows& part) {
-    if (part.columns >= kBytes / out_size) return run_vectors<T, Functor>(part);
-    return part.columns == 0 || run_padded<T, out_size>(part, run_vectors<T, Functor>);
+__attribute__((noinline)) bool run_row_by_row(const VectorKernel& kernel, const Rows& rows) {
+  const auto run_part = [&](const Rows& part) {
+    if (part.columns >= kernel.shortest_row()) return kernel.run(part);
+    return part.columns == 0 || run_padded(kernel, part);
   };
-  if (rows.columns >= kBytes / out_size && !rows.stream) return run_vectors<T, Functor>(rows);
   bool no_zero = true;
   for (int64_t row = 0; row < rows.rows; ++row) {
     // Streaming stores need an aligned address, so the elements before the first one go apart.
-    const int64_t gap = -reinterpret_cast<uintptr_t>(row_of(rows.out, row)) % 64;
-    const bool aligns = rows.stream && gap % out_size == 0 && gap / out_size < rows.columns;
-    Rows head = part_of(rows, row, 0, aligns ? gap / out_size : rows.columns);
+    const int64_t gap = -reinterpret_cast<uintptr_t>(row_of(rows.out[0], row)) % 64;
+    const int size = kernel.out_size;
+    const bool aligns = rows.stream && gap % size == 0 && gap / size < rows.columns;
+    Rows head = part_of(rows, kernel.outputs, row, 0, aligns ? gap / size : rows.columns);
     head.stream = false;
     no_zero &= run_part(head);
-    if (aligns) no_zero &= run_part(part_of(rows, row, head.columns, rows.columns - head.columns));
+    if (aligns)
+      no_zero &=
+          run_part(part_of(rows, kernel.outputs, row, head.columns, rows.columns - head.columns));
   }
   return no_zero;
+}
+
+template <class T, Arithmetic arithmetic>
+bool run_rows(const Rows& rows) {
+  constexpr int out_size = kOutSize<T, arithmetic>;
+  if (rows.columns >= kBytes / out_size && !rows.stream) return run_vectors<T, arithmetic>(rows);
+  return run_row_by_row(
+      {run_vectors<T, arithmetic>, sizeof(T), out_size, kOf<arithmetic>.outputs()}, rows);
 }
 
 }  // namespace

@@ -10,10 +10,13 @@ namespace {
 
 constexpr int kToNearest = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
 constexpr int kDown = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
+constexpr int kUp = _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC;
 constexpr int kToZero = _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC;
 
 DIVV3_INLINE F32 floor(F32 value) { return _mm256_round_ps(value, kDown); }
 DIVV3_INLINE F64 floor(F64 value) { return _mm256_round_pd(value, kDown); }
+DIVV3_INLINE F32 ceil(F32 value) { return _mm256_round_ps(value, kUp); }
+DIVV3_INLINE F64 ceil(F64 value) { return _mm256_round_pd(value, kUp); }
 DIVV3_INLINE F32 trunc(F32 value) { return _mm256_round_ps(value, kToZero); }
 DIVV3_INLINE F64 trunc(F64 value) { return _mm256_round_pd(value, kToZero); }
 DIVV3_INLINE F64 nearest(F64 value) { return _mm256_round_pd(value, kToNearest); }
@@ -23,6 +26,7 @@ DIVV3_INLINE F64 fma(F64 a, F64 b, F64 c) { return _mm256_fmadd_pd(a, b, c); }
 constexpr bool kHas64BitArithmetic = false;
 DIVV3_INLINE I32 nearest_to_int(F32 value) { return (I32)_mm256_cvtps_epi32(value); }
 DIVV3_INLINE I32 trunc_to_int(F32 value) { return (I32)_mm256_cvttps_epi32(value); }
+DIVV3_INLINE I32 ceil_to_int(F32 value) { return trunc_to_int(ceil(value)); }
 DIVV3_INLINE I32 floor_to_int(F32 value) { return trunc_to_int(floor(value)); }
 
 template <class V>

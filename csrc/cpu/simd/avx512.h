@@ -11,10 +11,13 @@ namespace {
 
 constexpr int kToNearest = _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC;
 constexpr int kDown = _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC;
+constexpr int kUp = _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC;
 constexpr int kToZero = _MM_FROUND_TO_ZERO | _MM_FROUND_NO_EXC;
 
 DIVV3_INLINE F32 floor(F32 value) { return _mm512_roundscale_ps(value, kDown); }
 DIVV3_INLINE F64 floor(F64 value) { return _mm512_roundscale_pd(value, kDown); }
+DIVV3_INLINE F32 ceil(F32 value) { return _mm512_roundscale_ps(value, kUp); }
+DIVV3_INLINE F64 ceil(F64 value) { return _mm512_roundscale_pd(value, kUp); }
 DIVV3_INLINE F32 trunc(F32 value) { return _mm512_roundscale_ps(value, kToZero); }
 DIVV3_INLINE F64 trunc(F64 value) { return _mm512_roundscale_pd(value, kToZero); }
 DIVV3_INLINE F64 nearest(F64 value) { return _mm512_roundscale_pd(value, kToNearest); }
@@ -29,6 +32,7 @@ DIVV3_INLINE I64 nearest_to_int(F64 value) {
   return (I64)_mm512_cvt_roundpd_epi64(value, kToNearest);
 }
 DIVV3_INLINE I32 trunc_to_int(F32 value) { return (I32)_mm512_cvttps_epi32(value); }
+DIVV3_INLINE I32 ceil_to_int(F32 value) { return (I32)_mm512_cvt_roundps_epi32(value, kUp); }
 DIVV3_INLINE I32 floor_to_int(F32 value) { return (I32)_mm512_cvt_roundps_epi32(value, kDown); }
 DIVV3_INLINE I64 floor_to_int(F64 value) { return (I64)_mm512_cvt_roundpd_epi64(value, kDown); }
 

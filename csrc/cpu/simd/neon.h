@@ -10,6 +10,8 @@ namespace {
 
 DIVV3_INLINE F32 floor(F32 value) { return vrndmq_f32(value); }
 DIVV3_INLINE F64 floor(F64 value) { return vrndmq_f64(value); }
+DIVV3_INLINE F32 ceil(F32 value) { return vrndpq_f32(value); }
+DIVV3_INLINE F64 ceil(F64 value) { return vrndpq_f64(value); }
 DIVV3_INLINE F32 trunc(F32 value) { return vrndq_f32(value); }
 DIVV3_INLINE F64 trunc(F64 value) { return vrndq_f64(value); }
 DIVV3_INLINE F64 nearest(F64 value) { return vrndnq_f64(value); }
@@ -19,6 +21,7 @@ DIVV3_INLINE F64 fma(F64 a, F64 b, F64 c) { return vfmaq_f64(c, a, b); }
 constexpr bool kHas64BitArithmetic = false;
 DIVV3_INLINE I32 nearest_to_int(F32 value) { return vcvtnq_s32_f32(value); }
 DIVV3_INLINE I32 trunc_to_int(F32 value) { return vcvtq_s32_f32(value); }
+DIVV3_INLINE I32 ceil_to_int(F32 value) { return vcvtpq_s32_f32(value); }
 DIVV3_INLINE I32 floor_to_int(F32 value) { return vcvtmq_s32_f32(value); }
 
 template <class V>

@@ -27,6 +27,10 @@ DIVV3_INLINE V floor(V value) {
   return rounded > value ? rounded - 1 : rounded;
 }
 template <class V>
+DIVV3_INLINE V ceil(V value) {
+  return -floor(-value);
+}
+template <class V>
 DIVV3_INLINE V trunc(V value) {
   return with_sign(floor(abs(value)), value);
 }
@@ -42,6 +46,7 @@ DIVV3_INLINE I32 trunc_to_int(F32 value) {
   return __builtin_convertvector(abs(value) < 0x1p31f ? value : splat<F32>(-0x1p31f), I32);
 }
 DIVV3_INLINE I32 nearest_to_int(F32 value) { return trunc_to_int(nearest(value)); }
+DIVV3_INLINE I32 ceil_to_int(F32 value) { return trunc_to_int(ceil(value)); }
 DIVV3_INLINE I32 floor_to_int(F32 value) { return trunc_to_int(floor(value)); }
 
 template <class V>
@@ -73,8 +78,11 @@ DIVV3_INLINE F32 half_to_float(U32 half) {
 }
 DIVV3_INLINE U32 float_to_half(F32 value) {
   const U32 size = (U32)abs(value);
-  // Floats next to 0.5 lie 2^-24 apart, as float16's subnormals do, so the sum rounds for us.
-  const U32 subnormal = (U32)(abs(value) + 0.5f) - (U32)splat<F32>(0.5f);
+  // A subnormal counts steps of 2^-24. Each operation is exact, so the rounding mode has no say.
+  const F32 steps = abs(value) * 0x1p24f;
+  const I32 whole = trunc_to_int(steps);
+  const F32 fraction = steps - to_float<F32>(whole);
+  const U32 subnormal = (U32)whole - (U32)((fraction > 0.5f) | ((fraction == 0.5f) & -(whole & 1)));
   const U32 normal = (size - (112 << 23) + 0x0FFF + (size >> 13 & 1)) >> 13;
   const U32 special = size > 0x7F800000 ? (size >> 13 & 0x03FF) | 0x7E00 : splat<U32>(0x7C00);
   const U32 half = size < (113 << 23) ? subnormal : size < (143 << 23) ? normal : special;

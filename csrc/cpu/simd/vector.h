@@ -2,8 +2,8 @@
 // A comparison gives a mask, all ones or all zeros in each lane.
 //
 // An instruction set's header defines DIVV3_VECTOR_BYTES, includes this file and adds:
-//   floor, trunc, nearest, fma   on float and double
-//   floor_to_int, trunc_to_int   float -> int32, unspecified out of range
+//   floor, ceil, trunc, fma      on float and double; nearest: on double
+//   floor_to_int, trunc_to_int   float -> int32, unspecified out of range; ceil_to_int likewise
 //   nearest_to_int               the same, but 2^31 must give 2^31 - 1 or wrap to -2^31
 //   kHas64BitArithmetic          64-bit lanes multiply, and convert as above, in one step
 //   any                          whether a mask has a lane set
@@ -129,6 +129,10 @@ struct Zip {
   }
 };
 
+struct OddLanes {
+  static constexpr int from(int lane, int) { return 2 * lane + 1; }
+};
+
 struct EvenLanes {
   static constexpr int from(int lane, int) { return 2 * lane; }
 };
@@ -137,6 +141,17 @@ struct EvenLanes {
 struct Blend {
   static constexpr int from(int lane, int lanes) { return lane + lane % 2 * lanes; }
 };
+
+// The lower half of each lane's product. No instruction set multiplies bytes.
+template <class U>
+DIVV3_INLINE U multiply_low(U left, U right) {
+  if constexpr (sizeof(LaneOf<U>) == 1) {
+    const U16 a = (U16)left, b = (U16)right;
+    return (U)((a * b & 0x00FF) | (a >> 8) * (b & 0xFF00));
+  } else {
+    return left * right;
+  }
+}
 
 template <class V>
 using BitsOf = decltype(V{} == V{});

@@ -1,0 +1,108 @@
+// Rounded quotients and exact remainders of float32 and float64. Below, x is the dividend and y
+// the divisor. Subnormals must not be flushed, and the unit must round to nearest.
+#pragma once
+
+#include "cpu/arithmetic/elements.h"
+
+namespace divv3::kernels {
+namespace {
+
+// C's fmod, exactly. It is NaN for an infinite x or a zero y.
+// 1. Let q be the trunc of the rounded x / y. Then x - q * y is a float: it is the remainder of a
+//    correctly rounded division (Boldo and Daumas, 2003), or a multiple of y's last place that is
+//    no larger than y. So fma, which rounds only its result, gives it exactly.
+// 2. It differs from x by a multiple of y, and is smaller than y, or than x by a float's precision.
+// 3. Where x / y is huge and may overflow, y times a power of two takes its place, which keeps
+// step 2.
+template <class V>
+__attribute__((noinline, const)) V exact_fmod(V dividend, V divisor) {
+  const V infinity = splat<V>(__builtin_inf()), size = abs(divisor);
+  const V scale = splat<V>(sizeof(LaneOf<V>) == 4 ? 0x1p100 : 0x1p1000);
+  const auto defined = (abs(dividend) < infinity) & (size > 0);
+  V rest = abs(dividend), step = size;
+  for (BitsOf<V> large; any(large = defined & (abs(rest) >= size));) {
+    const V quotient = rest / step;
+    const auto overflows = large & (abs(quotient) > scale);
+    rest = large & ~overflows ? fma(-trunc(quotient), step, rest) : rest;
+    step = overflows ? step * scale : size;
+  }
+  rest = rest < 0 ? rest + size : rest;  // after a quotient that was rounded up
+  return defined ? with_sign(abs(rest), dividend) : splat<V>(__builtin_nan(""));
+}
+
+template <class V>
+DIVV3_INLINE BitsOf<V> opposes(V remainder, V divisor) {
+  return (remainder != 0) & ((remainder < 0) != (divisor < 0));
+}
+
+// PyTorch's steps, roundings included: for a large quotient they do not give the exact floor.
+template <class V>
+__attribute__((noinline, const)) V python_floor_by_fmod(V dividend, V divisor) {
+  const V infinity = splat<V>(__builtin_inf());
+  const V quotient = dividend / divisor;
+  const V rest = exact_fmod(dividend, divisor);
+  V whole = (dividend - rest) / divisor;
+  whole = opposes(rest, divisor) ? whole - 1 : whole;
+  V result = floor(whole);
+  result = whole - result > splat<V>(0.5) ? result + 1 : result;
+  result = whole == 0 ? (V)sign_bits(quotient) : result;
+  // An infinite dividend has no remainder, unless the divisor is zero.
+  const V special =
+      (abs(dividend) == infinity) & (divisor != 0) ? splat<V>(__builtin_nan("")) : quotient;
+  return abs(quotient) < infinity ? result : special;
+}
+
+// Whether all operands are finite, with quotients so small that PyTorch's steps are exact.
+template <class V>
+DIVV3_INLINE bool is_ordinary(V divisor, V quotient) {
+  // Zero times an infinite divisor is NaN.
+  const V size = abs(fma(divisor, V{}, quotient));
+  return __builtin_expect(all_less(size, splat<V>(sizeof(LaneOf<V>) == 4 ? 0x1p21 : 0x1p50)), 1);
+}
+
+// Python's // and %.
+// 1. Rounding never carries a quotient past an integer, but it can carry it up to one. So the floor
+//    of the rounded quotient is right, or one too high.
+// 2. It is too high exactly if its remainder opposes y in sign, and fma gets that sign right.
+// 3. Python's % rounds fmod + y once. That is the same number as x - floor * y, which fma rounds.
+template <class V>
+DIVV3_INLINE Division<V> python_divmod(V dividend, V divisor, V quotient) {
+  if (!is_ordinary(divisor, quotient)) {
+    const V rest = exact_fmod(dividend, divisor);
+    return {python_floor_by_fmod(dividend, divisor),
+            opposes(rest, divisor) ? rest + divisor : rest};
+  }
+  const V guess = floor(quotient);
+  const V along_divisor = (V)((BitsOf<V>)fma(-guess, divisor, dividend) ^ sign_bits(divisor));
+  const V floored = guess - (V)((along_divisor < 0) & (BitsOf<V>)splat<V>(1));
+  const V rest = fma(-floored, divisor, dividend);
+  return {floored, (V)((BitsOf<V>)rest | ((rest == 0) & sign_bits(dividend)))};
+}
+
+// Step 1 of exact_fmod is all that an ordinary quotient needs.
+template <class V>
+DIVV3_INLINE V fmod(V dividend, V divisor, V quotient) {
+  if (!is_ordinary(divisor, quotient)) return exact_fmod(dividend, divisor);
+  const V size = abs(divisor), rest = fma(-trunc(abs(quotient)), size, abs(dividend));
+  return with_sign(rest + (V)((rest < 0) & (BitsOf<V>)size), dividend);
+}
+
+// The remainder is only given for Trunc and PythonFloor.
+template <Rounding rounding, class V>
+DIVV3_INLINE Division<V> round_quotient(V dividend, V divisor, V quotient) {
+  if constexpr (rounding == Rounding::None) {
+    return {quotient, V{}};
+  } else if constexpr (rounding == Rounding::Trunc) {
+    return {trunc(quotient), fmod(dividend, divisor, quotient)};
+  } else if constexpr (rounding == Rounding::Floor) {
+    return {floor(quotient), V{}};
+  } else if constexpr (rounding == Rounding::PythonFloor) {
+    return python_divmod(dividend, divisor, quotient);
+  } else {
+    static_assert(rounding == Rounding::Ceil);
+    return {-python_divmod(-dividend, divisor, -quotient).quotient, V{}};
+  }
+}
+
+}  // namespace
+}  // namespace divv3::kernels

@@ -1,0 +1,155 @@
+// What each arithmetic does to vectors of elements of type T.
+//
+//   PerLane<T, arithmetic>{}(left, right)     a vector of each operand
+//   ByOneInteger<T, ...>(divisor)(left)       one divisor for every lane, set up in advance
+//   ByOneFloat<T, ...>{divisor}(left)         a float32 that divides 16-bit floats
+//
+// Each gives Outputs. `PerLane::succeeded()` is false once it has met an integer zero divisor.
+#pragma once
+
+#include "cpu/arithmetic/complex_division.h"
+#include "cpu/arithmetic/float_division.h"
+#include "cpu/arithmetic/repeated_divisor.h"
+
+namespace divv3::kernels {
+namespace {
+
+template <class V, int count>
+struct Outputs {
+  V at[count];
+};
+
+template <Arithmetic arithmetic>
+constexpr Traits kOf = traits_of(arithmetic);
+
+template <class T, Arithmetic arithmetic, class V>
+DIVV3_INLINE Outputs<Elements<T>, kOf<arithmetic>.outputs()> yielded(Division<V> division) {
+  if constexpr (kOf<arithmetic>.yield == Yield::Quotient) {
+    return {{(Elements<T>)division.quotient}};
+  } else if constexpr (kOf<arithmetic>.yield == Yield::Remainder) {
+    return {{(Elements<T>)division.remainder}};
+  } else {
+    static_assert(kOf<arithmetic>.yield == Yield::QuotientAndRemainder);
+    return {{(Elements<T>)division.quotient, (Elements<T>)division.remainder}};
+  }
+}
+
+// Integers have no real quotient and one floor, which without a sign is also their trunc.
+template <class T>
+constexpr Rounding integer_rounding(Rounding rounding) {
+  switch (rounding) {
+    case Rounding::None:
+    case Rounding::Trunc: return std::is_signed_v<T> ? Rounding::Trunc : Rounding::Floor;
+    case Rounding::Floor:
+    case Rounding::PythonFloor: return Rounding::Floor;
+    case Rounding::Ceil: return Rounding::Ceil;
+  }
+  __builtin_unreachable();
+}
+
+template <class T, Arithmetic arithmetic>
+class DivideIntegers {
+  using U = Vec<std::make_unsigned_t<T>>;
+
+ public:
+  DIVV3_INLINE auto operator()(Vec<T> left, Vec<T> right) {
+    zeros_.show(right);
+    return yielded<T, arithmetic>(divider_((U)left, (U)right));
+  }
+  DIVV3_INLINE bool succeeded() const { return !zeros_.saw_zero(); }
+
+ private:
+  IntegerDivider<T, integer_rounding<T>(kOf<arithmetic>.rounding)> divider_;
+  ZeroWatch<T> zeros_;
+};
+
+template <class T, Arithmetic arithmetic, bool negative>
+class ByOneInteger {
+ public:
+  DIVV3_INLINE explicit ByOneInteger(T divisor) : divider_(divisor) {}
+  DIVV3_INLINE auto operator()(Vec<T> left) {
+    return yielded<T, arithmetic>(divider_((Vec<std::make_unsigned_t<T>>)left));
+  }
+
+ private:
+  RepeatedDivider<T, integer_rounding<T>(kOf<arithmetic>.rounding), negative> divider_;
+};
+
+template <Arithmetic arithmetic, class V>
+DIVV3_INLINE Division<V> divide_floats(V left, V right, V quotient) {
+  return round_quotient<kOf<arithmetic>.rounding>(left, right, quotient);
+}
+
+// In float32, rounded once at the end.
+template <class T, Arithmetic arithmetic>
+DIVV3_INLINE auto divide_16_bit_floats(U16 left, Pair<F32> right) {
+  const Pair<F32> wide = T::widen(left);
+  // Both divisions start before either result can take a branch.
+  const Pair<F32> quotient{wide.low / right.low, wide.high / right.high};
+  const Division<F32> low = divide_floats<arithmetic>(wide.low, right.low, quotient.low);
+  const Division<F32> high = divide_floats<arithmetic>(wide.high, right.high, quotient.high);
+  return yielded<T, arithmetic>(Division<U16>{T::narrow(low.quotient, high.quotient),
+                                              T::narrow(low.remainder, high.remainder)});
+}
+
+struct NeverFails {
+  DIVV3_INLINE bool succeeded() const { return true; }
+};
+
+template <class T, Arithmetic arithmetic>
+struct DivideFloats : NeverFails {
+  DIVV3_INLINE auto operator()(Elements<T> left, Elements<T> right) const {
+    if constexpr (kIs16BitFloat<T>) {
+      return divide_16_bit_floats<T, arithmetic>(left, T::widen(right));
+    } else if constexpr (kIsComplex<T>) {
+      static_assert(kOf<arithmetic>.is_true_division());
+      return Outputs<Elements<T>, 1>{{divide_complex(left, right)}};
+    } else {
+      return yielded<T, arithmetic>(divide_floats<arithmetic>(left, right, left / right));
+    }
+  }
+};
+
+template <class T, Arithmetic arithmetic>
+class ByOneFloat {
+ public:
+  // BFloat16::narrow could carry out of the lower half of a NaN that the caller chose.
+  DIVV3_INLINE explicit ByOneFloat(F32 divisor)
+      : divisor_(divisor == divisor ? divisor : splat<F32>(__builtin_nanf(""))) {}
+  DIVV3_INLINE auto operator()(U16 left) const {
+    return divide_16_bit_floats<T, arithmetic>(left, {divisor_, divisor_});
+  }
+
+ private:
+  F32 divisor_;
+};
+
+// Gives a bare mask, with lanes as wide as T.
+template <class T>
+struct IsGreater : NeverFails {
+  DIVV3_INLINE auto operator()(Elements<T> left, Elements<T> right) const {
+    if constexpr (kIs16BitFloat<T>) {
+      // Floats order as their sign and magnitude bits do; both zeros become 0.
+      using I16 = Vec<int16_t>;
+      const I16 left_size = (I16)left & 0x7FFF, right_size = (I16)right & 0x7FFF;
+      const auto ordered = [&](U16 bits, I16 size) DIVV3_INLINE_LAMBDA {
+        const I16 sign = (I16)bits >> 15;
+        return (size ^ sign) - sign;
+      };
+      const I16 larger_size = left_size > right_size ? left_size : right_size;
+      return (ordered(left, left_size) > ordered(right, right_size)) &
+             ~(larger_size > T::kInfinity);
+    } else {
+      return left > right;
+    }
+  }
+};
+
+template <class T, Arithmetic arithmetic>
+using PerLane =
+    std::conditional_t<!kOf<arithmetic>.divides(), IsGreater<T>,
+                       std::conditional_t<std::is_integral_v<T>, DivideIntegers<T, arithmetic>,
+                                          DivideFloats<T, arithmetic>>>;
+
+}  // namespace
+}  // namespace divv3::kernels

@@ -1,0 +1,225 @@
+// Integer division in floating point, which vector units have and which never traps.
+// Below, a is the dividend and b the divisor. Roundings are Trunc, Floor and Ceil.
+// The floating-point unit must round to nearest.
+#pragma once
+
+#include "cpu/arithmetic/elements.h"
+
+namespace divv3::kernels {
+namespace {
+
+// Note [Direct division]
+// With p bits of precision, rounding the float quotient to an integer is exact while |a| < 2^p:
+// 1. If a / b is an integer, it is below 2^p, so the float quotient is that integer.
+// 2. Otherwise a / b lies at least 1 / |b| from every integer.
+// 3. The float quotient is off by at most |a / b| * 2^-p, which is less than 1 / |b|. So it lies
+//    between the same two integers.
+
+template <Rounding rounding>
+DIVV3_INLINE I32 round_to_int(F32 value) {
+  if constexpr (rounding == Rounding::Trunc) {
+    return trunc_to_int(value);
+  } else if constexpr (rounding == Rounding::Floor) {
+    return floor_to_int(value);
+  } else {
+    static_assert(rounding == Rounding::Ceil);
+    return ceil_to_int(value);
+  }
+}
+
+// 8 and 16 bits, by Note [Direct division]. Each 32-bit lane holds several elements, which take
+// turns at its top: scaling both operands by one power of two keeps their quotient.
+template <class T, Rounding rounding>
+DIVV3_INLINE U32 divide_narrow(U32 dividend, U32 divisor) {
+  constexpr int bits = 8 * sizeof(T);
+  constexpr uint32_t mask = (1 << bits) - 1;
+  U32 result{};
+#pragma GCC unroll 4
+  for (int shift = 0; shift < 32; shift += bits) {
+    const auto field = [shift](U32 packed) DIVV3_INLINE_LAMBDA {
+      constexpr int top = 32 - bits;
+      return to_float<F32>((I32)(std::is_signed_v<T> ? packed << (top - shift) & mask << top
+                                 : shift == top      ? packed >> top
+                                                     : packed & mask << shift));
+    };
+    result |= ((U32)round_to_int<rounding>(field(dividend) / field(divisor)) & mask) << shift;
+  }
+  return result;
+}
+
+// Doubles in [2^52, 2^53) lie 1 apart, so adding 1.5 * 2^52 to an integer below 2^51 in size puts
+// it into the lowest bits of the sum. That converts both ways with one addition.
+constexpr double kIntegerBits = 0x1.8p52;
+
+DIVV3_INLINE U64 bits_of(double value) { return (U64)splat<F64>(value); }
+
+DIVV3_INLINE F64 small_to_double(U64 value) {
+  return (F64)(value + bits_of(kIntegerBits)) - kIntegerBits;
+}
+
+DIVV3_INLINE U64 small_to_integer(F64 value) {
+  return (U64)(value + kIntegerBits) - bits_of(kIntegerBits);
+}
+
+template <class T>
+DIVV3_INLINE bool fit_a_double(U64 dividend, U64 divisor) {
+  constexpr uint64_t offset = std::is_signed_v<T> ? uint64_t{1} << 50 : 0;
+  return !any((I64)(((dividend + offset) | (divisor + offset)) >> 51) > 0);
+}
+
+// Small 64-bit integers, by Note [Direct division].
+template <Rounding rounding>
+DIVV3_INLINE Division<U64> divide_in_double(U64 dividend, U64 divisor) {
+  const F64 a = small_to_double(dividend), b = small_to_double(divisor), real = a / b;
+  const F64 quotient = rounding == Rounding::Trunc   ? trunc(real)
+                       : rounding == Rounding::Floor ? floor(real)
+                                                     : ceil(real);
+  return {small_to_integer(quotient), small_to_integer(fma(-quotient, b, a))};
+}
+
+// Note [Estimate and correction]
+// For n-bit integers in n-bit floats with p bits of precision (32 and 24, or 64 and 53):
+// 1. The estimate e is the integer nearest to a times the reciprocal of b. That takes four
+//    roundings, so e is off by about 1/2 + |a / b| * 2^(2 - p) at most.
+// 2. So the remainder r = a - e * b is at most |b| / 2 + 2^(n + 2 - p) in size. It fits n bits, and
+//    wrapping arithmetic gives it exactly. What is left to find is the rounding of r / b.
+// 3. f = (r +- 1/2) / b is never an integer: it lies at least 1 / (2 |b|) from each. With the sign
+//    that moves f up, floor(f) = floor(r / b). With the other, floor(f) + 1 = ceil(r / b).
+// 4. The computed f is off by less than |f| * 2^(3 - p). While |r| < 2^(p - 5) that is below
+//    1 / (2 |b|), so its floor is right. By step 2, a larger r means that |f| < 3/4; then the floor
+//    depends on the sign of f alone, which no rounding changes.
+// Trunc is floor for a positive quotient and ceil for a negative one.
+
+// f of step 3. `dividend` lends its sign.
+template <Rounding rounding, class F>
+DIVV3_INLINE F nudged_fraction(F remainder, F reciprocal, F dividend) {
+  const F nudge = rounding == Rounding::Trunc
+                      ? reciprocal * with_sign(splat<F>(0.5), dividend)
+                      : abs(reciprocal) * splat<F>(rounding == Rounding::Floor ? 0.5 : -0.5);
+  return fma(remainder, reciprocal, nudge);
+}
+
+// The + 1 of step 3. `product` has the quotient's sign.
+template <Rounding rounding, class U, class F>
+DIVV3_INLINE U plus_one_if_nudged_down(U floored, F product) {
+  if constexpr (rounding == Rounding::Trunc)
+    return floored + ((U)product >> (8 * sizeof(LaneOf<U>) - 1));
+  return rounding == Rounding::Ceil ? floored + 1 : floored;
+}
+
+// Note [Estimate and correction], for lanes that convert to and from floats in one step.
+template <class T, Rounding rounding, class U>
+DIVV3_INLINE U divide_by_estimate(U dividend, U divisor) {
+  using F = Vec<std::conditional_t<sizeof(T) == 4, float, double>>;
+  using I = Vec<std::make_signed_t<T>>;
+  constexpr bool is_signed = std::is_signed_v<T>;
+  const F reciprocal = 1 / to_float<F>((I)divisor);
+  const F rounded = to_float<F>((I)(is_signed ? dividend : dividend >> 1));
+  const F product = (is_signed ? rounded : rounded + rounded) * reciprocal;
+  const U estimate = (U)nearest_to_int(product);
+  const F remainder = to_float<F>((I)(dividend - estimate * divisor));
+  const U result = plus_one_if_nudged_down<rounding>(
+      estimate + (U)floor_to_int(nudged_fraction<rounding>(remainder, reciprocal, rounded)),
+      product);
+  if constexpr (is_signed) return result;
+  // The conversions are signed, so they fail for the divisor 1 and for one with its top bit set.
+  const U by_large = rounding == Rounding::Ceil ? -(U)(dividend != 0) - (U)(dividend > divisor)
+                                                : -(U)(dividend >= divisor);
+  return divisor == 1 ? dividend : (I)divisor < 0 ? by_large : result;
+}
+
+// An integer as the exact sum of two doubles: its upper 32 bits less 2^52, and its lower plus 2^52.
+template <class T>
+DIVV3_INLINE Pair<F64> as_two_doubles(U64 value) {
+  constexpr double zero = 0x1p84 + (std::is_signed_v<T> ? 0x1p63 : 0);
+  return {(F64)shuffle<Blend>((U32)value, (U32)bits_of(0x1p52)),
+          (F64)((value >> 32) ^ bits_of(zero)) - (zero + 0x1p52)};
+}
+
+// Note [Estimate and correction], for 64 bits without conversions or integer multiplication.
+// b is the exact sum of its rounding and that rounding's error (Dekker's Fast2Sum). So two fma give
+// r exactly, unless it is near 2^52 or above; there, by step 4, only its sign matters.
+template <class T, Rounding rounding>
+DIVV3_INLINE U64 divide_by_estimate_in_halves(U64 dividend, U64 divisor) {
+  const Pair<F64> a = as_two_doubles<T>(dividend), b = as_two_doubles<T>(divisor);
+  const F64 b_rounded = b.high + b.low;
+  const F64 b_error = b.low - (b_rounded - b.high);
+  const F64 reciprocal = 1 / b_rounded;
+  const F64 rounded = a.high + a.low;
+  const F64 product = rounded * reciprocal;
+  const F64 estimate = nearest(product);
+  const F64 remainder = fma(-estimate, b_rounded, a.high) + fma(-estimate, b_error, a.low);
+  const F64 correction = floor(nudged_fraction<rounding>(remainder, reciprocal, rounded));
+
+  // The estimate may need 64 bits, so its multiple of 2^32 is converted apart. The offset in
+  // kHighBits cancels the bits of kIntegerBits (0x43380000 << 32), which `low` brings along.
+  constexpr double kHighBits = (kIntegerBits - 0x43380000) * 0x1p32;
+  const F64 high = estimate + kHighBits;
+  const F64 low = estimate - (high - (kHighBits + kIntegerBits));
+  return plus_one_if_nudged_down<rounding>(((U64)high << 32) + (U64)(low + correction), product);
+}
+
+// Tests for a shortcut for small operands, such as indices. Large operands have large neighbours,
+// so after a failure it rests, which also spares mixed data a mispredicted branch per vector.
+class Shortcut {
+ public:
+  template <class Test>
+  DIVV3_INLINE bool applies(Test test) {
+    if (resting_ == 0) {
+      if (test()) return true;
+      resting_ = 32;
+    }
+    --resting_;
+    return false;
+  }
+
+ private:
+  int resting_ = 0;
+};
+
+// Divides each lane by its own divisor. MIN / -1 wraps, and a zero divisor gives some value.
+template <class T, Rounding rounding>
+class IntegerDivider {
+  using U = Vec<std::make_unsigned_t<T>>;
+
+ public:
+  DIVV3_INLINE Division<U> operator()(U dividend, U divisor) {
+    U quotient;
+    if constexpr (sizeof(T) <= 2) {
+      quotient = (U)divide_narrow<T, rounding>((U32)dividend, (U32)divisor);
+    } else if constexpr (sizeof(T) == 4 || kHas64BitArithmetic) {
+      quotient = divide_by_estimate<T, rounding>(dividend, divisor);
+    } else {
+      const auto are_small = [&]()
+                                 DIVV3_INLINE_LAMBDA { return fit_a_double<T>(dividend, divisor); };
+      if (shortcut_.applies(are_small)) return divide_in_double<rounding>(dividend, divisor);
+      quotient = divide_by_estimate_in_halves<T, rounding>(dividend, divisor);
+    }
+    return {quotient, dividend - multiply_low(quotient, divisor)};
+  }
+
+ private:
+  Shortcut shortcut_;
+};
+
+// Notices a zero among the divisors that it is shown.
+template <class T>
+class ZeroWatch {
+  using U = Vec<std::make_unsigned_t<T>>;
+
+ public:
+  DIVV3_INLINE void show(Vec<T> values) {
+    if constexpr (sizeof(T) < 8 || kHas64BitArithmetic) {
+      least_ = (U)values < least_ ? (U)values : least_;
+    } else {
+      least_ &= ~(U)(values == 0);
+    }
+  }
+  DIVV3_INLINE bool saw_zero() const { return any(least_ == 0); }
+
+ private:
+  U least_ = ~U{};
+};
+
+}  // namespace
+}  // namespace divv3::kernels

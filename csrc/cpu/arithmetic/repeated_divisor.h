@@ -1,0 +1,143 @@
+// Division by one integer as a multiply and shifts: Granlund and Montgomery, "Division by
+// Invariant Integers using Multiplication" (1994), section 4. Signs are taken off and put back.
+#pragma once
+
+#include "cpu/arithmetic/integer_division.h"
+
+namespace divv3::kernels {
+namespace {
+
+// The upper half of each lane's product with `factor`.
+template <class U>
+DIVV3_INLINE Vec<U> multiply_high_by(Vec<U> value, U factor) {
+  if constexpr (sizeof(U) == 2) {
+    return multiply_high(value, splat<U16>(factor));
+  } else if constexpr (sizeof(U) == 4) {
+    const U64 pairs = (U64)value, wide = splat<U64>(factor);
+    return shuffle<Blend>((U32)(multiply_low_halves(pairs, wide) >> 32),
+                          (U32)multiply_low_halves(pairs >> 32, wide));
+  } else {
+    const U64 low = splat<U64>(factor), high = splat<U64>(factor >> 32), upper = value >> 32;
+    const U64 middle = multiply_low_halves(upper, low) + (multiply_low_halves(value, low) >> 32);
+    const U64 carry = multiply_low_halves(value, high) + (U64)shuffle<Blend>((U32)middle, U32{});
+    return multiply_low_halves(upper, high) + (middle >> 32) + (carry >> 32);
+  }
+}
+
+// For n-bit lanes, with l = ceil(log2(d)) and m = floor(2^(n + l) / d) + 1, the quotient of v is
+// m * v >> (n + l): theorem 4.2 of the paper. m has n + 1 bits, so `factor_` is m - 2^n.
+template <class U>
+class UnsignedDivisor {
+  using Wide = std::conditional_t<sizeof(U) == 8, unsigned __int128, uint64_t>;
+
+ public:
+  DIVV3_INLINE explicit UnsignedDivisor(U divisor)
+      : log_(divisor == 1 ? 0 : 64 - __builtin_clzll(divisor - 1)),
+        factor_((((Wide{1} << log_) - divisor) << 8 * sizeof(U)) / divisor + 1) {}
+
+  DIVV3_INLINE Vec<U> divide(Vec<U> value) const {
+    const Vec<U> high = multiply_high_by(value, factor_);
+    // The sum is halved first, because it could overflow.
+    return log_ == 0 ? value : (high + ((value - high) >> 1)) >> (log_ - 1);
+  }
+
+  // A signed value's size is at most half the unsigned range, so the sum cannot overflow.
+  DIVV3_INLINE Vec<U> divide_size(Vec<U> size) const {
+    return (multiply_high_by(size, factor_) + size) >> log_;
+  }
+
+  // For 64-bit lanes, where the values and the divisor fit 32 bits. Dropping the lower half of
+  // m - 1 gives the m - 1 of n = 32, so one multiplication does the work of four.
+  DIVV3_INLINE Vec<U> divide_small(Vec<U> value) const {
+    const U64 factor = splat<U64>(((factor_ - 1) >> 32) + 1);
+    return ((multiply_low_halves(value, factor) >> 32) + value) >> log_;
+  }
+
+ private:
+  int log_;
+  U factor_;
+};
+
+// Bytes need no shift or sum. With m = ceil(2^16 / d), m * v / 2^16 exceeds v / d by less than
+// v / 2^16, which is below 1 / d as v * d < 2^16. So it does not reach the next integer.
+template <>
+class UnsignedDivisor<uint8_t> {
+ public:
+  DIVV3_INLINE explicit UnsignedDivisor(uint8_t divisor) : factor_(0xFFFF / divisor + 1) {}
+
+  DIVV3_INLINE U8 divide(U8 value) const {
+    if (factor_ == 0) return value;  // 2^16, for the divisor 1
+    const U16 lower = multiply_high_by<uint16_t>((U16)value & 0x00FF, factor_);
+    // An upper byte stands for 256 v, so its quotient comes out in the upper byte.
+    const U16 upper = multiply_high_by<uint16_t>((U16)value & 0xFF00, factor_);
+    return (U8)(lower | (upper & 0xFF00));
+  }
+  DIVV3_INLINE U8 divide_size(U8 size) const { return divide(size); }
+
+ private:
+  uint16_t factor_;
+};
+
+// Divides every lane by one divisor, which must not be zero. `negative` is its sign.
+template <class T, Rounding rounding, bool negative>
+class RepeatedDivider {
+  using Lane = std::make_unsigned_t<T>;
+  using U = Vec<Lane>;
+
+ public:
+  DIVV3_INLINE explicit RepeatedDivider(T divisor)
+      : divisor_(divisor), size_(negative ? Lane{0} - divisor_ : divisor_), by_size_(size_) {}
+
+  DIVV3_INLINE Division<U> operator()(U dividend) {
+    const U quotient = divide(dividend);
+    if constexpr (sizeof(T) == 8 && rounding == Rounding::Floor && !negative) {
+      if (fits_32_bits()) {  // and so does the remainder, which is not negative
+        const U product = multiply_low_halves(quotient, splat<U>(divisor_));
+        return {quotient, (dividend - product) & 0xFFFFFFFF};
+      }
+    }
+    return {quotient, dividend - multiply_low(quotient, splat<U>(divisor_))};
+  }
+
+ private:
+  DIVV3_INLINE bool fits_32_bits() const { return size_ <= 0xFFFFFFFF; }
+
+  // Masks are 0 or -1, so `value ^ mask` is ~value where the mask is set, which is -value - 1.
+  DIVV3_INLINE U divide(U dividend) {
+    const Vec<T> value = (Vec<T>)dividend;
+    if constexpr (std::is_unsigned_v<T> && rounding == Rounding::Ceil) {
+      // Above zero, ceil(n / d) is (n - 1) / d + 1.
+      const U above = (U)(value != 0);
+      return divide_size(dividend + above) - above;
+    } else if constexpr (std::is_unsigned_v<T>) {
+      return divide_size(dividend);
+    } else if constexpr (rounding == Rounding::Trunc) {
+      const U below = (U)(value < 0);
+      const U size = divide_size((dividend ^ below) - below) ^ below;
+      return negative ? below - size : size - below;
+    } else {
+      // Below zero, floor(n / d) is ~(~n / d) for a positive d. And ceil(n / d) is -floor(-n / d).
+      constexpr bool negates = negative != (rounding == Rounding::Ceil);
+      const U below = (U)(negates ? value > 0 : value < 0);
+      const U size = divide_size((negates ? -dividend : dividend) ^ below);
+      return rounding == Rounding::Ceil ? -(size ^ below) : size ^ below;
+    }
+  }
+
+  DIVV3_INLINE U divide_size(U size) {
+    if constexpr (sizeof(T) == 8) {
+      const auto is_small = [&]() DIVV3_INLINE_LAMBDA {
+        return fits_32_bits() && !any((I64)(size >> 32) > 0);
+      };
+      if (shortcut_.applies(is_small)) return by_size_.divide_small(size);
+    }
+    return std::is_signed_v<T> ? by_size_.divide_size(size) : by_size_.divide(size);
+  }
+
+  Lane divisor_, size_;
+  UnsignedDivisor<Lane> by_size_;
+  Shortcut shortcut_;
+};
+
+}  // namespace
+}  // namespace divv3::kernels

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "rules/call.h"
+
+namespace divv3::cpu {
+
+// Both return false if they met an integer zero divisor, and leave it to the caller to say so.
+// `out` is then untouched.
+[[nodiscard]] bool try_compute(const Call& call, Results& results);
+[[nodiscard]] bool try_compute_into(const Call& call, const at::Tensor& out);
+
+}  // namespace divv3::cpu

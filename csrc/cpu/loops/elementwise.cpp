@@ -1,0 +1,246 @@
+#include "cpu/loops/elementwise.h"
+
+#include <atomic>
+#include <optional>
+
+#include "cpu/loops/huge_pages.h"
+#include "cpu/loops/threads.h"
+#include "cpu/loops/tile_access.h"
+
+namespace divv3::cpu {
+namespace {
+
+// A result this large pushes itself out of the cache, so reading it in before writing is waste.
+constexpr size_t kStreamedResultBytes = 16 << 20;
+constexpr int64_t kStreamedRowBytes = 16 << 10;  // each row ends in a fence
+
+// Whether both hold their elements in one run and in the same order.
+bool runs_with(const at::Tensor& out, const at::Tensor& input) {
+  if (input.numel() != out.numel()) return false;
+  if (out.is_contiguous() && input.is_contiguous()) return true;
+  return input.sizes() == out.sizes() && input.strides() == out.strides() &&
+         out.is_non_overlapping_and_dense();
+}
+
+// Whether two shapes agree from these sizes on, until they make up `count` elements.
+template <class Sizes>
+bool covers(int64_t count, Sizes own, Sizes all) {
+  for (int64_t covered = 1; covered != count; covered *= *own++) {
+    if (*own != *all++) return false;
+  }
+  return true;
+}
+
+// 4K aliasing: a load waits for a recent store whose address has the same lowest 12 bits. Going
+// forward, that happens at every step if the output starts a little later in its page than an
+// input, as the next allocation often does. Small blocks that each ran backward would defeat
+// prefetching.
+bool should_run_backward(const kernels::Rows& rows) {
+  const Block& out = rows.out[0];
+  const auto trails_out = [&](const Block& input) {
+    const uintptr_t lead =
+        reinterpret_cast<uintptr_t>(out.data) - reinterpret_cast<uintptr_t>(input.data);
+    return input.column_stride == out.column_stride &&
+           (rows.rows == 1 || input.row_stride == out.row_stride) && (lead - 1) % 4096 < 512;
+  };
+  return rows.rows * rows.columns * out.column_stride >= 64 << 10 &&
+         (trails_out(rows.left) || trails_out(rows.right));
+}
+
+// The loop's operands are the two inputs and then the outputs.
+enum LoopOperand { kLeft, kRight, kFirstOutput };
+
+class Job {
+ public:
+  Job(const Elementwise& work, c10::ArrayRef<at::Tensor> outputs, Destination destination)
+      : work_(work),
+        outputs_(outputs),
+        tensors_{work.left.tensor, work.right.tensor},
+        operands_(kFirstOutput + outputs.size()),
+        count_(outputs[0].numel()),
+        kernel_(active_kernels().row_kernel(element_of(work.dtype), work.arithmetic)),
+        divides_integers_(traits_of(work.arithmetic).divides() &&
+                          c10::isIntegralType(work.dtype, false)),
+        in_size_(c10::elementSize(work.dtype)),
+        out_size_(outputs[0].element_size()) {
+    // The outputs come first: asking to write can move a copy-on-write tensor.
+    for (int i = kFirstOutput; i < operands_; ++i) {
+      tensors_[i] = &outputs[i - kFirstOutput];
+      memory_[i] = Memory::to_write(*tensors_[i]);
+    }
+    memory_[kLeft] = memory_of(work.left);
+    memory_[kRight] = memory_of(work.right);
+    const char* const out = memory_[kFirstOutput].data;
+    // A mask is too small a share of a wide comparison's bytes to gain from streaming.
+    stream_ = destination == Destination::Existing && in_size_ == out_size_ &&
+              outputs[0].nbytes() >= kStreamedResultBytes && out != memory_[kLeft].data &&
+              out != memory_[kRight].data;
+    const bool uses_divider =
+        traits_of(work.arithmetic).divides() && !(divides_integers_ && !work.right.tensor);
+    grain_ = uses_divider ? divider_grain_size(in_size_) : grain_size(in_size_);
+  }
+
+  bool run() {
+    if (!run_flat() && !run_small_broadcast()) run_tiles(loop_nest());
+    return no_zero_;
+  }
+
+ private:
+  Memory memory_of(const Input& input) const {
+    if (input.tensor) return Memory::to_read(*input.tensor, work_.dtype);
+    return {const_cast<char*>(input.number.bytes), work_.dtype};
+  }
+
+  bool is_single(int operand) const {
+    return !tensors_[operand] || tensors_[operand]->numel() == 1;
+  }
+
+  // Setting up a TensorIterator takes longer than dividing a thousand elements.
+  bool run_flat() {
+    int64_t steps[kMostOperands];
+    bool holds_values = true;
+    for (int i = 0; i < operands_; ++i) {
+      const bool repeats = i < kFirstOutput && is_single(i) && (i == kRight || count_ > 1);
+      if (!repeats && tensors_[i] && !runs_with(outputs_[0], *tensors_[i])) return false;
+      steps[i] = repeats ? 0 : memory_[i].size;
+      holds_values &= memory_[i].holds_values();
+    }
+    if (!holds_values || (steps[kLeft] == 0 && steps[kRight] == 0)) {
+      LoopNest nest;
+      nest.sizes = {count_};
+      for (int i = 0; i < operands_; ++i) nest.strides.push_back({steps[i]});
+      run_tiles(std::move(nest));
+      return true;
+    }
+    share_out(count_, grain_, [&](int64_t begin, int64_t end) {
+      run_kernel([&](int i) { return Block{memory_[i].data + begin * steps[i], steps[i], 0}; },
+                 end - begin, 1, stream_);
+    });
+    return true;
+  }
+
+  // The commonest broadcasts: `right` spans the last dimensions of the result, or the first.
+  bool run_small_broadcast() {
+    if (count_ > grain_ || is_single(kLeft) || is_single(kRight)) return false;
+    if (tensors_[kLeft]->numel() != count_) return false;
+    for (int i = 0; i < operands_; ++i) {
+      if (!tensors_[i]->is_contiguous()) return false;
+    }
+    const int64_t divisors = tensors_[kRight]->numel();
+    const auto own = tensors_[kRight]->sizes(), all = outputs_[0].sizes();
+    const bool is_row = covers(divisors, own.rbegin(), all.rbegin());
+    if (!is_row && !(own.size() == all.size() && covers(divisors, own.begin(), all.begin())))
+      return false;
+    const int64_t columns = is_row ? divisors : count_ / divisors;
+    LoopNest nest;
+    nest.sizes = {columns, count_ / columns};
+    for (int i = 0; i < operands_; ++i) {
+      const int64_t size = memory_[i].size;
+      nest.strides.push_back(i != kRight ? c10::DimVector{size, columns * size}
+                             : is_row    ? c10::DimVector{size, 0}
+                                         : c10::DimVector{0, size});
+    }
+    run_tiles(std::move(nest));
+    return true;
+  }
+
+  // TensorIterator orders the dimensions by the outputs' strides, and merges those that it can.
+  LoopNest loop_nest() const {
+    at::TensorIteratorConfig config;
+    config.set_check_mem_overlap(false).check_all_same_dtype(false).resize_outputs(false);
+    for (const at::Tensor& output : outputs_) config.add_output(output);
+    for (const int i : {kLeft, kRight}) {
+      if (tensors_[i]) config.add_const_input(*tensors_[i]);
+    }
+    const at::TensorIterator iterator = config.build();
+    LoopNest nest;
+    nest.sizes = iterator.shape();
+    nest.strides.resize(kFirstOutput, c10::DimVector(iterator.ndim(), 0));
+    int index = 0;
+    while (index < iterator.noutputs()) nest.strides.emplace_back(iterator.strides(index++));
+    for (const int i : {kLeft, kRight}) {
+      if (tensors_[i]) nest.strides[i] = iterator.strides(index++);
+    }
+    return nest;
+  }
+
+  void run_tiles(LoopNest nest) {
+    // A repeated integer divisor takes a set-up in each row, which then makes it cheap.
+    const bool sets_up = divides_integers_ && nest.strides[kRight][0] == 0;
+    const bool fills_vectors = nest.sizes[0] * out_size_ % active_kernels().vector_bytes == 0;
+    const int widest = std::max({in_size_, memory_[kLeft].size, memory_[kRight].size});
+    Tiling tiling(std::move(nest), widest, fills_vectors && !sets_up);
+
+    const auto repeats = [&](int i) { return memory_[i].holds_values() && tiling.is_repeated(i); };
+    const bool reads_gaps = in_size_ >= kernels::kNarrowestStrided && !sets_up && tiling.is_plain();
+    bool in_place[kMostOperands];
+    for (int i = 0; i < operands_; ++i) {
+      in_place[i] = memory_[i].holds_values() &&
+                    (tiling.is_contiguous(i, memory_[i].size) ||
+                     (i < kFirstOutput && reads_gaps && tiling.column_stride(i) != 0));
+    }
+    in_place[kRight] |= repeats(kRight);
+    in_place[kLeft] |= repeats(kLeft) && !repeats(kRight);
+    if (std::all_of(in_place, in_place + operands_, [](bool lies_well) { return lies_well; })) {
+      // Several tiles for each thread even out their shares.
+      const int64_t threads = count_ > grain_ ? at::get_num_threads() : 1;
+      tiling.enlarge_tiles(threads == 1 ? count_ : count_ / (8 * threads));
+    }
+
+    const int64_t tiles = tiling.tile_count();
+    const int64_t grain =
+        count_ <= grain_ ? tiles : std::max<int64_t>(grain_ / (count_ / tiles), 1);
+    share_out(tiles, grain, [&](int64_t begin, int64_t end) {
+      std::optional<TileAccess> access[kFirstOutput + kMostOutputs];
+      for (int i = 0; i < operands_; ++i) access[i].emplace(tiling, i, memory_[i], in_place[i]);
+      tiling.for_each_tile(begin, end, [&](const Tile& tile) {
+        const int64_t rows = tiling.merges_rows() ? 1 : tile.rows;
+        const int64_t columns = tiling.merges_rows() ? tile.columns * tile.rows : tile.columns;
+        run_kernel(
+            [&](int i) {
+              return i < kFirstOutput ? access[i]->read(tile) : access[i]->target(tile);
+            },
+            columns, rows,
+            stream_ && in_place[kFirstOutput] && columns * out_size_ >= kStreamedRowBytes);
+        for (int i = kFirstOutput; i < operands_; ++i) access[i]->write_back(tile);
+      });
+    });
+  }
+
+  template <class BlockOf>
+  void run_kernel(BlockOf block_of, int64_t columns, int64_t rows, bool stream) {
+    kernels::Rows work{
+        {}, block_of(kLeft), block_of(kRight), columns, rows, work_.right_is_float, stream};
+    for (int i = kFirstOutput; i < operands_; ++i) work.out[i - kFirstOutput] = block_of(i);
+    work.backward = !stream && should_run_backward(work);
+    if (!kernel_(work)) no_zero_.store(false, std::memory_order_relaxed);
+  }
+
+  const Elementwise& work_;
+  const c10::ArrayRef<at::Tensor> outputs_;
+  const at::Tensor* tensors_[kFirstOutput + kMostOutputs];  // null for a number
+  Memory memory_[kFirstOutput + kMostOutputs];
+  const int operands_;
+  const int64_t count_;
+  const kernels::RowKernel kernel_;
+  const bool divides_integers_;
+  const int in_size_, out_size_;
+  bool stream_;
+  int64_t grain_;
+  std::atomic<bool> no_zero_{true};
+};
+
+static_assert(kFirstOutput + kMostOutputs <= kMostOperands);
+
+}  // namespace
+
+bool run_elementwise(const Elementwise& work, c10::ArrayRef<at::Tensor> outputs,
+                     Destination destination) {
+  if (outputs[0].numel() == 0) return true;
+  if (destination == Destination::Fresh) {
+    for (const at::Tensor& output : outputs) advise_huge_pages(output);
+  }
+  return Job(work, outputs, destination).run();
+}
+
+}  // namespace divv3::cpu

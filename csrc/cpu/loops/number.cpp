@@ -1,0 +1,40 @@
+#include "cpu/loops/number.h"
+
+#include <c10/core/ScalarType.h>
+
+#include <cstring>
+
+namespace divv3::cpu {
+namespace {
+
+// Scalar::to refuses a float that overflows; a tensor's conversion makes it infinite.
+template <class T>
+T convert(const c10::Scalar& value) {
+  if (value.isComplex()) return c10::convert<T>(value.toComplexDouble());
+  if (value.isFloatingPoint()) return c10::convert<T>(value.toDouble());
+  return value.toDouble() < 0 ? c10::convert<T>(value.toLong()) : c10::convert<T>(value.toUInt64());
+}
+
+}  // namespace
+
+kernels::Element element_of(c10::ScalarType dtype) {
+#define DIVV3_CASE(name) \
+  case c10::ScalarType::name: return kernels::Element::name;
+  switch (dtype) {
+    DIVV3_DTYPES(DIVV3_CASE)
+    default: TORCH_INTERNAL_ASSERT(false, "no kernel for ", dtype);
+  }
+#undef DIVV3_CASE
+}
+
+Number::Number(const c10::Scalar& value, c10::ScalarType dtype) {
+  const auto hold = [this](auto converted) { std::memcpy(bytes, &converted, sizeof converted); };
+#define DIVV3_CASE(name)                                                                        \
+  case kernels::Element::name:                                                                  \
+    hold(convert<typename c10::impl::ScalarTypeToCPPType<c10::ScalarType::name>::type>(value)); \
+    break;
+  switch (element_of(dtype)) { DIVV3_DTYPES(DIVV3_CASE) }
+#undef DIVV3_CASE
+}
+
+}  // namespace divv3::cpu

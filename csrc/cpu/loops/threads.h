@@ -1,0 +1,30 @@
+#pragma once
+
+#include <ATen/Parallel.h>
+
+#include "cpu/loops/float_environment.h"
+
+namespace divv3::cpu {
+
+// The fewest elements worth sharing between threads. The kernels run near the speed of the cache,
+// so it is bytes that count, and waking a thread costs what some 100 KiB do.
+inline int64_t grain_size(int64_t element_size) { return (256 << 10) / element_size; }
+
+// The divider takes as long over a narrow element as over a float.
+inline int64_t divider_grain_size(int64_t element_size) {
+  return grain_size(std::max<int64_t>(element_size, sizeof(float)));
+}
+
+// at::parallel_for from 0 to `count`, with this thread's floating-point environment on every
+// thread.
+template <class Function>
+void share_out(int64_t count, int64_t grain, const Function& function) {
+  if (count <= grain) return function(0, count);
+  const uint32_t environment = FloatEnvironment::current();
+  at::parallel_for(0, count, grain, [&](int64_t begin, int64_t end) {
+    const FloatEnvironmentGuard guard(environment);
+    function(begin, end);
+  });
+}
+
+}  // namespace divv3::cpu

@@ -1,0 +1,130 @@
+// CANN's rules: one dtype, rank 8 at most, and a destination that fits exactly.
+#include "rules/dimension_order.h"
+#include "rules/numbers.h"
+#include "rules/operands.h"
+#include "rules/overlap.h"
+#include "rules/rules.h"
+#include "rules/sizes.h"
+
+namespace divv3 {
+namespace cann_rules {
+namespace {
+
+constexpr int64_t kMaxRank = 8;
+
+void check_tensor(const char* name, const char* argument, const at::Tensor& tensor) {
+  check_strided(name, argument, tensor);
+  TORCH_CHECK(tensor.dim() <= kMaxRank, name, ": ", argument, " has rank ", tensor.dim(),
+              ", but at most ", kMaxRank, " is supported");
+}
+
+void check_dtype(const Invocation& given, const Traits& traits, at::ScalarType dtype) {
+  const char* name = given.op.name;
+  TORCH_CHECK(is_supported(dtype), name, ": self has dtype ", dtype_name(dtype),
+              ", which is not supported");
+  if (!c10::isComplexType(dtype)) return;
+  TORCH_CHECK(traits.divides(), name, ": self has dtype ", dtype_name(dtype),
+              ", which has no order");
+  TORCH_CHECK(traits.is_true_division(), name, ": mode must be 0 (real) for dtype ",
+              dtype_name(dtype), ", but is ", given.mode);
+}
+
+void check_number(Call& call) {
+  const char* name = call.op.name;
+  const Operand& number = call.other;
+  if (!c10::isIntegralType(call.dtype, false)) {
+    TORCH_CHECK(c10::isComplexType(call.dtype) || !c10::isComplexType(number.dtype()), name,
+                ": other must be real for dtype ", dtype_name(call.dtype), ", but is ",
+                number_text(number));
+    if (call.traits().divides() && c10::isReducedFloatingType(call.dtype))
+      call.other_dtype = at::kFloat;
+    return;
+  }
+  TORCH_CHECK(c10::isIntegralType(number.dtype(), true), name,
+              ": other must be an integer for dtype ", dtype_name(call.dtype), ", but is ",
+              number_text(number));
+  if (call.traits().divides()) {
+    check_number_fits(name, "other", number, call.dtype);
+  } else if (number.value() && !number_fits(*number.value(), call.dtype)) {
+    call.known_answer = number.value()->toDouble() < 0;
+  }
+}
+
+Call check(const Invocation& given) {
+  const char* name = given.op.name;
+  const Arithmetic arithmetic = given.arithmetic();
+  TORCH_CHECK(given.self.tensor(), name, ": self must be a tensor, but is a number");
+  check_tensor(name, "self", *given.self.tensor());
+  const at::ScalarType dtype = given.self.dtype();
+  check_dtype(given, traits_of(arithmetic), dtype);
+  if (const at::Tensor* other = given.other.tensor()) {
+    check_tensor(name, "other", *other);
+    TORCH_CHECK(other->scalar_type() == dtype, name, ": self has dtype ", dtype_name(dtype),
+                ", but other has ", dtype_name(other->scalar_type()), "; convert one of them");
+  }
+  Call call{given.op,
+            arithmetic,
+            given.self,
+            given.other,
+            dtype,
+            dtype,
+            broadcast_shape(given),
+            common_device(given)};
+  if (given.other.is_number()) check_number(call);
+  return call;
+}
+
+bool check_destination(const Call& call, const at::Tensor& destination, Form form) {
+  const char* name = call.op.name;
+  const char* argument = form == Form::Out ? "out" : "self";
+  TORCH_CHECK(destination.scalar_type() == call.result_dtype(), name, ": out must have dtype ",
+              dtype_name(call.result_dtype()), ", but has ", dtype_name(destination.scalar_type()));
+  check_strided(name, argument, destination);
+  check_device(call, argument, destination);
+  if (has_result_shape(call, destination)) {
+    check_no_overlap(call, argument, destination);
+    return true;
+  }
+  TORCH_CHECK(form == Form::Out && is_empty(destination), name, ": ", argument, " has shape ",
+              destination.sym_sizes(), ", but the result has shape ",
+              c10::SymIntArrayRef(call.shape));
+  // Once it has grown, it could cover or move an input's elements.
+  const auto is_shared = [&](const at::Tensor& input) {
+    return shares_storage(destination, input);
+  };
+  TORCH_CHECK(!any_tensor(call, is_shared), name, ": out of shape ", destination.sym_sizes(),
+              " cannot be resized, because it shares memory with an input");
+  return true;
+}
+
+// Zero when `tensor` is broadcast along either of these dimensions of the result.
+int compare_dimensions(const at::Tensor& tensor, int64_t rank, int64_t first, int64_t second) {
+  const int64_t missing = rank - tensor.dim();
+  if (first < missing || second < missing) return 0;
+  const auto sizes = tensor.sym_sizes(), strides = tensor.sym_strides();
+  for (const int64_t dim : {first - missing, second - missing}) {
+    if (known_equal(sizes[dim], 1) || known_equal(strides[dim], 0)) return 0;
+  }
+  const c10::SymInt &one = strides[first - missing], &two = strides[second - missing];
+  return known_less(two, one) - known_less(one, two);
+}
+
+// Dense, in the inputs' order of dimensions.
+c10::SymDimVector strides(const Call& call) {
+  const auto rank = static_cast<int64_t>(call.shape.size());
+  const auto compare = [&](int64_t first, int64_t second) {
+    const int by_self = compare_dimensions(*call.self.tensor(), rank, first, second);
+    if (by_self != 0 || !call.other.tensor()) return by_self;
+    return compare_dimensions(*call.other.tensor(), rank, first, second);
+  };
+  return dense_strides(call.shape, dimension_order(rank, compare));
+}
+
+}  // namespace
+}  // namespace cann_rules
+
+const Rules kCannRules{cann_rules::check,   cann_rules::check_destination,
+                       cann_rules::strides, cann_rules::kMaxRank,
+                       /*promotes=*/false,  /*reads_lazy_views=*/true};
+
+}  // namespace divv3

@@ -1,0 +1,51 @@
+#include "rules/numbers.h"
+
+#include <ATen/ops/scalar_tensor.h>
+
+#include <limits>
+
+#include "rules/operands.h"
+
+namespace divv3 {
+namespace {
+
+struct IntegerRange {
+  int64_t lowest;
+  uint64_t highest;
+
+  explicit IntegerRange(at::ScalarType dtype) {
+    const bool is_signed = c10::isSignedType(dtype);
+    highest =
+        std::numeric_limits<uint64_t>::max() >> (64 - 8 * c10::elementSize(dtype) + is_signed);
+    lowest = is_signed ? -static_cast<int64_t>(highest) - 1 : 0;
+  }
+};
+
+}  // namespace
+
+bool number_fits(const at::Scalar& number, at::ScalarType dtype) {
+  const IntegerRange range(dtype);
+  return number.toDouble() < 0 ? number.toLong() >= range.lowest
+                               : number.toUInt64() <= range.highest;
+}
+
+void check_number_fits(const char* name, const char* argument, const Operand& number,
+                       at::ScalarType dtype) {
+  TORCH_CHECK(!number.value() || number_fits(*number.value(), dtype), name, ": ", argument, " is ",
+              number_text(number), ", which does not fit dtype ", dtype_name(dtype), " (",
+              IntegerRange(dtype).lowest, " to ", IntegerRange(dtype).highest, ")");
+}
+
+std::string number_text(const Operand& number) {
+  const at::Scalar* value = number.value();
+  if (!value) return "a " + dtype_name(number.dtype()) + " number";
+  if (value->isComplex()) return c10::str(value->toComplexDouble());
+  if (value->isFloatingPoint()) return c10::str("the float ", value->toDouble());
+  return value->toDouble() < 0 ? c10::str(value->toLong()) : c10::str(value->toUInt64());
+}
+
+at::Tensor number_as_tensor(const at::Scalar& number, at::ScalarType dtype) {
+  return at::scalar_tensor(number, number.type()).to(dtype);
+}
+
+}  // namespace divv3

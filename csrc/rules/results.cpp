@@ -1,0 +1,45 @@
+// What every back end does just before and after its arithmetic.
+#include <ATen/TensorSubclassLikeUtils.h>
+#include <ATen/native/Resize.h>
+
+#include <algorithm>
+
+#include "rules/operands.h"
+#include "rules/rules.h"
+
+namespace divv3 {
+
+void resize_to_result(const Call& call, const at::Tensor& out) {
+  if (has_result_shape(call, out)) return;
+  const c10::SymDimVector strides = result_strides(call);
+  at::native::resize_output_check_symint(out, call.shape);  // warns unless `out` is empty
+  out.resize__symint(call.shape);
+  // Tracing cannot restride an input in place.
+  if (!at::isTensorSubclassLike(out)) out.as_strided__symint(call.shape, strides);
+}
+
+void store_result(const Call& call, const at::Tensor& result, const at::Tensor& out) {
+  resize_to_result(call, out);
+  out.copy_(result);
+}
+
+void check_host_divisor(const Call& call) {
+  if (!call.divides_integers()) return;
+  // PyTorch only minds a zero that divides something.
+  if (call.op.rules.promotes && call.self.tensor() && is_empty(*call.self.tensor())) return;
+  if (const at::Scalar* number = call.other.value(); number && number->toDouble() == 0)
+    refuse_zero_divisor(call.op.name);
+  const at::Tensor* divisor = call.other.tensor();
+  // A fake tensor has no value to look at.
+  if (!divisor || !is_host_scalar(*divisor) || divisor->unsafeGetTensorImpl()->is_python_dispatch())
+    return;
+  const auto* bytes = static_cast<const char*>(divisor->const_data_ptr());
+  if (std::all_of(bytes, bytes + divisor->itemsize(), [](char byte) { return byte == 0; }))
+    refuse_zero_divisor(call.op.name);
+}
+
+void refuse_zero_divisor(const char* name) {
+  TORCH_CHECK(false, name, ": ZeroDivisionError: integer division by zero (other holds a 0)");
+}
+
+}  // namespace divv3

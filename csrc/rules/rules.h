@@ -1,0 +1,38 @@
+// What an operator accepts, and the dtype and layout of its result. The rules look at no element,
+// so they serve real, fake and batched tensors alike, on every device.
+#pragma once
+
+#include "rules/call.h"
+
+namespace divv3 {
+
+struct Rules {
+  Call (*check)(const Invocation&);
+  // Only looks. False if the result must be computed apart, and then go through store_result().
+  bool (*check_destination)(const Call&, const at::Tensor& destination, Form);
+  // Compiled code relies on every device allocating its results with these.
+  c10::SymDimVector (*result_strides)(const Call&);
+  int64_t max_rank;
+  bool promotes;          // operands of different dtypes
+  bool reads_lazy_views;  // or lets PyTorch resolve them first
+};
+
+extern const Rules kCannRules;
+extern const Rules kPyTorchRules;
+
+// The dtype in which PyTorch computes.
+at::ScalarType promoted_dtype(Arithmetic arithmetic, const Operand& self, const Operand& other);
+
+inline c10::SymDimVector result_strides(const Call& call) {
+  return call.op.rules.result_strides(call);
+}
+
+// Gives `out` the result's shape, if it has another. Call it when nothing can be refused any more.
+C10_EXPORT void resize_to_result(const Call& call, const at::Tensor& out);
+void store_result(const Call& call, const at::Tensor& result, const at::Tensor& out);
+
+// Refuses a zero in a number or a 0-dim CPU divisor, which costs no device a wait.
+void check_host_divisor(const Call& call);
+[[noreturn]] C10_EXPORT void refuse_zero_divisor(const char* name);
+
+}  // namespace divv3

@@ -1,0 +1,112 @@
+// vmap: the rules see one sample, and then the whole batch is one call.
+#include <ATen/functorch/PlumbingHelper.h>
+
+#include "ops/layer.h"
+#include "rules/numbers.h"
+#include "rules/rules.h"
+
+namespace divv3::transforms {
+namespace {
+
+using at::Tensor;
+
+// One level of vmap, with the batch dimension in front of all that a sample broadcasts over.
+class Batch {
+ public:
+  explicit Batch(const Invocation& given)
+      : rank_(std::max(given.self.sizes().size(), given.other.sizes().size())) {
+    const auto layer = at::functorch::maybeCurrentDynamicLayer();
+    TORCH_CHECK(layer, "a batched tensor was used outside of its vmap");
+    level_ = layer->layerId();
+  }
+
+  bool holds(const Operand& operand) const {
+    return operand.tensor() && at::functorch::isBatchedAtLevel(*operand.tensor(), level_);
+  }
+
+  // Undefined for a number.
+  Tensor unwrap(const Operand& operand) const {
+    if (!operand.tensor()) return {};
+    auto [value, batch_dim] = at::functorch::unwrapTensorAtLevel(*operand.tensor(), level_);
+    if (!batch_dim) return value;
+    value = value.movedim(*batch_dim, 0);
+    while (value.dim() <= rank_) value = value.unsqueeze(1);
+    return value;
+  }
+
+  Tensor wrap(const Tensor& result) const { return at::functorch::makeBatched(result, 0, level_); }
+  bool exceeds(const Rules& rules) const { return rank_ == rules.max_rank; }
+
+ private:
+  int64_t rank_, level_;
+};
+
+Operand tensor_or(const Tensor& tensor, const Operand& number) {
+  return tensor.defined() ? tensor : number;
+}
+
+// A batch of 0-dim tensors would promote differently, and a batch of single divisors is no longer
+// single. So the operands get the sample's dtypes, and the rules have nothing left to decide.
+void convert_as_sample(const Call& sample, Tensor& left, Tensor& right) {
+  if (right.defined() && sample.other_dtype != sample.dtype) {
+    if (!left.defined()) {
+      left = sample.self.is_held() ? *sample.self.tensor_argument()
+                                   : number_as_tensor(*sample.self.scalar_argument(), sample.dtype);
+    }
+    left = left.to(sample.dtype).to(sample.other_dtype);
+  } else if (left.defined()) {
+    left = left.to(sample.dtype);
+  }
+  if (right.defined()) right = right.to(sample.other_dtype);
+}
+
+Results call_on_batch(const Invocation& given, const Batch& batch, const Call& sample) {
+  Tensor left = batch.unwrap(given.self), right = batch.unwrap(given.other);
+  c10::SymDimVector shape = sample.shape;
+  shape.insert(shape.begin(), (batch.holds(given.self) ? left : right).sym_size(0));
+  if (given.op.rules.promotes) convert_as_sample(sample, left, right);
+  const bool flattens = batch.exceeds(given.op.rules);
+  for (Tensor* operand : {&left, &right}) {
+    if (flattens && operand->defined()) *operand = operand->expand_symint(shape).flatten(0, 1);
+  }
+  Results results =
+      given.functional(tensor_or(left, given.self), tensor_or(right, given.other)).call();
+  for (Tensor& result : results) {
+    if (flattens) result = result.reshape_symint(shape);
+    result = batch.wrap(result.to(sample.result_dtype()));
+  }
+  return results;
+}
+
+void call_in_place(const Invocation& given, const Batch& batch, const Call& sample) {
+  given.op.rules.check_destination(sample, *given.destination, given.form);
+  TORCH_CHECK(batch.holds(given.self) || !batch.holds(given.other), given.op.name,
+              ": under vmap, self must be batched to be divided in place by a batched other");
+  if (batch.exceeds(given.op.rules)) {
+    given.destination->copy_(given.functional().call()[0]);
+    return;
+  }
+  const c10::impl::ExcludeDispatchKeyGuard guard(c10::DispatchKey::FuncTorchBatched);
+  const Tensor values = batch.unwrap(given.self), other = batch.unwrap(given.other);
+  Invocation{given.op, values, tensor_or(other, given.other), given.mode, given.form, &values}
+      .call();
+}
+
+Results run_batched(c10::DispatchKeySet, const Invocation& given) {
+  const Batch batch(given);
+  const Call sample = given.op.rules.check(given);
+  if (given.form == Form::InPlace) {
+    call_in_place(given, batch, sample);
+    return {};
+  }
+  const c10::impl::ExcludeDispatchKeyGuard guard(c10::DispatchKey::FuncTorchBatched);
+  if (!batch.holds(given.self) && !batch.holds(given.other)) return given.call();
+  return call_on_batch(given, batch, sample);
+}
+
+// vmap has no out= for any operator.
+const Layer vmap_layer({c10::DispatchKey::FuncTorchBatched}, run_batched,
+                       [](const Overload& overload) { return overload.form != Form::Out; });
+
+}  // namespace
+}  // namespace divv3::transforms

@@ -1,0 +1,36 @@
+"""Tells operands and dtypes apart."""
+
+from typing import Any
+
+import numpy as np
+import torch
+
+Number = int | float | complex | np.number[Any] | np.bool_ | torch.SymInt | torch.SymFloat
+
+_PYTHON_NUMBERS = (int, float, complex, torch.SymInt, torch.SymFloat, torch.SymBool)
+
+
+def is_number(value: object) -> bool:
+    return isinstance(value, _PYTHON_NUMBERS)
+
+
+def is_integer(dtype: torch.dtype) -> bool:
+    return not (dtype.is_floating_point or dtype.is_complex or dtype == torch.bool)
+
+
+def name_of(dtype: torch.dtype) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
+def python_number(value: Any) -> Any:
+    """Turns a NumPy scalar into a Python number, and leaves anything else as it is."""
+    if isinstance(value, np.generic):
+        return float(value) if isinstance(value, np.floating) else value.item()
+    # torch.compile presents a NumPy scalar as an array.
+    if torch.compiler.is_dynamo_compiling() and isinstance(value, np.ndarray) and value.ndim == 0:
+        return value.item()
+    return value
+
+
+def exceeds_64_bits(value: object) -> bool:
+    return isinstance(value, int) and not -(2**63) <= value < 2**64

@@ -1,0 +1,75 @@
+"""The operators as Python sees them. Compile, export, ONNX, DTensor and the NPU iterate over this.
+
+The operators come from csrc/ops/operators.cpp, so an arithmetic without a row fails the import.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from torch_divv3 import _C
+from torch_divv3._formulas import arithmetic as formulas
+
+
+@dataclass(frozen=True)
+class Arithmetic:
+    formula: Callable[[Tensor, Tensor], list[Tensor]]
+    # What Inductor fuses in its place: a name in _tracing/lowering.py, or None to call the kernel.
+    lowering: str | None
+    # The dtypes in which PyTorch's own function has none of the faults that we mend.
+    right_in_pytorch: tuple[torch.dtype, ...] = ()
+    outputs: int = 1
+    divides: bool = True
+    is_linear: bool = False  # in a float dividend, so that a sum over shards may wait
+
+
+_WIDE_FLOATS = (torch.float32, torch.float64)
+_FLOATS = (torch.float16, torch.bfloat16, *_WIDE_FLOATS)
+_NEVER_TRAP = (torch.uint8, torch.int8, torch.int16)
+
+ARITHMETICS = {
+    "Real": Arithmetic(formulas.real, "real", _FLOATS, is_linear=True),
+    "Trunc": Arithmetic(formulas.trunc, "trunc", (*_WIDE_FLOATS, *_NEVER_TRAP)),
+    "Floor": Arithmetic(formulas.floor, "floor"),
+    "PythonFloor": Arithmetic(
+        formulas.python_floor, None, (*_WIDE_FLOATS, *_NEVER_TRAP, torch.int32, torch.int64)
+    ),
+    "Ceil": Arithmetic(formulas.ceil, None),
+    "Remainder": Arithmetic(formulas.remainder, None, _NEVER_TRAP),
+    "Fmod": Arithmetic(formulas.fmod, None, _NEVER_TRAP),
+    "DivMod": Arithmetic(formulas.divmod, None, outputs=2),
+    "Greater": Arithmetic(formulas.greater, "greater", divides=False),
+}
+
+
+class Operator:
+    def __init__(
+        self, name: str, arithmetics: list[str], follows_pytorch: bool, waits_for_zero_check: bool
+    ) -> None:
+        self.name = name
+        self.modes = [ARITHMETICS[arithmetic] for arithmetic in arithmetics]
+        self.follows_pytorch = follows_pytorch
+        self.waits_for_zero_check = waits_for_zero_check
+        self.takes_mode = len(arithmetics) > 1
+        self.shortcut = _C.shortcut_to(name)
+        space, _, short_name = name.partition("::")
+        namespace = getattr(torch.ops, space)
+        self.packet = getattr(namespace, short_name)
+        self._packets = [self.packet, *filter(None, [getattr(namespace, f"{short_name}_", None)])]
+
+    def overloads(self) -> list[Any]:
+        return [getattr(packet, name) for packet in self._packets for name in packet.overloads()]
+
+    def functional_overloads(self) -> list[Any]:
+        names = self.packet.overloads()
+        return [getattr(self.packet, name) for name in names if not name.endswith("out")]
+
+    def unpacked(self, results: list[Any]) -> Any:
+        """The results as the schema returns them."""
+        return results[0] if self.modes[0].outputs == 1 else tuple(results)
+
+
+OPERATORS = {row[0]: Operator(*row) for row in _C.operators()}

@@ -1,0 +1,1 @@
+"""The arithmetic in plain ATen operators, for wherever our kernels cannot run."""

@@ -1,0 +1,129 @@
+"""A formula for each arithmetic. It gives a list with one tensor for each output.
+
+`x` has the dtype of the call. So has `y`, unless it is a float32 that divides 16-bit floats. An
+integer zero divisor gives an unspecified element. Nothing branches on a value, so all of it can be
+traced, and the ONNX forms are these formulas run on _tracing/onnx_tensor.py.
+"""
+
+import torch
+from torch import Tensor
+
+from torch_divv3._formulas.complex import divide_complex
+
+_INT64_MIN, _INT64_MAX = -(2**63), 2**63 - 1
+
+# ATen has no arithmetic on the wide unsigned types, and rounds 16-bit floats at every step.
+# uint64 is carried as its bits.
+COMPUTED_IN = {
+    torch.float16: torch.float32,
+    torch.bfloat16: torch.float32,
+    torch.uint16: torch.int32,
+    torch.uint32: torch.int64,
+    torch.uint64: torch.int64,
+}
+
+
+def real(x: Tensor, y: Tensor) -> list[Tensor]:
+    if x.is_complex():
+        on_npu = x.device.type == "npu"  # which lacks operators that divide_complex needs
+        return [torch.ops.cann.div_v3(x, y) if on_npu else divide_complex(x, y)]
+    if not x.is_floating_point():
+        return trunc(x, y)
+    return [(x / y if x.dtype == y.dtype else _widen(x) / y).to(x.dtype)]
+
+
+def trunc(x: Tensor, y: Tensor) -> list[Tensor]:
+    return [_quotient(x, y, "trunc").to(x.dtype)]
+
+
+def floor(x: Tensor, y: Tensor) -> list[Tensor]:
+    if not x.is_floating_point():
+        return python_floor(x, y)
+    return [(_widen(x) / _widen(y)).floor().to(x.dtype)]
+
+
+def python_floor(x: Tensor, y: Tensor) -> list[Tensor]:
+    return [_quotient(x, y, "floor").to(x.dtype)]
+
+
+def ceil(x: Tensor, y: Tensor) -> list[Tensor]:
+    if x.is_floating_point():
+        return [(-_quotient(-x, y, "floor")).to(x.dtype)]
+    # Negating would overflow at MIN.
+    floored = _quotient(x, y, "floor")
+    return [(floored + (floored * _widen(y) != _widen(x)).to(floored.dtype)).to(x.dtype)]
+
+
+def remainder(x: Tensor, y: Tensor) -> list[Tensor]:
+    if x.is_floating_point():
+        return [_reduced(_widen(x), _widen(y)).remainder(_widen(y)).to(x.dtype)]
+    return divmod(x, y)[1:]
+
+
+def fmod(x: Tensor, y: Tensor) -> list[Tensor]:
+    if x.is_floating_point():
+        return [_reduced(_widen(x), _widen(y)).fmod(_widen(y)).to(x.dtype)]
+    return [_left_over(x, y, _quotient(x, y, "trunc"))]
+
+
+def divmod(x: Tensor, y: Tensor) -> list[Tensor]:
+    floored = _quotient(x, y, "floor")
+    rest = remainder(x, y)[0] if x.is_floating_point() else _left_over(x, y, floored)
+    return [floored.to(x.dtype), rest]
+
+
+def greater(x: Tensor, y: Tensor) -> list[Tensor]:
+    if x.dtype == torch.uint64:
+        return [_unsigned_greater(_widen(x), _widen(y))]
+    return [x > y if x.is_floating_point() else _widen(x) > _widen(y)]
+
+
+def _widen(x: Tensor) -> Tensor:
+    return x.to(COMPUTED_IN[x.dtype]) if x.dtype in COMPUTED_IN else x
+
+
+def _left_over(x: Tensor, y: Tensor, quotient: Tensor) -> Tensor:
+    """The product may wrap, but the difference fits, so it wraps back."""
+    return (_widen(x) - quotient * _widen(y)).to(x.dtype)
+
+
+def _reduced(x: Tensor, y: Tensor) -> Tensor:
+    """`x` less a multiple of `y`, exactly, so that x / y cannot overflow.
+
+    Where it does, the vector fmod of PyTorch's CPU kernels gives NaN. Three steps of this size span
+    all floats, and a multiple that overflows leaves `x` as it is.
+    """
+    if not x.is_cpu:
+        return x
+    step = 2.0 ** (100 if x.dtype == torch.float32 else 900)
+    return x.fmod(y * step * step).fmod(y * step)
+
+
+def _quotient(x: Tensor, y: Tensor, rounding: str) -> Tensor:
+    """In the dtype that it is computed in."""
+    if x.dtype == torch.uint64:
+        return _divide_unsigned(_widen(x), _widen(y))
+    x, y = _widen(x), _widen(y)
+    if x.is_floating_point() or x.is_cuda:  # neither traps
+        return x.div(y, rounding_mode=rounding)
+    if x.dtype == torch.uint8:
+        return x.div(y.clamp(min=1), rounding_mode="trunc")
+    # The two divisors that can trap never reach the divide. Negation wraps, as MIN / -1 must.
+    negates = y == -1
+    harmless = torch.where(negates | (y == 0), 1, y)
+    return torch.where(negates, -x, x.div(harmless, rounding_mode=rounding))
+
+
+def _divide_unsigned(x: Tensor, y: Tensor) -> Tensor:
+    """Divides the uint64 values whose bits these int64 tensors hold (Hacker's Delight, 9-3)."""
+    # Half of x is not negative, and twice its quotient leaves a remainder below 2y, so the
+    # estimate is at most one short. So is zero for a divisor of 2^63 or more.
+    half = x.div(2, rounding_mode="floor") & _INT64_MAX
+    estimate = half.div(y.clamp(min=1), rounding_mode="trunc") * 2
+    estimate = torch.where(y < 0, 0, estimate)
+    return estimate + (~_unsigned_greater(y, x - estimate * y)).to(torch.int64)
+
+
+def _unsigned_greater(x: Tensor, y: Tensor) -> Tensor:
+    # Flipping the top bit maps unsigned order onto signed order.
+    return (x ^ _INT64_MIN) > (y ^ _INT64_MIN)

@@ -1,0 +1,1 @@
+"""The glue for torch.compile, torch.export and ONNX."""

@@ -1,0 +1,124 @@
+"""A value of an ONNX graph with as much of Tensor's interface as the formulas use."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from onnxscript import ir, opset18
+
+from torch_divv3._dispatch.operands import name_of
+
+op: Any = opset18  # its annotations are for scripts; the exporter passes `ir.Value`
+
+_FLOAT_TYPES = {"float32": "FLOAT", "float64": "DOUBLE"}
+_TYPES = {
+    getattr(torch, name): ir.DataType[_FLOAT_TYPES.get(name, name.upper())]
+    for name in (
+        *("bool", "float16", "bfloat16", "float32", "float64"),
+        *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    )
+}
+_DTYPES = {onnx_type: dtype for dtype, onnx_type in _TYPES.items()}
+
+
+def _binary(
+    name: str, on_bools: str = "", gives: torch.dtype | None = None
+) -> Callable[[Any, Any], Any]:
+    def method(self: "OnnxTensor", other: Any) -> "OnnxTensor":
+        function = getattr(op, on_bools if on_bools and self.dtype == torch.bool else name)
+        return OnnxTensor(function(self.value, self.like(other).value), gives or self.dtype)
+
+    return method
+
+
+class OnnxTensor:
+    is_cpu = is_cuda = False
+
+    def __init__(self, value: Any, dtype: torch.dtype | None = None) -> None:
+        self.value = value
+        self.dtype = dtype or _DTYPES[value.dtype]
+
+    @staticmethod
+    def of(operand: Any, dtype: torch.dtype) -> "OnnxTensor":
+        if isinstance(operand, ir.Value):
+            return OnnxTensor(operand).to(dtype)
+        # Going through float32, as PyTorch does, decides the ties of 16-bit floats the same way.
+        first = torch.float32 if dtype in (torch.float16, torch.bfloat16) else dtype
+        with np.errstate(over="ignore"):
+            array = np.array(operand).astype(name_of(first)).astype(_TYPES[dtype].numpy())
+        return OnnxTensor(op.Constant(value=ir.tensor(array)), dtype)
+
+    def like(self, operand: Any) -> "OnnxTensor":
+        return operand if isinstance(operand, OnnxTensor) else OnnxTensor.of(operand, self.dtype)
+
+    def to(self, dtype: torch.dtype) -> "OnnxTensor":
+        return (
+            self
+            if dtype == self.dtype
+            else OnnxTensor(op.Cast(self.value, to=_TYPES[dtype]), dtype)
+        )
+
+    def is_floating_point(self) -> bool:
+        return self.dtype.is_floating_point
+
+    def is_complex(self) -> bool:
+        return False
+
+    __add__, __sub__, __mul__, __truediv__ = map(_binary, ("Add", "Sub", "Mul", "Div"))
+    __and__, __or__, __xor__ = (_binary(f"Bitwise{name}", name) for name in ("And", "Or", "Xor"))
+    __eq__, __lt__, __gt__ = (
+        _binary(name, gives=torch.bool) for name in ("Equal", "Less", "Greater")
+    )
+
+    def __ne__(self, other: Any) -> Any:
+        return ~(self == other)  # type: ignore[operator, unused-ignore]
+
+    def __invert__(self) -> "OnnxTensor":
+        return OnnxTensor(op.Not(self.value), self.dtype)
+
+    def __neg__(self) -> "OnnxTensor":
+        return OnnxTensor(op.Neg(self.value), self.dtype)
+
+    def floor(self) -> "OnnxTensor":
+        return OnnxTensor(op.Floor(self.value), self.dtype)
+
+    def clamp(self, min: int) -> "OnnxTensor":
+        return _where(self < min, min, self)
+
+    def fmod(self, other: "OnnxTensor") -> "OnnxTensor":
+        return OnnxTensor(op.Mod(self.value, other.value, fmod=1), self.dtype)
+
+    def remainder(self, other: "OnnxTensor") -> "OnnxTensor":
+        rest = self.fmod(other)
+        return _where(_opposes(rest, other), rest + other, rest)
+
+    def div(self, other: Any, rounding_mode: str) -> "OnnxTensor":
+        other = self.like(other)
+        quotient = self / other  # which truncates integers
+        if not self.is_floating_point():
+            if rounding_mode == "trunc":
+                return quotient
+            return quotient - _opposes(self - quotient * other, other).to(self.dtype)
+        if rounding_mode == "trunc":
+            return _where(quotient > 0, quotient.floor(), -(-quotient).floor())
+        # The steps of Python's float floor division.
+        rest = self.fmod(other)
+        whole = (self - rest) / other - _opposes(rest, other).to(self.dtype)
+        floored = whole.floor()
+        floored = _where(whole - floored > 0.5, floored + 1, floored)
+        return _where(other == 0, quotient, _where(whole != 0, floored, quotient * 0))
+
+    @classmethod
+    def __torch_function__(cls, function: Any, types: Any, args: Any, kwargs: Any = None) -> Any:
+        return _where(*args) if function is torch.where else NotImplemented
+
+
+def _where(condition: Any, chosen: Any, otherwise: OnnxTensor) -> OnnxTensor:
+    """A zero whose sign matters must be `otherwise`: onnxruntime drops the sign of a `chosen` one."""
+    values = otherwise.like(chosen).value, otherwise.value
+    return OnnxTensor(op.Where(condition.value, *values), otherwise.dtype)
+
+
+def _opposes(rest: OnnxTensor, divisor: OnnxTensor) -> Any:
+    return (rest != 0) & ((rest < 0) ^ (divisor < 0))
