@@ -29,6 +29,10 @@ def _run_on_fake_tensors(mode: FakeTensorMode, *call: Any) -> Any:
 def _key_caches_to_this_build() -> None:
     """The disk caches know our operators only by name, and would outlive an upgrade."""
     config: Any = sys.modules["torch._inductor.config"]
+    if not hasattr(config, "unsafe_marked_cacheable_functions"):  # torch 2.7
+        if _build_digest() not in torch.compiler.config.cache_key_tag:
+            torch.compiler.config.cache_key_tag += _build_digest()
+        return
     # This table is part of every cache key. It is per thread and users may replace it.
     entries = config.unsafe_marked_cacheable_functions
     if _CACHE_ENTRY not in entries:

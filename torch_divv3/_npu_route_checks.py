@@ -25,15 +25,16 @@ def divisions(dtype: torch.dtype) -> dict[str, Call]:
 
 def check_routes(dtype: torch.dtype) -> Iterator[str]:
     x, y = hard_operands(dtype)
+    extremes = y[-24:]
     calls = divisions(dtype) if dtype.is_complex else {**divisions(dtype), "greater": greater}
     # Every mode runs on the same shapes, to expose a cache whose key leaves the mode out.
     for label, call in calls.items():
         yield from compare(label, call, x, y)
-        yield from compare(f"{label}, broadcast", call, x[-24:].view(-1, 1), y[-24:])
-        for number in y[[6, -1]]:
-            result = call(x.to("npu"), number.item()).cpu()
-            right = call(x, number.item())
-            yield from describe_difference(f"{label}, by a number", x, number, result, right)
+        yield from compare(f"{label}, broadcast", call, extremes.view(-1, 1), extremes)
+        for number in (7, y[-1]):
+            result, right = call(x.to("npu"), number).cpu(), call(x, number)
+            divisor = torch.as_tensor(number)
+            yield from describe_difference(f"{label}, by a number", x, divisor, result, right)
     yield from compare("real_div", real_div, x, y)
     for label, call in divisions(dtype).items():
         for name, (shape, select) in _PARTS.items():

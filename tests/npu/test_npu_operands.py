@@ -5,7 +5,7 @@ import math
 import pytest
 import torch
 import torch_npu
-from npu_support import FRACTAL_NZ, NC1HWC0, ND, assert_matches, to_npu
+from npu_support import FRACTAL_NZ, NC1HWC0, ND, assert_matches, can_be_passed, to_npu
 
 from torch_divv3 import div_v3, greater, real_div, reshape
 
@@ -144,6 +144,8 @@ def test_a_0_dim_cpu_tensor_goes_on_either_side(dtype, call):
     "number", [3, 0.1, 2049, 1e5, 1e-9, 1e300, 2**63 + 1, 0, -0.0, math.inf, math.nan, True]
 )
 def test_a_float_tensor_and_a_number(dtype, number):
+    if not can_be_passed(number):
+        pytest.skip("this torch cannot pass the number")
     x = torch.cat([torch.arange(-99, 100) * 3.0, torch.tensor([0.1, 2048, 6e4, math.inf])]).to(
         dtype
     )

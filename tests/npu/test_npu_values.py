@@ -2,7 +2,7 @@
 
 import samples
 import torch
-from npu_support import assert_matches
+from npu_support import assert_matches, can_be_passed
 from samples import DTYPES_AND_MODES, INTEGERS, ORDERED, each
 
 from torch_divv3 import div, div_v3, floor_divide, greater
@@ -32,10 +32,11 @@ def test_greater(dtype):
 @each("dtype", INTEGERS)
 def test_integers_as_numbers(dtype):
     x, limits = samples.edge_values(dtype), torch.iinfo(dtype)
-    for number in (limits.min or 1, 7, limits.max):
+    for number in filter(can_be_passed, (limits.min or 1, 7, limits.max)):
         for mode in range(3):
             assert_matches(div_v3(x.npu(), number, mode), div_v3(x, number, mode))
-    for number in (limits.min - 1, limits.min, 7, limits.max - 1, limits.max + 1):
+    bounds = (limits.min - 1, limits.min, 7, limits.max - 1, limits.max + 1)
+    for number in filter(can_be_passed, bounds):
         assert_matches(greater(x.npu(), number), greater(x, number))
 
 
