@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -10,6 +11,8 @@ from torch_divv3._npu_route_checks import compare, divisions
 from torch_divv3._operands import name_of
 from torch_divv3._operators import Mode, div_v3, greater, real_div
 from torch_divv3._self_check import describe_difference
+
+_floor = partial(div_v3, mode=Mode.FLOOR)
 
 _SAMPLES = 4096
 # DivV3's tiling gives the first to one core in several tiles, and shares the second among all.
@@ -29,7 +32,7 @@ def _int64_floor() -> Iterator[str]:
     multiples = div_v3(x, y, Mode.TRUNC) * y
     for dividends in (x, multiples, multiples - 1):
         # This route is a single FloorDivide.
-        yield from compare("floor", divisions(torch.int64)["mode 2"], dividends, y)
+        yield from compare("floor", _floor, dividends, y)
 
 
 def _int64_arithmetic() -> Iterator[str]:
@@ -53,6 +56,12 @@ def _lowest_by_minus_one() -> Iterator[str]:
         for label, call in divisions(dtype).items():
             for y in (torch.full_like(x, -1), torch.tensor([-1], dtype=dtype)):
                 yield from compare(f"{name_of(dtype)} {label}", call, x, y)
+
+
+def _float_floor() -> Iterator[str]:
+    """By Python's rule 1 // 0.1 would be 9. A broadcast takes the stock kernel."""
+    x, y = torch.tensor([1.0, 2.0, 4.0, 8.0]), torch.tensor([0.1])
+    yield from compare("floor", _floor, x, y)
 
 
 def _whole_float32_quotients() -> Iterator[str]:
@@ -79,6 +88,7 @@ ASSUMPTIONS: dict[str, Callable[[], Iterator[str]]] = {
     "int64 Add, Sub and Mul are exact and wrap": _int64_arithmetic,
     "int64 comparisons see every bit": _int64_comparisons,
     "MIN / -1 wraps in every signed dtype": _lowest_by_minus_one,
+    "float FloorDiv is floor(x / y)": _float_floor,
     "float32 quotients of 16-bit integers round to the right side": _whole_float32_quotients,
     "long tensors are right across tiles and cores": _long_tensors,
 }

@@ -29,6 +29,8 @@ class Quirk(enum.IntEnum):
     MODE_LEFT_OUT_OF_CACHE = 7
     LONGER_DIV_V3_BLOCKS = 8
     DIV_V3_ON_ONE_CORE = 9
+    SATURATING_INT8_CAST = 10
+    FLOOR_OF_EXACT_QUOTIENT = 11
 
 
 @functools.cache

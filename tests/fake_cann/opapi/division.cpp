@@ -46,7 +46,9 @@ Task floor_divide(Tensor self, Tensor other, Tensor out, aclDataType common) {
   }
   const aclDataType working = kind_of(common) == Kind::kFloat ? common : ACL_FLOAT;
   return elementwise({self, other}, out, working, [=](const auto& v) {
-    return std::floor(float_quotient(v[0], v[1], working).real());
+    const bool is_exact = has_quirk(Quirk::kFloorOfExactQuotient);
+    return std::floor(is_exact ? v[0].real() / v[1].real()
+                               : float_quotient(v[0], v[1], working).real());
   });
 }
 

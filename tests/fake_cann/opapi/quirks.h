@@ -14,6 +14,8 @@ enum class Quirk {
   kModeLeftOutOfCache,
   kLongerDivV3Blocks,
   kDivV3OnOneCore,
+  kSaturatingInt8Cast,
+  kFloorOfExactQuotient,
 };
 
 bool has_quirk(Quirk quirk);

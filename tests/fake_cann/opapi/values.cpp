@@ -123,8 +123,9 @@ void store(aclDataType dtype, void* address, Value value) {
 }
 
 Value cast(Value value, aclDataType from, aclDataType to) {
-  const bool wraps = (from == ACL_INT32 && to == ACL_INT8) ||
-                     (kind_of(from) == Kind::kInteger && has_quirk(Quirk::kWrappingCasts));
+  const bool wraps =
+      (from == ACL_INT32 && to == ACL_INT8 && !has_quirk(Quirk::kSaturatingInt8Cast)) ||
+      (kind_of(from) == Kind::kInteger && has_quirk(Quirk::kWrappingCasts));
   if (kind_of(to) == Kind::kInteger && from != to && !wraps) {
     return saturate(value.real(), to);
   }

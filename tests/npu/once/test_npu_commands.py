@@ -1,6 +1,8 @@
 """`python -m torch_divv3` and the benchmark, with an NPU present."""
 
 import re
+from collections import Counter
+from functools import partial
 
 import pytest
 from fake_cann import control
@@ -8,26 +10,29 @@ from fake_cann.control import Quirk
 from npu_support import needs_div_v3, stand_in_only
 from processes import ROOT, examples_of, python, run_python
 
-from torch_divv3 import _npu_race, _npu_report
+from torch_divv3 import _npu_report
 
 
 def test_the_command_shows_the_chip_and_checks_every_route():
     printed = python("-m", "torch_divv3")
     assert "NPU: Ascend" in printed
     assert printed.count("matches the CPU") == 14
-    assert printed.count(" holds") == 7
+    assert printed.count(" holds") == 8
     assert ("not hardware" in printed) == control.IS_ACTIVE
     for heading_of_timings in ("Microseconds", "times as fast"):
         assert (heading_of_timings in printed) != control.IS_ACTIVE
 
 
 @stand_in_only
+@needs_div_v3
 @pytest.mark.parametrize(
     ("quirk", "verdict"),
     [
         (Quirk.INT64_FLOOR_IN_FLOAT32, "exact floor +DOES NOT HOLD"),
         (Quirk.SATURATING_INT64, "exact and wrap +DOES NOT HOLD(?s:.*)signed dtype +DOES NOT"),
         (Quirk.INT64_COMPARED_IN_FLOAT32, "every bit +DOES NOT HOLD"),
+        (Quirk.SATURATING_INT8_CAST, "signed dtype +DOES NOT HOLD\n +int8"),
+        (Quirk.FLOOR_OF_EXACT_QUOTIENT, r"floor\(x / y\) +DOES NOT HOLD"),
         (Quirk.RECIPROCAL_DIVISION, "right side +DOES NOT HOLD"),
         (Quirk.DIV_V3_ON_ONE_CORE, "tiles and cores +DOES NOT HOLD"),
         (Quirk.MODE_LEFT_OUT_OF_CACHE, "float32 +DivV3 +DIFFERS.*\n +mode 1:"),
@@ -51,7 +56,7 @@ def test_a_device_error_on_a_zero_divisor_is_reported_last():
             assert not _npu_report.report()
         """
     )
-    assert (printed.count("matches the CPU"), printed.count(" holds")) == (14, 6)
+    assert (printed.count("matches the CPU"), printed.count(" holds")) == (14, 7)
     assert re.search(r"own element +DOES NOT HOLD\s+stopped by: .*507018", printed)
 
 
@@ -70,11 +75,12 @@ def test_nothing_is_reported_from_a_device_that_has_stopped():
     assert re.search("failed on demand(?s:.*)stopped the device", printed)
 
 
-def test_every_route_can_be_raced(capsys):
-    _npu_race.show_race(elements=8, seconds=0)
-    rows = capsys.readouterr().out.strip().splitlines()[2:]
-    assert len(rows) == 4 * 3 + 8 * 2 + 2
-    assert [row for row in rows if not re.fullmatch(r" +\w+ +\w+( +[\d.]+){4}", row)] == []
+def test_on_a_chip_every_route_is_timed(monkeypatch, capsys):
+    monkeypatch.delenv("FAKE_CANN", raising=False)
+    monkeypatch.setattr(_npu_report, "show_race", partial(_npu_report.show_race, 8, seconds=0))
+    assert _npu_report.report()
+    rows = re.findall(r"(?m)^  \w+ +(real|trunc|floor)( +[\d.]+){4}$", capsys.readouterr().out)
+    assert Counter(mode for mode, _ in rows) == {"real": 6, "trunc": 12, "floor": 12}
 
 
 @needs_div_v3

@@ -29,6 +29,7 @@ def model(x, y, count):
         pytest.param("npugraphs", marks=needs_capture),
     ],
 )
+@torch.no_grad()  # or torch_npu 2.7's npugraphs waits for a backward pass, and never replays
 def test_compiled_results_are_eager_s(backend):
     compiled = torch.compile(model, backend=backend, fullgraph=True)
     for step in range(1, 5):
