@@ -110,7 +110,7 @@ def test_the_benchmark_races_torch_npu():
 
 @stand_in_only
 def test_the_benchmark_goes_on_where_cann_divides_integers_in_float32():
-    options = ("--device", "npu", "--seconds", 0, "--match", "^int32 trunc")
+    options = ("--device", "npu", "--seconds", 0, "--match", "^int32 trunc$")
     assert "int32 trunc (torch gives other values)" in python("-m", "benchmarks", "flat", *options)
 
 

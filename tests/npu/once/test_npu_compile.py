@@ -15,6 +15,16 @@ def fresh_compiler():
     torch.compiler.reset()
 
 
+def skip_if_it_needs_triton(backend):
+    """As npugraphs does in some releases of torch_npu, whatever it compiles."""
+    try:
+        torch.compile(lambda x: x + x, backend=backend)(torch.ones(1).npu())
+    except torch._dynamo.exc.BackendCompilerFailed as error:
+        if "No module named 'triton'" not in str(error):
+            raise
+        pytest.skip(f"{backend} needs Triton in this torch_npu")
+
+
 def model(x, y, count):
     ratio = real_div(reshape(x, [2, -1]), y)
     torch.ops.cann.div_v3_(ratio, 0.3, 2)
@@ -31,6 +41,7 @@ def model(x, y, count):
 )
 @torch.no_grad()  # or torch_npu 2.7's npugraphs waits for a backward pass, and never replays
 def test_compiled_results_are_eager_s(backend):
+    skip_if_it_needs_triton(backend)
     compiled = torch.compile(model, backend=backend, fullgraph=True)
     for step in range(1, 5):
         inputs = (
