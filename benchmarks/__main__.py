@@ -25,10 +25,11 @@ SUITES = {
     "backward": layouts.backward,
     "threads": layouts.threads,
     "drop-in": drop_in.cases,
-    "real-work": workloads.real_work,
+    "programs": workloads.programs,
     "fused": workloads.fused,
     "sweep": sweep.cases,
 }
+TARGETS_FOR_AVX512 = ("flat", "layouts", "large", "tiny", "backward", "threads", "drop-in")
 DEFAULT_SUITES = [name for name in SUITES if name != "sweep"]
 
 
@@ -58,6 +59,7 @@ def run_suite(suite: str, arguments: argparse.Namespace) -> list[Result]:
     for case in SUITES[suite](arguments.device):
         if re.search(arguments.match, case.name):
             print(f"{suite}: {case.name}", file=sys.stderr)
+            case.halves_targets = suite in TARGETS_FOR_AVX512
             for peer in arguments.without:
                 case.peers.pop(peer, None)
             results.append(measure(suite, case, arguments.device, arguments.seconds))

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 import torch_divv3
-from torch_divv3._race import race
+from torch_divv3._self_check.race import race
 
 Call = Callable[[], Any]
 
@@ -25,12 +25,13 @@ class Case:
     elements: int
     ours: Call
     peers: dict[str, Call]
-    # How many times as fast as a peer we mean to be with AVX-512.
+    # How many times as fast as a peer we mean to be.
     targets: dict[str, float] = field(default_factory=dict)
     # How far a peer's result may lie from ours, for those that round otherwise.
     rtol: float = 0.0
     atol: float = 0.0
     threads: int = 1
+    halves_targets: bool = False  # for narrower vectors than AVX-512's
 
 
 @dataclass
@@ -54,7 +55,7 @@ def measure(suite: str, case: Case, device: torch.device, seconds: float) -> Res
         times = race({"ours": case.ours, **case.peers}, seconds, synchronise)
     speedups = {peer: times[peer] / times["ours"] for peer in case.peers}
     targets = {
-        peer: _scaled(target)
+        peer: _scaled(target) if case.halves_targets else target
         for peer, target in case.targets.items()
         if peer in speedups and device.type == "cpu"
     }

@@ -1,20 +1,34 @@
-"""The examples from end to end, and a compiled chain, against their twins in plain PyTorch."""
+"""The examples from end to end, and a compiled chain, against plain PyTorch."""
 
+import importlib
 from collections.abc import Iterator
 from functools import partial
 
 import torch
 
 from benchmarks.timing import Case
-from examples import coordinates, posterise, quantisation_aware, timestamps, voxels
+from examples import quantisation_aware
+from torch_divv3 import accelerate
+
+# The plain programs in examples/, and how many times as fast accelerate() should make them.
+PROGRAMS = {
+    "unravel": 2.5,
+    "hour_of_week": 2,
+    "rows_and_columns": 2,
+    "periodic_box": 5,
+    "modular_butterfly": 2,
+    "normalise_images": 1.3,
+    "posterise": 1,
+    "voxels": 1,
+}
 
 
-def real_work(device: torch.device) -> Iterator[Case]:
-    for example in (voxels, timestamps, coordinates, posterise):
-        inputs = [tensor.to(device) for tensor in example.inputs()]
-        name = example.__name__.removeprefix("examples.")
-        ours, theirs = partial(example.with_divv3, *inputs), partial(example.with_torch, *inputs)
-        yield Case(name, inputs[0].numel(), ours, {"torch": theirs}, {"torch": 1})
+def programs(device: torch.device) -> Iterator[Case]:
+    for name, target in PROGRAMS.items() if device.type == "cpu" else ():
+        example = importlib.import_module(f"examples.{name}")
+        inputs = example.inputs()
+        plain = partial(example.run, *inputs)
+        yield Case(name, inputs[0].numel(), accelerate(plain), {"torch": plain}, {"torch": target})
 
 
 def fused(device: torch.device) -> Iterator[Case]:

@@ -3,9 +3,6 @@
 import torch
 from torch import Tensor
 
-import torch_divv3
-from torch_divv3 import Mode
-
 GRID = (256, 256, 32)
 
 
@@ -15,19 +12,11 @@ def inputs() -> tuple[Tensor, Tensor]:
     return torch.rand(1_000_000, 3) * (size * torch.tensor(GRID) - 0.01), size
 
 
-def with_divv3(points: Tensor, size: Tensor) -> Tensor:
-    return _number(torch_divv3.div_v3(points, size, Mode.FLOOR))
-
-
-def with_torch(points: Tensor, size: Tensor) -> Tensor:
-    return _number((points / size).floor_())
-
-
-def _number(cells: Tensor) -> Tensor:
-    # float32 holds every voxel's number exactly.
-    return (cells @ torch.tensor([GRID[1] * GRID[2], GRID[2], 1.0])).long()
+def run(points: Tensor, size: Tensor) -> Tensor:
+    x, y, z = (points // size).int().unbind(1)
+    return (x * GRID[1] + y) * GRID[2] + z
 
 
 if __name__ == "__main__":
-    voxels = with_divv3(*inputs())
+    voxels = run(*inputs())
     print(f"{len(voxels):,} points occupy {len(voxels.unique()):,} voxels")

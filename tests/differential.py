@@ -95,7 +95,8 @@ def run(case, module):
         try:
             if case.in_place and module is torch:
                 return getattr(case.x, f"{case.name}_")(case.y, **case.keywords)
-            return getattr(module, case.name)(case.x, case.y, **case.keywords, out=case.out)
+            out = {} if case.out is None else {"out": case.out}
+            return getattr(module, case.name)(case.x, case.y, **case.keywords, **out)
         except (RuntimeError, TypeError) as error:
             return error
 

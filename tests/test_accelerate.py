@@ -256,7 +256,8 @@ def test_the_variable_accelerates_a_program_and_its_workers_without_an_import(in
         import sys, torch
         def taken(_):
             torch.tensor([7]) % 2
-            return "torch_divv3" in sys.modules and sys.modules["torch_divv3"]._C.accelerated_calls()
+            ours = sys.modules.get("torch_divv3")
+            return ours is not None and ours._C.accelerated_calls()
         if __name__ == "__main__":
             options = {"num_workers": 1, "multiprocessing_context": "spawn", "collate_fn": taken}
             print(taken(0), *torch.utils.data.DataLoader([0], **options))

@@ -6,30 +6,31 @@ import torch
 from processes import ROOT
 from samples import each
 
-from examples import coordinates, quantisation_aware
+from examples import quantisation_aware
+from torch_divv3 import accelerate
 
-REAL_WORK = {
-    "voxels": "1,000,000 points occupy",
-    "timestamps": "busiest of 365 days",
-    "coordinates": "(64, 3, 480, 640) is at",
+PLAIN_PROGRAMS = {
+    "unravel": "is at [63, 2, 479, 639]",
+    "hour_of_week": "168 hours",
+    "rows_and_columns": "moves to 11",
+    "periodic_box": "200,000 atoms",
+    "modular_butterfly": "[7, 998244348]",
+    "normalise_images": "2.64",
     "posterise": "[0, 43, 86, 129, 172, 215]",
+    "voxels": "1,000,000 points occupy",
 }
 
 
-@each("name", list(REAL_WORK))
-def test_real_work_equals_plain_pytorch(name, capsys):
+@each("name", list(PLAIN_PROGRAMS))
+def test_a_plain_program_keeps_its_bits_under_accelerate(name, capsys):
     example = importlib.import_module(f"examples.{name}")
     inputs = example.inputs()
-    ours, pytorchs = example.with_divv3(*inputs), example.with_torch(*inputs)
-    torch.testing.assert_close(ours, pytorchs, rtol=0, atol=0)
+    with accelerate() as handle:
+        accelerated = example.run(*inputs)
+    assert handle.calls > 0
+    torch.testing.assert_close(accelerated, example.run(*inputs), rtol=0, atol=0)
     runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
-    assert REAL_WORK[name] in capsys.readouterr().out
-
-
-def test_coordinates_are_unravel_indexs():
-    (indices,) = coordinates.inputs()
-    expected = torch.unravel_index(indices, coordinates.SHAPE)
-    assert all(map(torch.equal, coordinates.with_divv3(indices), expected))
+    assert PLAIN_PROGRAMS[name] in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("compiled", [False, True], ids=["eager", "compiled"])

@@ -1,5 +1,6 @@
 """Importing the package, its public surface, and `python -m torch_divv3`."""
 
+# ruff: noqa: E501  (the schemas are long)
 import shutil
 from pathlib import Path
 
@@ -8,7 +9,8 @@ from expecttest import assert_expected_inline
 from processes import ROOT, python, run_python
 
 import torch_divv3
-from torch_divv3 import __main__, _self_check
+from torch_divv3 import __main__
+from torch_divv3._self_check import values
 
 
 def test_the_schemas_which_exported_programs_hold():
@@ -131,7 +133,7 @@ def test_the_command_fails_on_a_wrong_bit(monkeypatch, capsys):
         exact = torch_divv3.div_v3(x, y, mode)
         return exact.float().long() if x.dtype == torch.int64 else exact
 
-    monkeypatch.setattr(_self_check, "div_v3", through_float32)
+    monkeypatch.setattr(values, "div_v3", through_float32)
     monkeypatch.setattr(__main__, "_show_race", lambda: None)
     assert __main__.main() == 1
     assert "16777217 and 1 gave 16777216, not 16777217" in capsys.readouterr().out

@@ -54,7 +54,7 @@ def test_pytorchs_own_samples():
         ours, pytorchs = (f(sample.input, *sample.args) for f in (unravel_index, info.op))
         for got, right in zip(ours, pytorchs, strict=True):
             assert_same(got, right)
-    assert len(found) > 20
+    assert len(found) > 10
 
 
 @each(

@@ -1,13 +1,14 @@
 """Fast and exact division for PyTorch. Importing it registers ``torch.ops.cann.*``."""
 
-from torch_divv3 import _torch_version  # noqa: F401  (checks before the library loads)
+from torch_divv3._loading import library as _library  # noqa: F401  (checks before the library loads)
 
 # isort: split
-from torch_divv3 import _accelerate, _npu  # noqa: F401
+from torch_divv3 import _accelerate
 from torch_divv3._accelerate import accelerate
 from torch_divv3._drop_in import div, floor_divide, fmod, remainder, unravel_index
 from torch_divv3._drop_in import divmod as divmod  # not in __all__, where it would hide Python's
 from torch_divv3._formulas import kernels as _kernels  # noqa: F401
+from torch_divv3._loading import npu as _npu  # noqa: F401
 from torch_divv3._operators import Mode, cpu_capability, div_v3, greater, real_div, reshape
 from torch_divv3._tracing import compile as _compile  # noqa: F401
 

@@ -7,9 +7,11 @@ from importlib.metadata import PackageNotFoundError, version
 import torch
 
 import torch_divv3
-from torch_divv3 import Mode, _npu_report, _self_check
+from torch_divv3 import Mode
 from torch_divv3._dispatch.operands import name_of
-from torch_divv3._race import race
+from torch_divv3._self_check import values
+from torch_divv3._self_check.npu import report as npu_report
+from torch_divv3._self_check.race import race
 
 _RACE_ELEMENTS = 262_144
 
@@ -53,12 +55,12 @@ def _show_race() -> None:
 def main() -> int:
     _show_versions()
     _show_example()
-    faults = _self_check.check_cpu()
+    faults = values.check_cpu()
     print(f"\nSelf-check against Python's arithmetic: {'FAILED' if faults else 'passed'}")
     for fault in faults:
         print(f"  {fault}")
-    npu_is_sound = _npu_report.report()
-    if not _npu_report.is_on_stand_in():  # so that no timing is taken for a chip's
+    npu_is_sound = npu_report.report()
+    if not npu_report.is_on_stand_in():  # so that no timing is taken for a chip's
         _show_race()
     return 0 if npu_is_sound and not faults else 1
 

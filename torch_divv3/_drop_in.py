@@ -65,7 +65,7 @@ def floor_divide(
 def remainder(
     input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None
 ) -> Tensor:
-    """``input % other``, with the sign of `other`. On the CPU it is right for every pair of floats."""
+    """``input % other``, with the sign of `other`. On the CPU it is right for all floats."""
     if (
         not is_dynamo_compiling()
         and (result := _REMAINDER.shortcut(input, other, out, 0)) is not None

@@ -11,8 +11,11 @@
 #include "npu/aclnn.h"
 #include "npu/comparisons.h"
 #include "npu/operands.h"
+#include "npu/remainders.h"
 #include "npu/routes.h"
+#include "npu/steps.h"
 #include "ops/reshape.h"
+#include "portable/backend.h"
 
 namespace divv3::npu {
 namespace {
@@ -22,46 +25,66 @@ bool has_no_elements(const Call& call) {
 }
 
 void check_device_divisor(const Call& call) {
-  if (!call.operation.waits_for_zero_check || !call.divides_integers()) return;
-  if (!call.other || call.other->is_cpu() || has_no_elements(call)) return;
-  if (contains_zero(second_operand(call))) refuse_zero_divisor(call.operation.name);
+  if (call.needs_device_zero_check() && contains_zero(second_operand(call)))
+    refuse_zero_divisor(call.op.name);
 }
 
-void write_result(const Call& call, const at::Tensor& plain_out) {
+void write_results(const Call& call, c10::ArrayRef<at::Tensor> plain_outputs) {
   if (has_no_elements(call)) return;
-  if (call.always_true) return aclnn::InplaceFillScalar(plain_out, true);
+  const at::Tensor& out = plain_outputs[0];
+  if (call.known_answer) return aclnn::InplaceFillScalar(out, *call.known_answer);
   const at::Tensor x = first_operand(call), y = second_operand(call);
-  if (call.operation.arithmetic == Arithmetic::Greater) return greater(x, y, plain_out);
-  divide_as(y.scalar_type(), x, y, call.operation.arithmetic, plain_out);
+  const Rounding rounding = call.traits().rounding;
+  switch (call.traits().yield) {
+    case Yield::Comparison: return greater(x, y, out);
+    case Yield::Quotient: return rounded_quotient(x, y, rounding, out);
+    case Yield::Remainder:
+      return integer_remainder(x, y, evaluate(out, call.dtype, rounded_quotient, x, y, rounding),
+                               out);
+    case Yield::QuotientAndRemainder:
+      rounded_quotient(x, y, rounding, out);
+      return integer_remainder(x, y, out, plain_outputs[1]);
+  }
 }
 
-at::Tensor new_result(const Call& call) {
-  at::Tensor result = at::empty_strided_symint(call.shape, result_strides(call),
-                                               at::TensorOptions(call.dtype).device(call.device));
-  write_result(call, result);
-  return result;
+Results new_results(const Call& call) {
+  Results results;
+  for (int i = 0; i < call.traits().outputs(); ++i) {
+    results.push_back(
+        at::empty_strided_symint(call.shape, result_strides(call),
+                                 at::TensorOptions(call.result_dtype()).device(call.device)));
+  }
+  write_results(call, results);
+  return results;
 }
 
-struct Npu {
-  static at::Tensor compute(const Call& call) {
-    const c10::DeviceGuard on_device(call.device);
-    const at::AutoDispatchBelowADInplaceOrView below_autograd;
-    check_device_divisor(call);
-    return new_result(call);
-  }
+// By PyTorch's rules, floats have the bits of torch_npu's own operators, which the formulas call.
+// Its integer operators would pass through float32.
+bool takes_a_route(const Call& call) { return !call.op.rules.promotes || call.divides_integers(); }
 
-  static void compute_into(const Call& call, const at::Tensor& out) {
-    const c10::DeviceGuard on_device(call.device);
-    const at::AutoDispatchBelowADInplaceOrView below_autograd;
-    check_device_divisor(call);
-    resize_out(call, out);
-    if (is_plain(out)) {
-      write_result(call, out);
-    } else {
-      store(out, new_result(call));
-    }
+Results compute(const Call& call) {
+  const c10::DeviceGuard on_device(call.device);
+  const at::AutoDispatchBelowADInplaceOrView below_autograd;
+  if (!takes_a_route(call)) return kPortable.compute(call);
+  check_device_divisor(call);
+  return new_results(call);
+}
+
+void compute_into(const Call& call, const at::Tensor& out) {
+  const c10::DeviceGuard on_device(call.device);
+  const at::AutoDispatchBelowADInplaceOrView below_autograd;
+  if (!takes_a_route(call)) return kPortable.compute_into(call, out);
+  check_device_divisor(call);
+  resize_to_result(call, out);
+  if (is_plain(out)) {
+    write_results(call, out);
+  } else {
+    store(out, new_results(call)[0]);
   }
-};
+}
+
+constexpr Backend kNpu{compute, compute_into};
+const Layer npu_layer({c10::DispatchKey::PrivateUse1}, serve_with<kNpu>);
 
 // A format names the dimensions of one rank, so CANN's Reshape drops it when the rank changes.
 at::Tensor reshape_and_drop_format(const at::Tensor& self, c10::SymIntArrayRef shape) {
@@ -80,10 +103,7 @@ std::string describe_route(at::ScalarType dtype) { return choose_route(dtype, 1)
 
 }  // namespace
 
-TORCH_LIBRARY_IMPL(cann, PrivateUse1, library) {
-  register_backend<Npu>(library);
-  library.impl("reshape", reshape_and_drop_format);
-}
+TORCH_LIBRARY_IMPL(cann, PrivateUse1, library) { library.impl("reshape", reshape_and_drop_format); }
 
 // Above autograd too, as the composite kernel is, so that `view` supplies the derivative.
 TORCH_LIBRARY_IMPL(cann, AutogradPrivateUse1, library) {

@@ -34,7 +34,7 @@ bool div_v3_can_write(const Tensor& out) {
 
 // The wrapper that CANN generates for DivV3 makes inputs contiguous, and nothing more: they must
 // have the result's shape already, and the result must be contiguous.
-void div_v3(const Tensor& x, const Tensor& y, Arithmetic mode, const Tensor& out) {
+void div_v3(const Tensor& x, const Tensor& y, CannMode mode, const Tensor& out) {
   const auto mode_number = static_cast<int64_t>(mode);
   const Tensor dividend = x.expand(out.sizes()), divisor = y.expand(out.sizes());
   if (!div_v3_can_write(out)) {

@@ -1,11 +1,10 @@
 #include "npu/operands.h"
 
-#include <ATen/OpMathType.h>
-#include <ATen/ops/scalar_tensor.h>
 #include <acl/acl_base.h>
 #include <torch_npu/csrc/core/npu/NPUFormat.h>
 
 #include "npu/steps.h"
+#include "rules/numbers.h"
 
 namespace divv3::npu {
 namespace {
@@ -26,20 +25,26 @@ at::Tensor make_plain(const at::Tensor& tensor) {
   return tensor;
 }
 
-at::Tensor operand(const at::Tensor& tensor, at::Device device) {
-  return tensor.is_cpu() ? upload(tensor, device) : make_plain(tensor);
+// Promotion narrows only a 0-dim tensor, which then wraps.
+at::Tensor converted(const at::Tensor& plain, at::ScalarType dtype) {
+  if (plain.scalar_type() == dtype || plain.dim() > 0) return cast(plain, dtype);
+  return evaluate(
+      plain, dtype, [](const at::Tensor& wide, const at::Tensor& out) { narrow_into(out, wide); },
+      cast(plain, at::kLong));
 }
 
-at::Tensor number_as_tensor(const Call& call) {
-  const at::Tensor given = at::scalar_tensor(call.number, call.number.type());
-  const at::ScalarType dtype = call.self.scalar_type();
-  if (call.operation.arithmetic == Arithmetic::Greater || !c10::isReducedFloatingType(dtype)) {
-    return given.to(dtype);
-  }
+at::Tensor host_number(const at::Scalar& number, at::ScalarType dtype, at::ScalarType given_dtype) {
   // Most divisors, such as 2 or 0.5, survive narrowing, which saves two casts of the whole tensor.
-  const at::Tensor wide = given.to(at::toOpMathType(dtype));
-  const at::Tensor narrow = wide.to(dtype);
-  return narrow.item().toDouble() == wide.item().toDouble() ? narrow : wide;
+  const at::Tensor given = number_as_tensor(number, given_dtype), narrow = given.to(dtype);
+  return given_dtype == dtype || narrow.item().toDouble() == given.item().toDouble() ? narrow
+                                                                                     : given;
+}
+
+at::Tensor on_device(const Call& call, const Operand& operand, at::ScalarType dtype) {
+  const at::Tensor* tensor = operand.tensor();
+  if (!tensor) return upload(host_number(*operand.value(), call.dtype, dtype), call.device);
+  return tensor->is_cpu() ? upload(tensor->to(dtype), call.device)
+                          : converted(make_plain(*tensor), dtype);
 }
 
 }  // namespace
@@ -58,10 +63,10 @@ void mark_as_nd(const at::Tensor& tensor) {
   at_npu::native::npu_format_cast(tensor, ACL_FORMAT_ND);
 }
 
-at::Tensor first_operand(const Call& call) { return operand(call.self, call.device); }
+at::Tensor first_operand(const Call& call) { return on_device(call, call.self, call.dtype); }
 
 at::Tensor second_operand(const Call& call) {
-  return operand(call.other ? *call.other : number_as_tensor(call), call.device);
+  return on_device(call, call.other, call.other_dtype);
 }
 
 void store(const at::Tensor& out, const at::Tensor& values) {

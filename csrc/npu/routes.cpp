@@ -15,8 +15,8 @@ namespace {
 using at::Tensor;
 
 // DivMod would round a 16-bit quotient to 16 bits before it truncates.
-void stock_float(const Tensor& x, const Tensor& y, Arithmetic mode, const Tensor& out) {
-  if (mode == Arithmetic::Real) {
+void stock_float(const Tensor& x, const Tensor& y, CannMode mode, const Tensor& out) {
+  if (mode == CannMode::Real) {
     aclnn::Div(x, y, out);
   } else {
     aclnn::DivMod(cast(x, at::kFloat), cast(y, at::kFloat), static_cast<int>(mode), out);
@@ -24,31 +24,31 @@ void stock_float(const Tensor& x, const Tensor& y, Arithmetic mode, const Tensor
 }
 
 // DivMod would truncate in float32, and Trunc refuses float64.
-void stock_float64(const Tensor& x, const Tensor& y, Arithmetic mode, const Tensor& out) {
-  if (mode == Arithmetic::Real) return aclnn::Div(x, y, out);
+void stock_float64(const Tensor& x, const Tensor& y, CannMode mode, const Tensor& out) {
+  if (mode == CannMode::Real) return aclnn::Div(x, y, out);
   const Tensor quotient = evaluate(out, at::kDouble, aclnn::Div, x, y);
-  if (mode == Arithmetic::Floor) return aclnn::Floor(quotient, out);
+  if (mode == CannMode::Floor) return aclnn::Floor(quotient, out);
   const Tensor zero = int64_constant(0, out.device()).view(at::kDouble);
   const Tensor is_positive = evaluate(out, at::kBool, aclnn::GtTensor, quotient, zero);
   aclnn::SWhere(is_positive, evaluate(out, at::kDouble, aclnn::Floor, quotient),
                 evaluate(out, at::kDouble, aclnn::Ceil, quotient), out);
 }
 
-void stock_complex(const Tensor& x, const Tensor& y, Arithmetic, const Tensor& out) {
+void stock_complex(const Tensor& x, const Tensor& y, CannMode, const Tensor& out) {
   aclnn::Div(x, y, out);
 }
 
 // For 8 and 16 bits, a float32 quotient never rounds across an integer. MIN / -1 must reach its
 // dtype by way of int32, since a cast from float32 would saturate where the contract wraps.
-void stock_small_integer(const Tensor& x, const Tensor& y, Arithmetic mode, const Tensor& out) {
-  const auto rounding = mode == Arithmetic::Floor ? Arithmetic::Floor : Arithmetic::Trunc;
+void stock_small_integer(const Tensor& x, const Tensor& y, CannMode mode, const Tensor& out) {
+  const auto rounding = mode == CannMode::Floor ? CannMode::Floor : CannMode::Trunc;
   const Tensor quotient = evaluate(out, at::kFloat, stock_float, x, y, rounding);
   narrow_into(out, cast(quotient, at::kInt));
 }
 
 // FloorDivide on int64 is the one stock division that does not pass through float32.
-void stock_int64(const Tensor& x, const Tensor& y, Arithmetic mode, const Tensor& out) {
-  if (mode == Arithmetic::Floor) return aclnn::FloorDivide(x, y, out);
+void stock_int64(const Tensor& x, const Tensor& y, CannMode mode, const Tensor& out) {
+  if (mode == CannMode::Floor) return aclnn::FloorDivide(x, y, out);
   const Tensor floor = evaluate(out, at::kLong, aclnn::FloorDivide, x, y);
   const Tensor product = evaluate(out, at::kLong, aclnn::Mul, floor, y);
   const Tensor is_inexact = evaluate(out, at::kBool, aclnn::NeTensor, product, x);
@@ -59,13 +59,13 @@ void stock_int64(const Tensor& x, const Tensor& y, Arithmetic mode, const Tensor
 }
 
 // Without negative numbers, truncating is flooring.
-void stock_non_negative(const Tensor& x, const Tensor& y, Arithmetic, const Tensor& out) {
+void stock_non_negative(const Tensor& x, const Tensor& y, CannMode, const Tensor& out) {
   aclnn::FloorDivide(x, y, out);
 }
 
 // Unsigned division from signed (Hacker's Delight, 9-3): 2 * ((x / 2) / y), or 0 if y has its top
 // bit set, is the quotient or one less, and the remainder tells which.
-void stock_uint64(const Tensor& x, const Tensor& y, Arithmetic, const Tensor& out) {
+void stock_uint64(const Tensor& x, const Tensor& y, CannMode, const Tensor& out) {
   const Tensor dividend = as_signed(x), divisor = as_signed(y);
   const auto number = [&](int64_t value) { return int64_constant(value, out.device()); };
   const auto int64 = [](const Tensor& like, const auto&... op_and_arguments) {
@@ -90,12 +90,12 @@ void stock_uint64(const Tensor& x, const Tensor& y, Arithmetic, const Tensor& ou
 }
 
 void divide_widened(at::ScalarType dtype, Divide* divide, const Tensor& x, const Tensor& y,
-                    Arithmetic mode, const Tensor& out) {
+                    CannMode mode, const Tensor& out) {
   narrow_into(out, evaluate(out, dtype, divide, cast(x, dtype), cast(y, dtype), mode));
 }
 
 template <at::ScalarType dtype, Divide* divide>
-void widened(const Tensor& x, const Tensor& y, Arithmetic mode, const Tensor& out) {
+void widened(const Tensor& x, const Tensor& y, CannMode mode, const Tensor& out) {
   divide_widened(dtype, divide, x, y, mode, out);
 }
 
@@ -105,14 +105,14 @@ bool broadcasts(const Tensor& x, const Tensor& y, const Tensor& out) {
 }
 
 // DivV3 pays where it is the only kernel, or where it saves three casts of 16-bit floats.
-void float_by_div_v3(const Tensor& x, const Tensor& y, Arithmetic mode, const Tensor& out) {
-  const bool saves_casts = c10::isReducedFloatingType(x.scalar_type()) && mode != Arithmetic::Real;
+void float_by_div_v3(const Tensor& x, const Tensor& y, CannMode mode, const Tensor& out) {
+  const bool saves_casts = c10::isReducedFloatingType(x.scalar_type()) && mode != CannMode::Real;
   const bool pays = saves_casts || (!broadcasts(x, y, out) && div_v3_can_write(out));
   (pays ? div_v3 : stock_float)(x, y, mode, out);
 }
 
 // DivV3 takes int16 too, but saturates MIN / -1.
-void small_integer_by_div_v3(const Tensor& x, const Tensor& y, Arithmetic mode, const Tensor& out) {
+void small_integer_by_div_v3(const Tensor& x, const Tensor& y, CannMode mode, const Tensor& out) {
   if (broadcasts(x, y, out)) return stock_small_integer(x, y, mode, out);
   divide_widened(at::kInt, div_v3, x, y, mode, out);
 }
@@ -172,7 +172,7 @@ const Route& choose_route(at::ScalarType dtype, int64_t element_count) {
   return has_div_v3 ? row->with_div_v3 : row->stock;
 }
 
-void divide_as(at::ScalarType dtype, const Tensor& x, const Tensor& y, Arithmetic mode,
+void divide_as(at::ScalarType dtype, const Tensor& x, const Tensor& y, CannMode mode,
                const Tensor& out) {
   Divide* divide = choose_route(dtype, out.numel()).divide;
   if (dtype == out.scalar_type()) return divide(x, y, mode, out);

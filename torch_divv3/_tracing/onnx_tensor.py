@@ -115,7 +115,7 @@ class OnnxTensor:
 
 
 def _where(condition: Any, chosen: Any, otherwise: OnnxTensor) -> OnnxTensor:
-    """A zero whose sign matters must be `otherwise`: onnxruntime drops the sign of a `chosen` one."""
+    """A signed zero must be `otherwise`: onnxruntime drops the sign of a `chosen` one."""
     values = otherwise.like(chosen).value, otherwise.value
     return OnnxTensor(op.Where(condition.value, *values), otherwise.dtype)
 

@@ -10,7 +10,7 @@ from fake_cann.control import Quirk
 from npu_support import needs_div_v3, stand_in_only
 from processes import ROOT, examples_of, python, run_python
 
-from torch_divv3 import _npu_report
+from torch_divv3._self_check.npu import report as npu_report
 
 
 def test_the_command_shows_the_chip_and_checks_every_route():
@@ -42,7 +42,7 @@ def test_the_command_shows_the_chip_and_checks_every_route():
 )
 def test_a_chip_that_breaks_an_assumption_is_found_out(quirk, verdict, capsys):
     with control.behaving_with(quirk):
-        assert not _npu_report.report()
+        assert not npu_report.report()
     assert re.search(verdict, capsys.readouterr().out)
 
 
@@ -51,9 +51,9 @@ def test_a_device_error_on_a_zero_divisor_is_reported_last():
     printed = run_python(
         """
         from fake_cann import control
-        from torch_divv3 import _npu_report
+        from torch_divv3._self_check.npu import report as npu_report
         with control.behaving_with(control.Quirk.ZERO_DIVISOR_FAILS):
-            assert not _npu_report.report()
+            assert not npu_report.report()
         """
     )
     assert (printed.count("matches the CPU"), printed.count(" holds")) == (14, 7)
@@ -65,9 +65,9 @@ def test_nothing_is_reported_from_a_device_that_has_stopped():
     printed = run_python(
         """
         from fake_cann import control
-        from torch_divv3 import _npu_report
+        from torch_divv3._self_check.npu import report as npu_report
         control.arm(control.Fault.PHASE_TWO)
-        assert not _npu_report.report()
+        assert not npu_report.report()
         """,
         TASK_QUEUE_ENABLE="1",
     )
@@ -77,8 +77,8 @@ def test_nothing_is_reported_from_a_device_that_has_stopped():
 
 def test_on_a_chip_every_route_is_timed(monkeypatch, capsys):
     monkeypatch.delenv("FAKE_CANN", raising=False)
-    monkeypatch.setattr(_npu_report, "show_race", partial(_npu_report.show_race, 8, seconds=0))
-    assert _npu_report.report()
+    monkeypatch.setattr(npu_report, "show_race", partial(npu_report.show_race, 8, seconds=0))
+    assert npu_report.report()
     rows = re.findall(r"(?m)^  \w+ +(real|trunc|floor)( +[\d.]+){4}$", capsys.readouterr().out)
     assert Counter(mode for mode, _ in rows) == {"real": 6, "trunc": 12, "floor": 12}
 
@@ -86,7 +86,7 @@ def test_on_a_chip_every_route_is_timed(monkeypatch, capsys):
 @needs_div_v3
 def test_an_inexact_route_is_reported(monkeypatch, capsys):
     monkeypatch.setenv("TORCH_DIVV3_NPU_INT32", "native")
-    assert not _npu_report.report()
+    assert not npu_report.report()
     printed = capsys.readouterr().out
     assert printed.count("DIFFERS") == 1
     assert "16777217 and 1 gave 16777216, not 16777217" in printed
@@ -95,7 +95,7 @@ def test_an_inexact_route_is_reported(monkeypatch, capsys):
 @stand_in_only
 def test_a_route_that_fails_is_reported_and_the_rest_are_checked(capsys):
     control.arm(control.Fault.PHASE_ONE)
-    assert not _npu_report.report()
+    assert not npu_report.report()
     printed = capsys.readouterr().out
     assert "failed on demand" in printed
     assert printed.count("matches the CPU") == 13

@@ -9,7 +9,7 @@ from npu_support import stand_in_only
 from processes import run_python
 
 import torch_divv3
-from torch_divv3 import _torch_version
+from torch_divv3._loading import library
 
 # The plain ATen formula would give the same quotient, but not register this kernel.
 DIVIDE = """
@@ -47,7 +47,8 @@ def test_without_the_npu_library_only_npu_tensors_are_refused(tmp_path, library)
     printed = run_python(
         """
         import pytest, torch, torch_npu
-        from torch_divv3 import _npu_report, div_v3, greater, real_div
+        from torch_divv3._self_check.npu import report as npu_report
+        from torch_divv3 import div_v3, greater, real_div
         assert div_v3(torch.tensor([7]), 2).item() == 3
         x = torch.ones(2).npu()
         for call in (div_v3, real_div, greater, torch.ops.cann.div_v3_):
@@ -56,7 +57,7 @@ def test_without_the_npu_library_only_npu_tensors_are_refused(tmp_path, library)
                     call(x, other)
         with pytest.raises(RuntimeError, match="NPU library"):
             div_v3(x, x, out=x)
-        assert not _npu_report.report()
+        assert not npu_report.report()
         """,
         cwd=tmp_path,
     )
@@ -121,7 +122,7 @@ def test_an_operator_of_the_same_name_is_a_clear_error():
 
 
 def test_the_loader_looks_for_every_name_that_the_library_defines():
-    assert set(_torch_version._NAMES) == {
+    assert set(library._NAMES) == {
         name.removeprefix("cann::").partition(".")[0]
         for name in torch._C._dispatch_get_all_op_names()
         if name.startswith("cann::")

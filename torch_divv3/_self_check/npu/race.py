@@ -6,10 +6,10 @@ import torch
 from torch import Tensor
 
 from torch_divv3._dispatch.operands import is_integer, name_of
-from torch_divv3._npu_liveness import check_device_still_works
 from torch_divv3._operators import Mode, div_v3
-from torch_divv3._race import race
-from torch_divv3._self_check import DTYPES, modes_of
+from torch_divv3._self_check.npu.liveness import check_device_still_works
+from torch_divv3._self_check.race import race
+from torch_divv3._self_check.values import DTYPES, modes_of
 
 _ROUNDING_MODES = {Mode.REAL: None, Mode.TRUNC: "trunc", Mode.FLOOR: "floor"}
 # torch_npu does not divide these, so its division of the same bytes stands for them.

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from torch_divv3._operators import div_v3, greater, real_div
-from torch_divv3._self_check import describe_difference, hard_operands, modes_of
+from torch_divv3._self_check.values import describe_difference, hard_operands, modes_of
 
 Call = Callable[..., Tensor]
 

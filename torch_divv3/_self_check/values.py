@@ -2,12 +2,16 @@
 
 import itertools
 import math
+import operator
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from torch_divv3._dispatch.operands import is_integer, name_of
+from torch_divv3._drop_in import div, divmod, floor_divide, fmod, remainder, unravel_index
 from torch_divv3._operators import Mode, div_v3
 
 DTYPES = (
@@ -60,13 +64,59 @@ def _bytes(flat: Tensor) -> bytes:
     return flat.clone(memory_format=torch.contiguous_format).view(torch.uint8).numpy().tobytes()
 
 
-def check_cpu() -> list[str]:
+def _ceil(x: Tensor, y: Tensor) -> Tensor:
+    return div(x, y, rounding_mode="ceil")
+
+
+def _fmod_of_integers(a: int, b: int) -> int:
+    return abs(a) % abs(b) * (-1 if a < 0 else 1)
+
+
+def _remainder_of_floats(a: Any, b: Any) -> Any:
+    rest = np.fmod(a, b)
+    return np.where((rest != 0) & ((rest < 0) != (b < 0)), rest + b, rest)
+
+
+# Each function of the drop-in, and the same on Python's integers and on NumPy's floats.
+DROP_IN: dict[str, tuple[Callable[[Any, Any], Any], ...]] = {
+    "floor_divide": (floor_divide, operator.floordiv, np.floor_divide),
+    "ceil": (_ceil, lambda a, b: -(-a // b), lambda a, b: -np.floor_divide(-a, b)),
+    "remainder": (remainder, operator.mod, _remainder_of_floats),
+    "fmod": (fmod, _fmod_of_integers, np.fmod),
+    "divmod[0]": (lambda x, y: divmod(x, y)[0], operator.floordiv, np.floor_divide),
+    "divmod[1]": (lambda x, y: divmod(x, y)[1], operator.mod, _remainder_of_floats),
+}
+
+
+def check_drop_in(dtype: torch.dtype, device: str = "cpu") -> list[str]:
+    x, y = hard_operands(dtype)
     faults = []
+    for name, (ours, on_integers, on_floats) in DROP_IN.items():
+        right = (
+            _by_numpy(on_floats, x, y) if x.is_floating_point() else _by_python(on_integers, x, y)
+        )
+        got = ours(x.to(device), y.to(device)).cpu()
+        faults += describe_difference(f"{name_of(dtype)} {name}", x, y, got, right)
+    return faults
+
+
+def _check_unravel_index() -> list[str]:
+    indices, shape = torch.arange(5 * 7 * 641), (5, 7, 641)
+    same = np.array_equal(
+        torch.stack(unravel_index(indices, shape)), np.unravel_index(indices, shape)
+    )
+    return [] if same else [f"unravel_index differs from NumPy's for the shape {shape}"]
+
+
+def check_cpu() -> list[str]:
+    faults = _check_unravel_index()
     for dtype in DTYPES:
         x, y = hard_operands(dtype)
         for mode in modes_of(dtype):
             label = f"{name_of(dtype)} mode {mode.value}"
             faults += describe_difference(label, x, y, div_v3(x, y, mode), _reference(x, y, mode))
+        if not dtype.is_complex:
+            faults += check_drop_in(dtype)
     return faults
 
 
@@ -75,10 +125,17 @@ def _reference(x: Tensor, y: Tensor, mode: Mode) -> Tensor:
     if x.is_complex():
         return torch.tensor([a / b for a, b in pairs], dtype=x.dtype)
     if x.is_floating_point():
-        wide = torch.promote_types(x.dtype, torch.float32)
-        with np.errstate(all="ignore"):
-            quotient = x.to(wide).numpy() / y.to(wide).numpy()
-        return torch.from_numpy((np.positive, np.trunc, np.floor)[mode](quotient)).to(x.dtype)
+        return _by_numpy(lambda a, b: (np.positive, np.trunc, np.floor)[mode](a / b), x, y)
+    return _by_python(lambda a, b: a // b if mode == Mode.FLOOR or a * b > 0 else -(-a // b), x, y)
+
+
+def _by_numpy(function: Callable[[Any, Any], Any], x: Tensor, y: Tensor) -> Tensor:
+    wide = torch.promote_types(x.dtype, torch.float32)
+    with np.errstate(all="ignore"):
+        return torch.from_numpy(function(x.to(wide).numpy(), y.to(wide).numpy())).to(x.dtype)
+
+
+def _by_python(function: Callable[[int, int], int], x: Tensor, y: Tensor) -> Tensor:
     limits = torch.iinfo(x.dtype)
-    exact = [a // b if mode == Mode.FLOOR or a * b > 0 else -(-a // b) for a, b in pairs]
-    return torch.tensor([limits.min if q > limits.max else q for q in exact], dtype=x.dtype)
+    exact = map(function, x.tolist(), y.tolist())
+    return torch.tensor([limits.min if n > limits.max else n for n in exact], dtype=x.dtype)

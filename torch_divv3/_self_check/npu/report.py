@@ -6,13 +6,12 @@ from collections.abc import Iterator
 
 import torch
 
-from torch_divv3 import _npu
 from torch_divv3._dispatch.operands import name_of
-from torch_divv3._npu_assumptions import ASSUMPTIONS, check_zero_divisor
-from torch_divv3._npu_liveness import DeviceStoppedError, check_device_still_works
-from torch_divv3._npu_race import show_race
-from torch_divv3._npu_route_checks import check_routes
-from torch_divv3._self_check import DTYPES
+from torch_divv3._self_check.npu.assumptions import ASSUMPTIONS, check_zero_divisor
+from torch_divv3._self_check.npu.liveness import DeviceStoppedError, check_device_still_works
+from torch_divv3._self_check.npu.race import show_race
+from torch_divv3._self_check.npu.route_checks import check_routes
+from torch_divv3._self_check.values import DTYPES
 
 _MOST_FAULTS_SHOWN = 5
 
@@ -28,8 +27,8 @@ def report() -> bool:
         return True
     chip = f"{npu.get_device_name()}, torch_npu {sys.modules['torch_npu'].__version__}"
     print(f"\nNPU: {chip}{' (a stand-in for CANN, not hardware)' if is_on_stand_in() else ''}")
-    if _npu.refusal:
-        print(f"  {_npu.refusal}")
+    if npu.refusal:
+        print(f"  {npu.refusal}")
         return False
     try:
         return _show_findings()

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 import torch
 
 from torch_divv3._dispatch.table import OPERATORS
-from torch_divv3._torch_version import REBUILD
+from torch_divv3._loading.library import REBUILD
 
 # Why NPU tensors are refused, if they are.
 refusal: str | None = None

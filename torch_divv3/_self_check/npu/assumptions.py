@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 
 from torch_divv3._dispatch.operands import name_of
-from torch_divv3._npu_route_checks import compare, divisions
 from torch_divv3._operators import Mode, div_v3, greater, real_div
-from torch_divv3._self_check import describe_difference
+from torch_divv3._self_check.npu.route_checks import compare, divisions
+from torch_divv3._self_check.values import describe_difference
 
 _floor = partial(div_v3, mode=Mode.FLOOR)
 

@@ -1,0 +1,1 @@
+"""The checks that only a chip can settle."""
