@@ -39,10 +39,15 @@ def model(x, y, count):
         pytest.param("npugraphs", marks=needs_capture),
     ],
 )
-@torch.no_grad()  # or torch_npu 2.7's npugraphs waits for a backward pass, and never replays
 def test_compiled_results_are_eager_s(backend):
     skip_if_it_needs_triton(backend)
-    compiled = torch.compile(model, backend=backend, fullgraph=True)
+    function = torch.compile(model, backend=backend, fullgraph=True)
+
+    def compiled(*inputs):
+        # Or torch_npu 2.7's npugraphs waits for a backward pass, and never replays.
+        torch.compiler.npugraph_mark_step_begin()
+        return function(*inputs)
+
     for step in range(1, 5):
         inputs = (
             torch.arange(8.0) * 7 * step,
