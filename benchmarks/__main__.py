@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 import torch_divv3
-from benchmarks import drop_in, flat, layouts, sweep, workloads
+from benchmarks import blocks, drop_in, flat, layouts, random_layouts, remainders, sweep, workloads
 from benchmarks.timing import Result, measure
 
 SUITES = {
@@ -25,18 +25,23 @@ SUITES = {
     "backward": layouts.backward,
     "threads": layouts.threads,
     "drop-in": drop_in.cases,
+    "remainders": remainders.cases,
+    "blocks": blocks.small_blocks,
+    "mixed": blocks.mixed_dtypes,
+    "accelerated": blocks.real_under_accelerate,
     "programs": workloads.programs,
     "fused": workloads.fused,
     "sweep": sweep.cases,
+    "random-sweep": random_layouts.cases,
 }
 TARGETS_FOR_AVX512 = ("flat", "layouts", "large", "tiny", "backward", "threads", "drop-in")
-DEFAULT_SUITES = [name for name in SUITES if name != "sweep"]
+DEFAULT_SUITES = [name for name in SUITES if "sweep" not in name]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     names = ", ".join(SUITES)
-    parser.add_argument("suites", nargs="*", help=f"any of {names}; all but the sweep if none")
+    parser.add_argument("suites", nargs="*", help=f"any of {names}; all but the sweeps if none")
     parser.add_argument("--match", default="", help="only cases whose name has this pattern")
     parser.add_argument("--without", action="append", default=[], help="a peer to leave out")
     parser.add_argument("--device", default="cpu", type=torch.device, help="cpu, npu or cuda")
@@ -108,6 +113,7 @@ def main() -> None:
         chart.draw(results, caption, arguments.chart)
 
 
+os.environ["POLARS_MAX_THREADS"] = "1"
 # Inductor's disk cache ignores ATEN_CPU_CAPABILITY, and its code for another width is wrong.
 with tempfile.TemporaryDirectory() as os.environ["TORCHINDUCTOR_CACHE_DIR"]:
     main()

@@ -30,6 +30,7 @@ class Case:
     # How far a peer's result may lie from ours, for those that round otherwise.
     rtol: float = 0.0
     atol: float = 0.0
+    unchecked: tuple[str, ...] = ()  # peers that compute something else
     threads: int = 1
     halves_targets: bool = False  # for narrower vectors than AVX-512's
 
@@ -73,7 +74,7 @@ def _check_agreement(case: Case, device: torch.device) -> str:
     """Gives a remark for the case's name. Only on the CPU are the peers known to be right."""
     ours, remark = _snapshot(case.ours()), ""
     for peer, call in case.peers.items():
-        if peer == ADD:
+        if peer in (ADD, *case.unchecked):
             continue
         try:
             torch.testing.assert_close(
@@ -89,4 +90,5 @@ def _check_agreement(case: Case, device: torch.device) -> str:
 def _snapshot(result: Any) -> list[torch.Tensor]:
     """A copy, because contenders share their `out`."""
     parts = result if isinstance(result, (tuple, list)) else [result]
+    parts = [part.to_numpy(writable=True) if hasattr(part, "to_numpy") else part for part in parts]
     return [torch.as_tensor(part).detach().to("cpu", copy=True) for part in parts]

@@ -86,7 +86,8 @@ def tensor(rng, shape, dtype, expands=True):
         values = samples.without_zeros(values)
     if dtype in samples.SIGNED:
         values = values.clamp(min=torch.iinfo(dtype).min + 1)  # on which PyTorch can die
-    return values.to(dtype).as_strided(shape, strides, rng.randrange(3))
+    # Memory from NumPy cannot grow.
+    return values.to(dtype, copy=rng.random() < 0.9).as_strided(shape, strides, rng.randrange(3))
 
 
 def run(case, module):
@@ -181,7 +182,8 @@ def check(seed):
 
     result, difference = run(dropped_in, torch_divv3), listed_difference(fresh)
     if isinstance(result, Exception):
-        assert_untouched(dropped_in, seed)
+        if computed_dtype(fresh) != torch.complex32:  # which is left to PyTorch
+            assert_untouched(dropped_in, seed)
         if isinstance(expected, Exception):
             return handle.calls, None
         if "overlap" in str(result):

@@ -1,4 +1,5 @@
 // What every back end does just before and after its arithmetic.
+#include <ATen/EmptyTensor.h>
 #include <ATen/TensorSubclassLikeUtils.h>
 #include <ATen/native/Resize.h>
 
@@ -13,9 +14,16 @@ void resize_to_result(const Call& call, const at::Tensor& out) {
   if (has_result_shape(call, out)) return;
   const c10::SymDimVector strides = result_strides(call);
   at::native::resize_output_check_symint(out, call.shape);  // warns unless `out` is empty
-  out.resize__symint(call.shape);
-  // Tracing cannot restride an input in place.
-  if (!at::isTensorSubclassLike(out)) out.as_strided__symint(call.shape, strides);
+  if (at::isTensorSubclassLike(out)) {
+    out.resize__symint(call.shape);  // tracing cannot restride an input in place
+    return;
+  }
+  // resize_ would change the shape before it refused.
+  const c10::SymInt bytes = at::detail::computeStorageNbytes(
+      call.shape, strides, out.element_size(), out.sym_storage_offset());
+  TORCH_CHECK(out.storage().resizable() || bytes <= out.storage().sym_nbytes(),
+              "Trying to resize storage that is not resizable");
+  out.resize__symint(call.shape).as_strided__symint(call.shape, strides);
 }
 
 void store_result(const Call& call, const at::Tensor& result, const at::Tensor& out) {

@@ -21,6 +21,8 @@ def serve(
 ) -> Any:
     """By PyTorch's function where that is right or the only way, and else by our formula."""
     dtype = plan(operator, x, y, mode)[0]
+    # Some subclasses refuse rounding_mode=None.
+    keywords = {name: value for name, value in keywords.items() if value is not None}
     if pytorchs is not None and (
         dtype in operator.modes[mode].right_in_pytorch or any(map(_has_few_operators, (x, y)))
     ):

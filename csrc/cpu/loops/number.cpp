@@ -4,6 +4,8 @@
 
 #include <cstring>
 
+#include "cpu/loops/float_environment.h"
+
 namespace divv3::cpu {
 namespace {
 
@@ -29,6 +31,15 @@ kernels::Element element_of(c10::ScalarType dtype) {
 
 Number::Number(const c10::Scalar& value, c10::ScalarType dtype) {
   const auto hold = [this](auto converted) { std::memcpy(bytes, &converted, sizeof converted); };
+  if (dtype == c10::ScalarType::Half) {
+    // PyTorch's kernels narrow to the nearest in any rounding mode, but c10::Half's software does
+    // not.
+    const volatile float wide = convert<float>(value);
+    const FloatEnvironmentGuard to_nearest;
+    const volatile uint16_t bits = c10::Half(wide).x;
+    hold(bits);
+    return;
+  }
 #define DIVV3_CASE(name)                                                                        \
   case kernels::Element::name:                                                                  \
     hold(convert<typename c10::impl::ScalarTypeToCPPType<c10::ScalarType::name>::type>(value)); \
