@@ -1,4 +1,4 @@
-"""remainder, fmod, divmod, the ceiling and unravel_index, against PyTorch, NumPy and Polars."""
+"""remainder, fmod, divmod, the ceiling, div_no_nan and unravel_index, against their peers."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 import torch_divv3
-from benchmarks.operands import as_array, dividends, divisors, has_array
+from benchmarks.operands import as_array, dividends, divisors, has_array, tolerance
 from benchmarks.timing import Call, Case
 from torch_divv3._dispatch.operands import name_of
 
@@ -24,7 +24,7 @@ TIMES_TORCH = {
     torch.float32: 3.5,
     torch.float64: 3.5,
 }
-OURS_TWICE, OUR_FLOOR = "our two calls", "our floor"
+OURS_TWICE, OUR_FLOOR, OUR_DIV = "our two calls", "our floor", "our div"
 
 
 def cases(device: torch.device) -> Iterator[Case]:
@@ -45,6 +45,8 @@ def cases(device: torch.device) -> Iterator[Case]:
                 )
                 case.targets = {"torch": 1}
                 yield case
+    for dtype in (torch.bfloat16, torch.float32, torch.float64, torch.complex64):
+        yield _div_no_nan(dtype, device)
     yield _unravel_index(SIZE, device, {"torch": 5, "NumPy": 1})
     yield _unravel_index(8, device, {"torch": 1})
 
@@ -76,6 +78,25 @@ def _divmod(name: str, x: Tensor, y: Tensor) -> Case:
 def _ceiling(name: str, x: Tensor, y: Tensor) -> Case:
     ours, floor = (partial(torch_divv3.div, x, y, rounding_mode=mode) for mode in ("ceil", "floor"))
     return Case(name, SIZE, ours, {OUR_FLOOR: floor}, {OUR_FLOOR: 1 / 1.1}, unchecked=(OUR_FLOOR,))
+
+
+def _div_no_nan(dtype: torch.dtype, device: torch.device) -> Case:
+    x, y = dividends(dtype, (SIZE,)).to(device), divisors(dtype, (SIZE,)).to(device)
+    with_zeros = y * (torch.rand(SIZE, device=device) > 0.1)
+    peers = {
+        OUR_DIV: partial(torch_divv3.div, x, y),
+        "torch": lambda: torch.where(with_zeros == 0, 0, x / with_zeros),
+    }
+    ours, loose = partial(torch_divv3.div_no_nan, x, with_zeros), tolerance(dtype, "real")
+    return Case(
+        f"{name_of(dtype)} div_no_nan",
+        SIZE,
+        ours,
+        peers,
+        {OUR_DIV: 1 / 1.2},
+        unchecked=(OUR_DIV,),
+        **loose,
+    )
 
 
 def _unravel_index(size: int, device: torch.device, targets: dict[str, float]) -> Case:

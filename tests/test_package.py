@@ -42,6 +42,12 @@ torch_divv3::div.Scalar_Tensor(Scalar self, Tensor other, int mode) -> Tensor
 torch_divv3::div.Scalar_Tensor_out(Scalar self, Tensor other, int mode, *, Tensor(a!) out) -> Tensor(a!)
 torch_divv3::div.Scalar_out(Tensor self, Scalar other, int mode, *, Tensor(a!) out) -> Tensor(a!)
 torch_divv3::div.out(Tensor self, Tensor other, int mode, *, Tensor(a!) out) -> Tensor(a!)
+torch_divv3::div_no_nan(Tensor self, Tensor other) -> Tensor
+torch_divv3::div_no_nan.Scalar(Tensor self, Scalar other) -> Tensor
+torch_divv3::div_no_nan.Scalar_Tensor(Scalar self, Tensor other) -> Tensor
+torch_divv3::div_no_nan.Scalar_Tensor_out(Scalar self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+torch_divv3::div_no_nan.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)
+torch_divv3::div_no_nan.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
 torch_divv3::divmod(Tensor self, Tensor other) -> (Tensor, Tensor)
 torch_divv3::divmod.Scalar(Tensor self, Scalar other) -> (Tensor, Tensor)
 torch_divv3::divmod.Scalar_Tensor(Scalar self, Tensor other) -> (Tensor, Tensor)

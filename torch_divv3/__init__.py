@@ -5,7 +5,7 @@ from torch_divv3._loading import library as _library  # noqa: F401  (checks befo
 # isort: split
 from torch_divv3 import _accelerate
 from torch_divv3._accelerate import accelerate
-from torch_divv3._drop_in import div, floor_divide, fmod, remainder, unravel_index
+from torch_divv3._drop_in import div, div_no_nan, floor_divide, fmod, remainder, unravel_index
 from torch_divv3._drop_in import divmod as divmod  # not in __all__, where it would hide Python's
 from torch_divv3._formulas import kernels as _kernels  # noqa: F401
 from torch_divv3._loading import npu as _npu  # noqa: F401
@@ -17,6 +17,7 @@ __all__ = [
     "accelerate",
     "cpu_capability",
     "div",
+    "div_no_nan",
     "div_v3",
     "floor_divide",
     "fmod",

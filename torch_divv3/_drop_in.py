@@ -16,6 +16,7 @@ _DIV = OPERATORS["torch_divv3::div"]
 _REMAINDER = OPERATORS["torch_divv3::remainder"]
 _FMOD = OPERATORS["torch_divv3::fmod"]
 _DIVMOD = OPERATORS["torch_divv3::divmod"]
+_DIV_NO_NAN = OPERATORS["torch_divv3::div_no_nan"]
 
 _MODES = {None: 0, "trunc": 1, "floor": 2, "ceil": 3}
 _FLOOR = _MODES["floor"]
@@ -89,6 +90,18 @@ def divmod(input: Tensor | Number, other: Tensor | Number) -> tuple[Tensor, Tens
     ):
         return result
     return by_pytorchs_rules(_DIVMOD, input, other, 0, None, divmod, _pytorchs_divmod)
+
+
+def div_no_nan(
+    input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None
+) -> Tensor:
+    """`div`, but +0 wherever `other` is zero. Every derivative is zero there too."""
+    if (
+        not is_dynamo_compiling()
+        and (result := _DIV_NO_NAN.shortcut(input, other, out, 0)) is not None
+    ):
+        return result
+    return by_pytorchs_rules(_DIV_NO_NAN, input, other, 0, out, div_no_nan, None)
 
 
 def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> tuple[Tensor, ...]:

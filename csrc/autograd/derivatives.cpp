@@ -1,8 +1,11 @@
 #include "autograd/derivatives.h"
 
+#include <ATen/OpMathType.h>
 #include <ATen/TensorSubclassLikeUtils.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/core/grad_mode.h>
+#include <ATen/ops/scalar_tensor.h>
+#include <ATen/ops/where.h>
 #include <ATen/ops/zeros_like.h>
 
 namespace divv3::autograd {
@@ -135,6 +138,51 @@ Both<Tensor> quotient_gradients(const Primals& primals, const Tensor& grad, Both
   return {y.tensor.defined() ? grad.div(y.tensor.resolve_conj()) : grad.div(y.number), {}};
 }
 
+// div_no_nan's derivatives are those of 0 / 1 wherever the divisor is zero. `where` selects and
+// does not multiply, so no infinity or NaN passes there in any derivative of any order.
+class ZeroDivisors {
+ public:
+  ZeroDivisors(const Primals& primals, at::ScalarType dtype) : primals_(primals), dtype_(dtype) {
+    const Tensor& y = primals.divisor.tensor;
+    if (!primals.divisor.is_number())
+      mask_ = (y.dim() == 0 ? y.to(at::toOpMathType(dtype)) : y).eq(0);
+  }
+
+  Both<Tensor> gradients(const Tensor& sparse_or_dense, Both<bool> needed) const {
+    const Tensor grad =
+        sparse_or_dense.layout() == at::kStrided ? sparse_or_dense : sparse_or_dense.to_dense();
+    if (!mask_.defined()) return {by_number(grad, conjugate(primals_.divisor)), {}};
+    return PyTorchQuotient::gradients(harmless_primals(), zeroed(grad), needed);
+  }
+
+  Tensor tangent(const Tensor& result, const Both<Tensor>& tangents) const {
+    if (!mask_.defined()) return by_number(tangents[0].to(result.scalar_type()), primals_.divisor);
+    return quotient_tangent<PyTorchQuotient>(harmless_primals(), result,
+                                             {zeroed(tangents[0]), zeroed(tangents[1])});
+  }
+
+ private:
+  static Tensor by_number(const Tensor& left, const Value& number) {
+    static const Operator& div_no_nan = find_operator("torch_divv3::div_no_nan");
+    return Invocation{div_no_nan, left, number.operand()}.call()[0];
+  }
+
+  Tensor zeroed(const Tensor& tensor) const {
+    return tensor.defined() ? at::where(mask_, false, tensor) : tensor;
+  }
+
+  Primals harmless_primals() const {
+    const Value& x = primals_.dividend;
+    const Tensor dividend =
+        x.tensor.defined() ? x.tensor : at::scalar_tensor(x.number, x.number.type());
+    return {zeroed(dividend.to(dtype_)), at::where(mask_, true, primals_.divisor.tensor)};
+  }
+
+  const Primals& primals_;
+  at::ScalarType dtype_;
+  Tensor mask_;  // undefined for a number
+};
+
 }  // namespace
 
 Both<bool> operands_used(Derivative derivative, Both<bool> needed) {
@@ -142,7 +190,8 @@ Both<bool> operands_used(Derivative derivative, Both<bool> needed) {
     case Derivative::Undefined:
     case Derivative::Zero: return {false, false};
     case Derivative::CannQuotient:
-    case Derivative::PyTorchQuotient: return {needed[1], true};
+    case Derivative::PyTorchQuotient:
+    case Derivative::QuotientOrZero: return {needed[1], true};
     case Derivative::Remainder:
     case Derivative::Fmod: return {needed[1], needed[1]};
   }
@@ -157,6 +206,8 @@ Both<Tensor> gradients(Derivative derivative, const Primals& primals, const Tens
     case Derivative::CannQuotient: return quotient_gradients<CannQuotient>(primals, grad, needed);
     case Derivative::PyTorchQuotient:
       return quotient_gradients<PyTorchQuotient>(primals, grad, needed);
+    case Derivative::QuotientOrZero:
+      return ZeroDivisors(primals, grad.scalar_type()).gradients(grad, needed);
     case Derivative::Remainder:
       return remainder_gradients(Arithmetic::PythonFloor, primals, grad, needed);
     case Derivative::Fmod: return remainder_gradients(Arithmetic::Trunc, primals, grad, needed);
@@ -172,6 +223,8 @@ Tensor tangent(Derivative derivative, const Primals& primals, const Tensor& resu
     case Derivative::CannQuotient: return quotient_tangent<CannQuotient>(primals, result, tangents);
     case Derivative::PyTorchQuotient:
       return quotient_tangent<PyTorchQuotient>(primals, result, tangents);
+    case Derivative::QuotientOrZero:
+      return ZeroDivisors(primals, result.scalar_type()).tangent(result, tangents);
     case Derivative::Remainder:
       return remainder_tangent(Arithmetic::PythonFloor, primals, result, tangents);
     case Derivative::Fmod: return remainder_tangent(Arithmetic::Trunc, primals, result, tangents);

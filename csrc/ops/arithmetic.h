@@ -16,17 +16,21 @@ enum class Rounding {
 // A remainder is the dividend less the divisor times the rounded quotient.
 enum class Yield { Quotient, Remainder, QuotientAndRemainder, Comparison };
 
+// What a float zero divisor gives. An integer one is always refused.
+enum class ZeroDivisor { Ieee, GivesZero };
+
 // clang-format off
-#define DIVV3_ARITHMETICS(_)                       \
-  _(Real,        None,        Quotient)            \
-  _(Trunc,       Trunc,       Quotient)            \
-  _(Floor,       Floor,       Quotient)            \
-  _(PythonFloor, PythonFloor, Quotient)            \
-  _(Ceil,        Ceil,        Quotient)            \
-  _(Remainder,   PythonFloor, Remainder)           \
-  _(Fmod,        Trunc,       Remainder)           \
-  _(DivMod,      PythonFloor, QuotientAndRemainder)\
-  _(Greater,     None,        Comparison)
+#define DIVV3_ARITHMETICS(_)                                  \
+  _(Real,        None,        Quotient,             Ieee)     \
+  _(Trunc,       Trunc,       Quotient,             Ieee)     \
+  _(Floor,       Floor,       Quotient,             Ieee)     \
+  _(PythonFloor, PythonFloor, Quotient,             Ieee)     \
+  _(Ceil,        Ceil,        Quotient,             Ieee)     \
+  _(Remainder,   PythonFloor, Remainder,            Ieee)     \
+  _(Fmod,        Trunc,       Remainder,            Ieee)     \
+  _(DivMod,      PythonFloor, QuotientAndRemainder, Ieee)     \
+  _(Greater,     None,        Comparison,           Ieee)     \
+  _(RealOrZero,  None,        Quotient,             GivesZero)
 // clang-format on
 
 #define DIVV3_ENUMERATOR(name, ...) name,
@@ -39,13 +43,15 @@ struct Traits {
   const char* name;
   Rounding rounding;
   Yield yield;
+  ZeroDivisor zero_divisor;
 
   constexpr bool divides() const { return yield != Yield::Comparison; }
   constexpr bool is_true_division() const { return divides() && rounding == Rounding::None; }
   constexpr int outputs() const { return yield == Yield::QuotientAndRemainder ? 2 : 1; }
 };
 
-#define DIVV3_ROW(name, rounding, yield) {#name, Rounding::rounding, Yield::yield},
+#define DIVV3_ROW(name, rounding, yield, zero) \
+  {#name, Rounding::rounding, Yield::yield, ZeroDivisor::zero},
 inline constexpr Traits kTraits[] = {DIVV3_ARITHMETICS(DIVV3_ROW)};
 #undef DIVV3_ROW
 
@@ -59,6 +65,7 @@ enum class Derivative {
   Zero,       // of a rounded quotient, which is flat wherever it has a slope
   CannQuotient,
   PyTorchQuotient,
+  QuotientOrZero,
   Remainder,
   Fmod,
 };

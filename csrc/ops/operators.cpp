@@ -74,6 +74,15 @@ const std::vector<Operator>& operators() {
      {"divmod(Tensor self, Tensor other) -> (Tensor, Tensor)",
       "divmod.Scalar(Tensor self, Scalar other) -> (Tensor, Tensor)",
       "divmod.Scalar_Tensor(Scalar self, Tensor other) -> (Tensor, Tensor)"}},
+
+    {"torch_divv3::div_no_nan", kPyTorchRules,
+     {{"div_no_nan", A::RealOrZero, {D::QuotientOrZero}}},
+     {"div_no_nan(Tensor self, Tensor other) -> Tensor",
+      "div_no_nan.Scalar(Tensor self, Scalar other) -> Tensor",
+      "div_no_nan.Scalar_Tensor(Scalar self, Tensor other) -> Tensor",
+      "div_no_nan.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)",
+      "div_no_nan.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)",
+      "div_no_nan.Scalar_Tensor_out(Scalar self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)"}},
   };
   // clang-format on
   return table;

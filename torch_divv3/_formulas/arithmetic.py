@@ -32,6 +32,12 @@ def real(x: Tensor, y: Tensor) -> list[Tensor]:
     return [(x / y if x.dtype == y.dtype else _widen(x) / y).to(x.dtype)]
 
 
+def real_or_zero(x: Tensor, y: Tensor) -> list[Tensor]:
+    # Dividing 0 by 1 there keeps NaN out of the gradients of a subclass too.
+    is_zero = y == 0
+    return real(torch.where(is_zero, 0, x), torch.where(is_zero, 1, y))
+
+
 def trunc(x: Tensor, y: Tensor) -> list[Tensor]:
     return [_quotient(x, y, "trunc").to(x.dtype)]
 

@@ -77,6 +77,8 @@ class ByOneInteger {
 
 template <Arithmetic arithmetic, class V>
 DIVV3_INLINE Division<V> divide_floats(V left, V right, V quotient) {
+  if constexpr (kOf<arithmetic>.zero_divisor == ZeroDivisor::GivesZero)
+    quotient = (V)((BitsOf<V>)quotient & (right != 0));
   return round_quotient<kOf<arithmetic>.rounding>(left, right, quotient);
 }
 
@@ -103,7 +105,15 @@ struct DivideFloats : NeverFails {
       return divide_16_bit_floats<T, arithmetic>(left, T::widen(right));
     } else if constexpr (kIsComplex<T>) {
       static_assert(kOf<arithmetic>.is_true_division());
-      return Outputs<Elements<T>, 1>{{divide_complex(left, right)}};
+      using V = Elements<T>;
+      if constexpr (kOf<arithmetic>.zero_divisor == ZeroDivisor::GivesZero) {
+        // 0 / 1 takes the place of x / 0, which also spares it the careful path.
+        const BitsOf<V> part = right == 0,
+                        is_zero = shuffle<Unpack<0>>(part, part) & shuffle<Unpack<1>>(part, part);
+        left = is_zero ? V{} : left;
+        right = is_zero ? alternate<V>(1, 0) : right;
+      }
+      return Outputs<V, 1>{{divide_complex(left, right)}};
     } else {
       return yielded<T, arithmetic>(divide_floats<arithmetic>(left, right, left / right));
     }
