@@ -33,6 +33,12 @@ OPERATORS = (
     torch_divv3.div_v3,
     lambda x, y, **out: torch_divv3.div_v3(x, y, Mode.TRUNC, **out),
     lambda x, y, **out: torch_divv3.div_v3(x, y, Mode.FLOOR, **out),
+    torch_divv3.div,
+    torch_divv3.div_no_nan,
+    torch_divv3.floor_divide,
+    torch_divv3.remainder,
+    torch_divv3.fmod,
+    lambda x, y, **out: torch_divv3.div(x, y, rounding_mode="ceil", **out),
 )
 
 
@@ -166,6 +172,46 @@ def gradients_match_one_process(mesh):
                     # A broadcast divisor's gradient is rounded once on each rank.
                     error = torch.finfo(dtype).eps * 4 * wanted.abs().max().item()
                     torch.testing.assert_close(gradient.full_tensor(), wanted, rtol=0, atol=error)
+
+
+@check
+def the_drop_in_takes_any_placement(mesh):
+    x = values(6, 4, dtype=torch.int64)
+    operands = [spread(x, mesh, place) for place in (Shard(0), Shard(1), Replicate())]
+    operands += [partial(x, mesh), DTensor.from_local(x, mesh, [Partial("max")])]
+    for operand in operands:
+        for left, right in (
+            (operand, 7),
+            (100, operand),
+            (operand, torch.tensor(7)),
+            (operand, operands[0]),
+        ):
+            wholes = [x if isinstance(side, DTensor) else side for side in (left, right)]
+            for got, whole in zip(
+                torch_divv3.divmod(left, right), torch_divv3.divmod(*wholes), strict=True
+            ):
+                assert_holds(got, whole)
+            assert_holds(
+                torch_divv3.div(left, right, rounding_mode="trunc"),
+                torch.div(*wholes, rounding_mode="trunc"),
+            )
+        found = torch_divv3.unravel_index(operand.abs(), (9, 5))
+        for got, whole in zip(found, torch.unravel_index(x.abs(), (9, 5)), strict=True):
+            assert_holds(got, whole)
+
+
+@check
+def the_drop_ins_gradients_match_one_process(mesh):
+    x, y = values(5, 4), values(4) - 1
+    for operator in (torch_divv3.remainder, torch_divv3.div_no_nan, torch_divv3.div):
+        whole = [t.clone().requires_grad_() for t in (x, y)]
+        leaves = (
+            spread(x, mesh, Shard(1)).requires_grad_(),
+            spread(y, mesh, Replicate()).requires_grad_(),
+        )
+        found = (torch.autograd.grad(operator(*pair).sum(), pair) for pair in (leaves, whole))
+        for gradient, wanted in zip(*found, strict=True):
+            torch.testing.assert_close(gradient.full_tensor(), wanted, equal_nan=True)
 
 
 @check

@@ -1,7 +1,10 @@
 """Shapes, strides, lazy views, aliasing, threads and large results."""
 
 import itertools
+import math
+import random
 
+import differential
 import numpy as np
 import oracle
 import pytest
@@ -13,7 +16,7 @@ from hypothesis.extra.numpy import mutually_broadcastable_shapes
 from oracle import FLOOR, REAL, assert_quotient, assert_same
 from samples import DTYPES, each
 
-from torch_divv3 import div_v3, floor_divide, greater, real_div
+from torch_divv3 import div, div_v3, divmod, floor_divide, greater, real_div, remainder
 
 pytestmark = pytest.mark.kernels
 
@@ -25,9 +28,16 @@ def mode_for(dtype):
 
 
 def flat_result(operator, x, y, *mode):
-    """By the contiguous path, which test_values.py holds against the oracle."""
+    """The oracle's. For complex numbers it only gives bounds, so there the contiguous path's."""
     x, y = (tensor.contiguous() for tensor in torch.broadcast_tensors(x, y))
-    return operator(x, y, *mode)
+    if x.is_complex():
+        return operator(x, y, *mode)
+    if operator is greater:
+        return oracle.greater(x, y)
+    if mode == (FLOOR,) and not x.is_floating_point():  # Python's integers would take minutes
+        with np.errstate(over="ignore"):
+            return torch.from_numpy(np.asarray(oracle.to_numpy(x) // oracle.to_numpy(y)))
+    return oracle.divide(x, y, *mode)
 
 
 @st.composite
@@ -100,6 +110,44 @@ def test_every_small_contiguous_broadcast(dtype):
                 y = samples.without_zeros(samples.random_values(dtype, other_shape, seed=1))
                 assert_quotient(div_v3(x, y, FLOOR), x, y, FLOOR)
                 assert floor_divide(x, y).stride() == (x // y).stride()
+
+
+@each("dtype", ONE_OF_EACH_SIZE)
+def test_small_inner_blocks_at_any_rank(set_threads, dtype):
+    set_threads(2)
+    rng, mode = random.Random(0), mode_for(dtype)
+    for _ in range(40):
+        inner = [rng.choice((2, 3, 5, 17, 70)) for _ in range(rng.randint(2, 3))]
+        shape = [rng.choice((3000, 100_000)) // math.prod(inner) + 2, *inner]
+        x, y = (
+            differential.tensor(rng, [rng.choice((1, n, n)) for n in shape], dtype) for _ in "xy"
+        )
+        y = y if y.all() else torch.ones_like(y)
+        expected = flat_result(div_v3, x, y, mode)
+        assert_same(div_v3(x, y, mode), expected)
+        assert_same(
+            div_v3(x, y, mode, out=differential.tensor(rng, expected.shape, dtype, False)), expected
+        )
+        if not dtype.is_complex:
+            assert_same(divmod(x, y)[0], floor_divide(x.contiguous(), y.contiguous()))
+            assert_same(divmod(x, y)[1], remainder(x.contiguous(), y.contiguous()))
+
+
+@each("dtype", [torch.bool, *samples.ORDERED])
+def test_mixed_dtypes_are_converted_as_pytorch_converts(dtype):
+    x = samples.random_bits(torch.uint8 if dtype == torch.bool else dtype, (70, 131)).to(dtype)
+    for other in (*samples.FLOATS, *([] if dtype in samples.UNSIGNED[1:] else samples.SIGNED)):
+        y, common = samples.random_values(other, (70, 131)), torch.promote_types(dtype, other)
+        for part in (np.s_[:], np.s_[:, 1:], np.s_[::2, ::3]):
+            expected = floor_divide(x[part].to(common), y[part].to(common))
+            assert_same(floor_divide(x[part], y[part]), expected)
+
+
+def test_mixed_dtypes_need_no_full_size_temporary():
+    pixels = samples.random_values(torch.uint8, (512, 512))
+    with torch.profiler.profile(profile_memory=True) as profile:
+        result = div(pixels, pixels.T)
+    assert sum(max(event.self_cpu_memory_usage, 0) for event in profile.events()) == result.nbytes
 
 
 LARGE_LAYOUTS = {

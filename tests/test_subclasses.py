@@ -54,7 +54,7 @@ def test_it_works_wherever_pytorchs_namesake_does(wrap, unwrap):
     calls = [(name, {}) for name in ("div", "floor_divide", "remainder", "fmod")]
     calls += [("div", {"rounding_mode": rounding}) for rounding in ("trunc", "floor")]
     worked = 0
-    for dtype in (torch.int32, torch.int64, torch.bfloat16, torch.float32):
+    for dtype in (torch.int32, torch.int64, torch.float16, torch.float32):
         x = wrap(torch.tensor([7, -9, 12], dtype=dtype))
         for name, keywords in calls:
             for y in (2, x):

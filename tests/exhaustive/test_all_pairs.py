@@ -7,7 +7,9 @@ from oracle import FLOOR, REAL, TRUNC, from_numpy, to_numpy
 from processes import SLOWER_SETS, choosing, python
 from samples import each
 
-from torch_divv3 import div_v3, greater
+from torch_divv3 import div, div_v3, divmod, fmod, greater, remainder
+
+pytestmark = pytest.mark.timeout(7200)
 
 EVERY_PATTERN = torch.arange(2**16).to(torch.uint16)
 
@@ -24,6 +26,13 @@ def assert_same_bits(actual, expected, divisor):
         assert not (differs & ~(actual.isnan() & expected.isnan())).any(), f"divisor {divisor}"
 
 
+def assert_drop_in(x, row, floor, rest, truncated_rest, ceiling):
+    for y in (row, row[0]):
+        results = *divmod(x, y), remainder(x, y), fmod(x, y), div(x, y, rounding_mode="ceil")
+        for got, right in zip(results, (floor, rest, rest, truncated_rest, ceiling), strict=True):
+            assert_same_bits(got, right, row[0])
+
+
 @each("dtype", [torch.int16, torch.uint16])
 def test_integers(dtype):
     x = EVERY_PATTERN.view(dtype)
@@ -36,6 +45,9 @@ def test_integers(dtype):
             assert_same_bits(div_v3(x, row, mode), expected, number)
             assert_same_bits(div_v3(x, divisor, mode), expected, number)
         assert np.array_equal(greater(x, row), wide > number)
+        floor = wide // number
+        rights = floor, wide - floor * number, wide - trunc * number, -(-wide // number)
+        assert_drop_in(x, row, *(from_numpy(exact, dtype) for exact in rights))
 
 
 @each("dtype", [torch.float16, torch.bfloat16])
@@ -51,6 +63,32 @@ def test_floats(dtype):
             assert_same_bits(div_v3(x, row, mode), expected, number)
             assert_same_bits(div_v3(x, divisor, mode), expected, number)
         assert np.array_equal(greater(x, row), wide > number)
+
+
+@each("dtype", [torch.float16, torch.bfloat16])
+@np.errstate(all="ignore")
+def test_remainders_of_floats(dtype):
+    x = EVERY_PATTERN.view(dtype)
+    wide = to_numpy(x).astype(np.float32)
+    for positive, size in zip(x[: 2**15], wide, strict=False):
+        # NumPy's fmod is slow, and the upper half of the patterns only negates the lower.
+        rest = np.fmod(wide[: 2**15], size)
+        rest = np.concatenate([rest, -rest])
+        whole = (wide - rest) / size
+        for divisor, number, multiples in ((positive, size, whole), (-positive, -size, -whole)):
+            opposes = (rest != 0) & ((rest < 0) != (number < 0))
+            floor = pythons_floor(multiples - opposes, wide / number, number)
+            rights = floor, np.where(opposes, rest + number, rest), rest, -np.roll(floor, 2**15)
+            assert_drop_in(
+                x, divisor.repeat(2**16), *(torch.from_numpy(r).to(dtype) for r in rights)
+            )
+
+
+def pythons_floor(multiples, quotient, number):
+    """The last steps of Python's float floor division."""
+    floor = np.floor(multiples)
+    floor = np.where(multiples == 0, np.copysign(0, quotient), floor + (multiples - floor > 0.5))
+    return quotient if number == 0 else floor.astype(np.float32)
 
 
 @pytest.mark.parametrize("name", [name for name in SLOWER_SETS if name != "scalar"])

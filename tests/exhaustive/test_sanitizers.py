@@ -8,6 +8,8 @@ from processes import ROOT, SLOWER_SETS, choosing, python
 
 import torch_divv3
 
+pytestmark = pytest.mark.timeout(7200)
+
 # Python's build flags make signed overflow wrap, which would hide it.
 SANITIZE = "-fsanitize=address,undefined -fno-sanitize-recover=all -fno-wrapv"
 

@@ -20,7 +20,9 @@ enum Request {
   kFlipSigns,
   kGradients,
   kSummedGradients,
-  kAccumulate
+  kAccumulate,
+  kConvert,
+  kGatherRuns
 };
 
 void read_bytes(void* target, size_t size) {
@@ -36,14 +38,24 @@ int64_t read_integer() {
 int64_t serve(const std::vector<int64_t>& n, const std::vector<char*>& data) {
   const auto element = static_cast<Element>(n[1]);
   switch (n[0]) {
-    case kRow:
-      return kNeon.row_kernel(element, static_cast<divv3::Arithmetic>(n[2]))({{data[0], n[3], 0},
-                                                                              {data[1], n[4], 0},
-                                                                              {data[2], n[5], 0},
-                                                                              n[6],
-                                                                              1,
-                                                                              n[7] != 0,
-                                                                              n[8] != 0});
+    case kRow: {
+      const Rows rows{{{data[0], n[3], 0}, {data[3], n[3], 0}},
+                      {data[1], n[4], 0},
+                      {data[2], n[5], 0},
+                      n[6],
+                      1,
+                      n[7] != 0,
+                      n[8] != 0};
+      return kNeon.row_kernel(element, static_cast<divv3::Arithmetic>(n[2]))(rows);
+    }
+    case kConvert:
+      kNeon.converter(element, static_cast<Element>(n[2]))(data[0], data[1], n[3]);
+      break;
+    case kGatherRuns: {
+      const Runs runs{data[1], reinterpret_cast<int64_t*>(data[2]), n[1], n[2], n[3] != 0, n[4]};
+      kNeon.gather_runs(data[0], runs, n[5], n[6]);
+      break;
+    }
     case kHasZero: return kNeon.has_zero(data[0], n[1], n[2]);
     case kGather: kNeon.gather(data[0], {data[1], n[1], n[2]}, n[3], n[4], n[5]); break;
     case kScatter: kNeon.scatter({data[1], n[1], n[2]}, data[0], n[3], n[4], n[5]); break;

@@ -10,9 +10,9 @@ from oracle import FLOOR, from_numpy
 
 # As numbered in driver.cpp, csrc/ops/arithmetic.h and csrc/ops/dtypes.h.
 Request = enum.IntEnum(
-    "Request", "ROW HAS_ZERO GATHER SCATTER FLIP GRADIENTS SUMMED ACCUMULATE", start=0
+    "Request", "ROW HAS_ZERO GATHER SCATTER FLIP GRADIENTS SUMMED ACCUMULATE CONVERT RUNS", start=0
 )
-PYTHON_FLOOR, GREATER = FLOOR + 1, FLOOR + 2
+PYTHON_FLOOR, CEIL, REMAINDER, FMOD, DIVMOD, GREATER, REAL_OR_ZERO = range(FLOOR + 1, FLOOR + 8)
 element = samples.DTYPES.index
 
 
@@ -52,15 +52,31 @@ class Emulator:
             y.dtype != x.dtype,
             stream,
         )
-        if not self.call(request, [out, *spans]):
+        second = torch.empty_like(out)
+        if not self.call(request, [out, *spans, second]):
             raise ZeroDivisionError
-        return out
+        return (out, second) if arithmetic == DIVMOD else out
 
     def div_v3(self, x, y, mode):
         return self.row(mode, x, y)
 
     def floor_divide(self, x, y):
         return self.row(PYTHON_FLOOR, x, y)
+
+    def div(self, x, y, rounding_mode):
+        return self.row({"ceil": CEIL}[rounding_mode], x, y)
+
+    def remainder(self, x, y):
+        return self.row(REMAINDER, x, y)
+
+    def fmod(self, x, y):
+        return self.row(FMOD, x, y)
+
+    def divmod(self, x, y):
+        return self.row(DIVMOD, x, y)
+
+    def div_no_nan(self, x, y):
+        return self.row(REAL_OR_ZERO, x, y)
 
     def greater(self, x, y):
         return self.row(GREATER, x, y)

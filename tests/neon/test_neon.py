@@ -7,7 +7,7 @@ import pytest
 import samples
 import torch
 from emulator import Emulator, Request, element
-from oracle import FLOOR, REAL, assert_same, from_numpy, gradient_terms
+from oracle import FLOOR, REAL, assert_same, divide, from_numpy, gradient_terms
 from processes import ROOT
 from samples import COMPLEX, FLOATS, INTEGERS, LENGTHS, each
 from test_values import *  # noqa: F403
@@ -15,7 +15,7 @@ from test_values import *  # noqa: F403
 from torch_divv3 import div_v3
 
 # The arithmetic flags are setup.py's.
-COMPILE = "aarch64-linux-gnu-g++ -std=c++17 -O2 -ffp-contract=off -fno-tree-vectorize -static"
+COMPILE = "aarch64-linux-gnu-g++ -std=c++17 -O2 -ffp-contract=off -fno-tree-vectorize -fopenmp-simd"
 WARNINGS = "-Wall -Wextra -Werror"
 
 
@@ -23,7 +23,7 @@ WARNINGS = "-Wall -Wextra -Werror"
 def ours(tmp_path_factory):
     driver = tmp_path_factory.mktemp("neon") / "driver"
     sources = ["tests/neon/driver.cpp", "csrc/cpu/kernels/neon.cpp"]
-    command = [*COMPILE.split(), *WARNINGS.split(), "-Icsrc", *sources, "-o", driver]
+    command = [*COMPILE.split(), *WARNINGS.split(), "-static", "-Icsrc", *sources, "-o", driver]
     subprocess.run(command, cwd=ROOT, check=True)
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(["qemu-aarch64", driver], **pipes) as process:
@@ -42,7 +42,7 @@ def test_zero_divisors_and_streamed_rows(ours, dtype):
         x, y = samples.random_pair(dtype, length)
         scan = Request.HAS_ZERO, length, dtype.itemsize
         assert not ours.call(scan, [y])
-        assert_same(ours.row(FLOOR, x, y, stream=True), div_v3(x, y, FLOOR))
+        assert_same(ours.row(FLOOR, x, y, stream=True), divide(x, y, FLOOR))
         y[length * 3 // 4] = 0
         assert ours.call(scan, [y])
         with pytest.raises(ZeroDivisionError):
@@ -102,3 +102,36 @@ def test_sums(ours, columns):
         row_step, column_step = sums.expand_as(terms).stride()
         ours.call((Request.ACCUMULATE, 8 * column_step, 8 * row_step, columns, 7), [sums, terms])
         assert_same(sums, terms.double().sum_to_size(shape) + 1)
+
+
+@each("dtype", FLOATS)
+def test_div_no_nan(ours, dtype):
+    x, y = samples.edge_pairs(dtype)
+    assert_same(ours.div_no_nan(x, y), torch.where(y == 0, 0, divide(x, y)))
+
+
+@each(
+    "source, target",
+    [
+        (torch.uint8, torch.float32),
+        (torch.int64, torch.bfloat16),
+        (torch.int16, torch.int64),
+        (torch.float16, torch.float64),
+    ],
+)
+def test_conversions(ours, source, target):
+    x, buffer = samples.random_bits(source, 1001), torch.empty(1100, dtype=target)
+    ours.call((Request.CONVERT, element(source), element(target), len(x)), [buffer, x])
+    assert_same(buffer[: len(x)], x.to(target))
+
+
+@each("dtype", [*samples.SIGNED, torch.complex128])
+def test_gathering_runs(ours, dtype):
+    size, storage = dtype.itemsize, samples.random_values(dtype, 5000)
+    for length, repeats in itertools.product((1, 2, 3, 19), (False, True)):
+        view = storage.as_strided((9, 3, length), (100, 30, 0 if repeats else 1))
+        buffer, offsets = storage.new_zeros(view.numel()), torch.arange(3) * 30 * size
+        ours.call(
+            (Request.RUNS, 3, length, repeats, 100 * size, 9, size), [buffer, storage, offsets]
+        )
+        assert_same(buffer, view.flatten())

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import torch
 
 from torch_divv3._dispatch.operands import name_of
+from torch_divv3._loading import npu as loader
 from torch_divv3._self_check.npu.assumptions import ASSUMPTIONS, check_zero_divisor
 from torch_divv3._self_check.npu.liveness import DeviceStoppedError, check_device_still_works
 from torch_divv3._self_check.npu.race import show_race
@@ -27,8 +28,8 @@ def report() -> bool:
         return True
     chip = f"{npu.get_device_name()}, torch_npu {sys.modules['torch_npu'].__version__}"
     print(f"\nNPU: {chip}{' (a stand-in for CANN, not hardware)' if is_on_stand_in() else ''}")
-    if npu.refusal:
-        print(f"  {npu.refusal}")
+    if loader.refusal:
+        print(f"  {loader.refusal}")
         return False
     try:
         return _show_findings()

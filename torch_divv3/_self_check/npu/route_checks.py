@@ -6,8 +6,14 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from torch_divv3._dispatch.operands import is_integer
 from torch_divv3._operators import div_v3, greater, real_div
-from torch_divv3._self_check.values import describe_difference, hard_operands, modes_of
+from torch_divv3._self_check.values import (
+    check_drop_in,
+    describe_difference,
+    hard_operands,
+    modes_of,
+)
 
 Call = Callable[..., Tensor]
 
@@ -36,6 +42,8 @@ def check_routes(dtype: torch.dtype) -> Iterator[str]:
             divisor = torch.as_tensor(number)
             yield from describe_difference(f"{label}, by a number", x, divisor, result, right)
     yield from compare("real_div", real_div, x, y)
+    if is_integer(dtype):  # the drop-in's floats are torch_npu's own
+        yield from check_drop_in(dtype, "npu")
     for label, call in divisions(dtype).items():
         for name, (shape, select) in _PARTS.items():
             yield from _check_in_place(f"{label}, {name}", call, dtype, shape, select)
