@@ -12,7 +12,7 @@ export PATH := $(dir $(shell command -v $(PYTHON) || echo $(PYTHON))):$(PATH)
 PYTEST := $(PYTHON) -m pytest -q
 PROJECT_FILES := git ls-files --cached --others --exclude-standard
 
-.PHONY: test build test-cpu test-npu test-neon test-exhaustive test-torch lint
+.PHONY: test build wheel test-cpu test-npu test-neon test-exhaustive test-torch lint
 .NOTPARALLEL:
 
 test: test-cpu test-npu
@@ -25,6 +25,12 @@ test: test-cpu test-npu
 
 build: $(ENVIRONMENT)
 	$(PYTHON) setup.py --quiet build_ext --inplace
+
+# Its version ends in the release of torch that it fits, as in 0.2.0+torch2.13.
+wheel: $(ENVIRONMENT)
+	rm -rf build/lib.*
+	$(PYTHON) setup.py --quiet egg_info --tag-build=+torch$$($(PYTHON) -c \
+	  "import torch; print(*torch.__version__.split('.')[:2], sep='.')") bdist_wheel
 
 test-cpu: build
 	$(PYTEST) --numprocesses=auto --maxprocesses=8 --dist=worksteal

@@ -128,6 +128,7 @@ def test_another_torch_gets_an_import_error_with_the_cure(tmp_path):
 
 def test_the_command():
     printed = python("-m", "torch_divv3")
+    assert printed.startswith(f"torch_divv3 {torch_divv3.__version__}, ")
     assert f"CPU kernels: {torch_divv3.cpu_capability()}" in printed
     assert "(floor) [3.0, -4.0]" in printed
     assert "arithmetic: passed" in printed
@@ -150,7 +151,7 @@ def test_building_for_an_install_also_readies_the_source_folder(tmp_path):
     for name in ("setup.py", "pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, tmp_path)
     (tmp_path / "torch_divv3").mkdir()
-    (tmp_path / "torch_divv3" / "__init__.py").touch()
+    (tmp_path / "torch_divv3" / "__init__.py").write_text('__version__ = "0"')
     (tmp_path / "csrc" / "python").mkdir(parents=True)
     (tmp_path / "csrc" / "python" / "empty.cpp").touch()
     (tmp_path / "_torch_divv3_autoload.py").touch()

@@ -12,6 +12,8 @@ from torch_divv3._loading import npu as _npu  # noqa: F401
 from torch_divv3._operators import Mode, cpu_capability, div_v3, greater, real_div, reshape
 from torch_divv3._tracing import compile as _compile  # noqa: F401
 
+__version__ = "0.2.0"
+
 __all__ = [
     "Mode",
     "accelerate",

@@ -2,7 +2,6 @@
 
 import sys
 from functools import partial
-from importlib.metadata import PackageNotFoundError, version
 
 import torch
 
@@ -17,11 +16,8 @@ _RACE_ELEMENTS = 262_144
 
 
 def _show_versions() -> None:
-    try:
-        ours = version("torch_divv3")
-    except PackageNotFoundError:
-        ours = "(not installed, run from its sources)"
-    print(f"torch_divv3 {ours}, torch {torch.__version__}, Python {sys.version.split()[0]}")
+    python = sys.version.split()[0]
+    print(f"torch_divv3 {torch_divv3.__version__}, torch {torch.__version__}, Python {python}")
     print(f"CPU kernels: {torch_divv3.cpu_capability()}")
 
 

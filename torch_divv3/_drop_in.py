@@ -1,7 +1,7 @@
 """Division by PyTorch's rules, on our kernels. Pickles name this module, so it must not move."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import torch
 from torch import Tensor
@@ -116,6 +116,10 @@ def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> t
     sizes = _sizes(shape)
     if not sizes:
         return ()
+    if hasattr(indices, "device_mesh"):
+        from torch_divv3.distributed import _unravel_index as unravel_dtensor
+
+        return unravel_dtensor(cast(Any, indices), sizes)
     if not takes_our_operators(indices):
         return tuple(unravel.checked_coordinates(indices, sizes, divmod))
     return tuple(torch.ops.torch_divv3.unravel_index.default(indices, sizes))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
-from torch.distributed.tensor import Partial, Placement, Replicate, Shard
+from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Shard
 from torch.distributed.tensor.experimental import register_sharding
 
 from torch_divv3._dispatch.table import OPERATORS, Operator
@@ -58,10 +58,17 @@ def _pending_sums(x: Any, y: Any, out: Any) -> list[_Strategy]:
     ]
 
 
-def _unravel_index(indices: Any, shape: Sequence[int]) -> list[_Strategy]:
-    return [(result * len(shape), inputs) for result, inputs in _elementwise(indices, None)]
+def _unravel_index(indices: DTensor, shape: Sequence[int]) -> tuple[DTensor, ...]:
+    """On each rank's shard, since register_sharding cannot describe a list of results."""
+    mesh = indices.device_mesh
+    placements = [Replicate() if own.is_partial() else own for own in indices.placements]
+    shard = indices.redistribute(mesh, placements).to_local()
+    strides = torch.empty(indices.shape, device="meta").stride()
+    return tuple(
+        DTensor.from_local(coordinate, mesh, placements, shape=indices.shape, stride=strides)
+        for coordinate in torch.ops.torch_divv3.unravel_index.default(shard, shape)
+    )
 
 
 for _operator in OPERATORS.values():
     register_sharding(_operator.overloads())(_strategies_of(_operator))
-register_sharding(torch.ops.torch_divv3.unravel_index.default)(_unravel_index)

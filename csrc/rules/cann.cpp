@@ -117,7 +117,7 @@ c10::SymDimVector strides(const Call& call) {
     if (by_self != 0 || !call.other.tensor()) return by_self;
     return compare_dimensions(*call.other.tensor(), rank, first, second);
   };
-  return dense_strides(call.shape, dimension_order(rank, compare));
+  return dense_strides<c10::SymInt>(call.shape, dimension_order(rank, compare));
 }
 
 }  // namespace

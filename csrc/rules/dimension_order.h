@@ -4,6 +4,8 @@
 #include <c10/core/SymIntArrayRef.h>
 #include <c10/util/DimVector.h>
 
+#include "rules/sizes.h"
+
 namespace divv3 {
 
 // Innermost first, by TensorIterator's insertion sort, which steps over pairs that no input can
@@ -27,13 +29,15 @@ c10::DimVector dimension_order(int64_t rank, Compare compare) {
 }
 
 // PyTorch sometimes counts a size of zero as one, and sometimes lets it zero the outer strides.
-inline c10::SymDimVector dense_strides(c10::SymIntArrayRef shape, c10::IntArrayRef order,
-                                       bool counts_zero_as_one = true) {
-  c10::SymDimVector strides(shape.size());
-  c10::SymInt stride = 1;
+template <class Size>
+c10::SmallVector<Size, c10::kDimVectorStaticSize> dense_strides(c10::ArrayRef<Size> shape,
+                                                                c10::IntArrayRef order,
+                                                                bool counts_zero_as_one = true) {
+  c10::SmallVector<Size, c10::kDimVectorStaticSize> strides(shape.size());
+  Size stride = 1;
   for (const int64_t dim : order) {
     strides[dim] = stride;
-    if (dim != order.back()) stride *= counts_zero_as_one ? shape[dim].max(1) : shape[dim];
+    if (dim != order.back()) stride *= counts_zero_as_one ? at_least_one(shape[dim]) : shape[dim];
   }
   return strides;
 }

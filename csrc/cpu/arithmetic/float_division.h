@@ -60,11 +60,19 @@ DIVV3_INLINE bool is_ordinary(V divisor, V quotient) {
   return __builtin_expect(all_less(size, splat<V>(sizeof(LaneOf<V>) == 4 ? 0x1p21 : 0x1p50)), 1);
 }
 
+// Positive if `value` has the sign of `direction`.
+template <class V>
+DIVV3_INLINE V along(V value, V direction) {
+  return (V)((BitsOf<V>)value ^ sign_bits(direction));
+}
+
 // Python's // and %.
 // 1. Rounding never carries a quotient past an integer, but it can carry it up to one. So the floor
 //    of the rounded quotient is right, or one too high.
-// 2. It is too high exactly if its remainder opposes y in sign, and fma gets that sign right.
-// 3. Python's % rounds fmod + y once. That is the same number as x - floor * y, which fma rounds.
+// 2. It is too high exactly if floor * y - x has y's sign, and fma gets that sign right.
+// 3. Python's % is x - floor * y, rounded once. fma gives that if the floor is right. If it is too
+//    high, fma is exact by step 1 of exact_fmod, and adding y is the one rounding.
+// 4. An excess of zero is +0, so subtracting it from a zero with x's sign keeps that sign.
 template <class V>
 DIVV3_INLINE Division<V> python_divmod(V dividend, V divisor, V quotient) {
   if (!is_ordinary(divisor, quotient)) {
@@ -72,19 +80,26 @@ DIVV3_INLINE Division<V> python_divmod(V dividend, V divisor, V quotient) {
     return {python_floor_by_fmod(dividend, divisor),
             opposes(rest, divisor) ? rest + divisor : rest};
   }
-  const V guess = floor(quotient);
-  const V along_divisor = (V)((BitsOf<V>)fma(-guess, divisor, dividend) ^ sign_bits(divisor));
-  const V floored = guess - (V)((along_divisor < 0) & (BitsOf<V>)splat<V>(1));
-  const V rest = fma(-floored, divisor, dividend);
-  return {floored, (V)((BitsOf<V>)rest | ((rest == 0) & sign_bits(dividend)))};
+  const V guess = floor(quotient), excess = fma(guess, divisor, -dividend);
+  const BitsOf<V> too_high = along(excess, divisor) > 0;
+  return {guess - masked(splat<V>(1), too_high),
+          (too_high ? divisor : (V)sign_bits(dividend)) - excess};
+}
+
+// The mirror image of steps 1 and 2 above.
+template <class V>
+DIVV3_INLINE V python_ceil(V dividend, V divisor, V quotient) {
+  if (!is_ordinary(divisor, quotient)) return -python_floor_by_fmod(-dividend, divisor);
+  const V guess = ceil(quotient);
+  return guess - masked(splat<V>(-1), along(fma(guess, divisor, -dividend), divisor) < 0);
 }
 
 // Step 1 of exact_fmod is all that an ordinary quotient needs.
 template <class V>
 DIVV3_INLINE V fmod(V dividend, V divisor, V quotient) {
   if (!is_ordinary(divisor, quotient)) return exact_fmod(dividend, divisor);
-  const V size = abs(divisor), rest = fma(-trunc(abs(quotient)), size, abs(dividend));
-  return with_sign(rest + (V)((rest < 0) & (BitsOf<V>)size), dividend);
+  const V size = along(fma(-trunc(quotient), divisor, dividend), dividend);
+  return with_sign(size + masked(abs(divisor), size < 0), dividend);
 }
 
 // The remainder is only given for Trunc and PythonFloor.
@@ -100,7 +115,7 @@ DIVV3_INLINE Division<V> round_quotient(V dividend, V divisor, V quotient) {
     return python_divmod(dividend, divisor, quotient);
   } else {
     static_assert(rounding == Rounding::Ceil);
-    return {-python_divmod(-dividend, divisor, -quotient).quotient, V{}};
+    return {python_ceil(dividend, divisor, quotient), V{}};
   }
 }
 

@@ -78,7 +78,7 @@ class ByOneInteger {
 template <Arithmetic arithmetic, class V>
 DIVV3_INLINE Division<V> divide_floats(V left, V right, V quotient) {
   if constexpr (kOf<arithmetic>.zero_divisor == ZeroDivisor::GivesZero)
-    quotient = (V)((BitsOf<V>)quotient & (right != 0));
+    quotient = masked(quotient, right != 0);
   return round_quotient<kOf<arithmetic>.rounding>(left, right, quotient);
 }
 

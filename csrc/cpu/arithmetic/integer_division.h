@@ -136,20 +136,28 @@ DIVV3_INLINE Pair<F64> as_two_doubles(U64 value) {
           (F64)((value >> 32) ^ bits_of(zero)) - (zero + 0x1p52)};
 }
 
+// A 64-bit divisor as the exact sum of its rounding and that rounding's error (Dekker's Fast2Sum).
+struct WideDivisor {
+  F64 rounded, error, reciprocal;
+};
+
+template <class T>
+DIVV3_INLINE WideDivisor wide_divisor(U64 divisor) {
+  const Pair<F64> parts = as_two_doubles<T>(divisor);
+  const F64 rounded = parts.high + parts.low;
+  return {rounded, parts.low - (rounded - parts.high), 1 / rounded};
+}
+
 // Note [Estimate and correction], for 64 bits without conversions or integer multiplication.
-// b is the exact sum of its rounding and that rounding's error (Dekker's Fast2Sum). So two fma give
-// r exactly, unless it is near 2^52 or above; there, by step 4, only its sign matters.
+// Two fma give r exactly, unless it is near 2^52 or above; there, by step 4, only its sign matters.
 template <class T, Rounding rounding>
-DIVV3_INLINE U64 divide_by_estimate_in_halves(U64 dividend, U64 divisor) {
-  const Pair<F64> a = as_two_doubles<T>(dividend), b = as_two_doubles<T>(divisor);
-  const F64 b_rounded = b.high + b.low;
-  const F64 b_error = b.low - (b_rounded - b.high);
-  const F64 reciprocal = 1 / b_rounded;
+DIVV3_INLINE U64 divide_by_estimate_in_halves(U64 dividend, WideDivisor b) {
+  const Pair<F64> a = as_two_doubles<T>(dividend);
   const F64 rounded = a.high + a.low;
-  const F64 product = rounded * reciprocal;
+  const F64 product = rounded * b.reciprocal;
   const F64 estimate = nearest(product);
-  const F64 remainder = fma(-estimate, b_rounded, a.high) + fma(-estimate, b_error, a.low);
-  const F64 correction = floor(nudged_fraction<rounding>(remainder, reciprocal, rounded));
+  const F64 remainder = fma(-estimate, b.rounded, a.high) + fma(-estimate, b.error, a.low);
+  const F64 correction = floor(nudged_fraction<rounding>(remainder, b.reciprocal, rounded));
 
   // The estimate may need 64 bits, so its multiple of 2^32 is converted apart. The offset in
   // kHighBits cancels the bits of kIntegerBits (0x43380000 << 32), which `low` brings along.
@@ -193,7 +201,7 @@ class IntegerDivider {
       const auto are_small = [&]()
                                  DIVV3_INLINE_LAMBDA { return fit_a_double<T>(dividend, divisor); };
       if (shortcut_.applies(are_small)) return divide_in_double<rounding>(dividend, divisor);
-      quotient = divide_by_estimate_in_halves<T, rounding>(dividend, divisor);
+      quotient = divide_by_estimate_in_halves<T, rounding>(dividend, wide_divisor<T>(divisor));
     }
     return {quotient, dividend - multiply_low(quotient, divisor)};
   }

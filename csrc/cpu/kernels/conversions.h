@@ -1,7 +1,7 @@
-// The conversions of type promotion, a tile at a time.
+// The conversions of type promotion: a tile at a time, or on the way into the divider.
 #pragma once
 
-#include "cpu/arithmetic/elements.h"
+#include "cpu/arithmetic/integer_division.h"
 #include "cpu/kernels/kernels.h"
 
 namespace divv3::kernels {
@@ -12,6 +12,24 @@ void convert_plain(char* __restrict to, const char* __restrict from, int64_t cou
 #pragma omp simd
   for (int64_t i = 0; i < count; ++i)
     reinterpret_cast<To*>(to)[i] = reinterpret_cast<const From*>(from)[i];
+}
+
+// Where vectors cannot convert 64-bit integers, and one element at a time is slow.
+// 1. Above 2^40 in size, the lowest 11 bits lie below float32's rounding position, so only whether
+//    they are zero matters. Folding that into bit 11 leaves at most 53 bits.
+// 2. The double is then exact, and narrowing it is the one rounding.
+[[maybe_unused]] void convert_longs_to_floats(char* to, const char* from, int64_t count) {
+  const auto as_doubles = [from](int64_t i) DIVV3_INLINE_LAMBDA {
+    const U64 value = load<U64>(from + i * sizeof(int64_t));
+    const U64 dropped = (U64)((I64)((value + (uint64_t{1} << 40)) >> 41) > 0) >> 53;
+    const Pair<F64> parts =
+        as_two_doubles<int64_t>((value | ((value & dropped) + dropped)) & ~dropped);
+    return masked(parts.high + parts.low, value != 0);  // a zero sum is -0 when rounding down
+  };
+  int64_t i = 0;
+  for (; i + kLanes<float> <= count; i += kLanes<float>)
+    store(to + i * sizeof(float), narrow(as_doubles(i), as_doubles(i + kLanes<double>)));
+  convert_plain<int64_t, float>(to + i * sizeof(float), from + i * sizeof(int64_t), count - i);
 }
 
 template <class From>
@@ -38,7 +56,10 @@ void narrow_to_16_bit_floats(char* to, const char* from, int64_t count) {
 // PyTorch too converts 16-bit floats by way of float32.
 template <class From, class To>
 void convert(char* to, const char* from, int64_t count) {
-  if constexpr (!kIs16BitFloat<From> && !kIs16BitFloat<To>) {
+  if constexpr (std::is_same_v<From, int64_t> && std::is_same_v<To, float> &&
+                !kHas64BitArithmetic && kBytes > 16) {
+    convert_longs_to_floats(to, from, count);
+  } else if constexpr (!kIs16BitFloat<From> && !kIs16BitFloat<To>) {
     convert_plain<From, To>(to, from, count);
   } else if constexpr (std::is_same_v<To, float>) {
     widen_16_bit_floats<From>(to, from, count);
@@ -73,6 +94,34 @@ Converter converter(Element from, Element to) {
       if constexpr (promotes<From, To>()) return convert<From, To>;
       return nullptr;
     });
+  });
+}
+
+// The conversions cost nothing while the divider is busy.
+template <class From>
+bool divide_into_floats(const Rows& row) {
+  float* const out = reinterpret_cast<float*>(row.out[0].data);
+  const From* const left = reinterpret_cast<const From*>(row.left.data);
+  const int64_t count = row.columns;
+  if (row.right.column_stride == 0) {
+    const float divisor = load<float>(row.right.data);
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) out[i] = static_cast<float>(left[i]) / divisor;
+  } else {
+    const From* const right = reinterpret_cast<const From*>(row.right.data);
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i)
+      out[i] = static_cast<float>(left[i]) / static_cast<float>(right[i]);
+  }
+  return true;
+}
+
+RowKernel converting_divider(Element from) {
+  return with_type(from, [](auto element) -> RowKernel {
+    using From = decltype(element);
+    if constexpr (std::is_integral_v<From> && (sizeof(From) <= 2 || std::is_same_v<From, int32_t>))
+      return divide_into_floats<From>;
+    return nullptr;
   });
 }
 

@@ -86,6 +86,9 @@ struct Kernels {
   void (*scatter_runs)(const Runs&, const char* buffer, int64_t rows, int element_size);
   // Null for complex elements, and unless type promotion can lead from one type to the other.
   Converter (*converter)(Element from, Element to);
+  // True division of one contiguous row of integers into float32s, by integers of the same type or
+  // by one repeated float32. Null where the conversion is too slow to hide behind the division.
+  RowKernel (*converting_divider)(Element from);
   // Resolves a lazily negated or conjugated view in a buffer of whole vectors.
   void (*flip_signs)(char* buffer, int64_t count, Element, bool negate, bool conjugate);
   void (*gradients)(Element, const GradientRow&);

@@ -95,6 +95,46 @@ __attribute__((noinline)) bool run_per_lane(const Rows& given) {
   return functor.succeeded();
 }
 
+// Contiguous 64-bit integers, where they are divided in halves. The steps form a chain too long
+// for the processor to overlap vectors by itself, so each divisor's reciprocal starts a turn early.
+// Small and large operands get a loop each, which keeps the constants of each in registers.
+template <class T, Arithmetic arithmetic>
+__attribute__((noinline)) bool run_pipelined(const Rows& given) {
+  constexpr Rounding rounding = integer_rounding<T>(kOf<arithmetic>.rounding);
+  constexpr int64_t step = kLanes<T>, kLargeStretch = 64 * step;
+  const Rows rows = given;
+  const int64_t whole = rows.columns & -step, last = rows.columns - step;
+  ZeroWatch<uint64_t> zeros;
+  for (int64_t row = 0; row < rows.rows; ++row) {
+    const Contiguous<uint64_t> left(rows.left, row), right(rows.right, row);
+    const auto write = [&](int64_t i, Division<U64> division) DIVV3_INLINE_LAMBDA {
+      zeros.show(right(i));
+      store_outputs(rows, row, i * sizeof(T), yielded<T, arithmetic>(division));
+    };
+    Division<U64> tail{};  // as in fill_row
+    if (whole != rows.columns) {
+      zeros.show(right(last));
+      tail = IntegerDivider<T, rounding>{}(left(last), right(last));
+    }
+    for (int64_t i = 0; i < whole;) {
+      for (; i < whole && fit_a_double<T>(left(i), right(i)); i += step)
+        write(i, divide_in_double<rounding>(left(i), right(i)));
+      if (i == whole) break;
+      WideDivisor next = wide_divisor<T>(right(i));
+      for (const int64_t end = whole - i < kLargeStretch ? whole : i + kLargeStretch; i < end;
+           i += step) {
+        const WideDivisor divisor = next;
+        next = wide_divisor<T>(right(i + step < last ? i + step : last));
+        const U64 quotient = divide_by_estimate_in_halves<T, rounding>(left(i), divisor);
+        write(i, {quotient, left(i) - quotient * right(i)});
+      }
+    }
+    if (whole != rows.columns)
+      store_outputs(rows, row, last * sizeof(T), yielded<T, arithmetic>(tail));
+  }
+  return !zeros.saw_zero();
+}
+
 template <class T, class Functor>
 DIVV3_INLINE void fill_row_by(Functor functor, const Rows& rows, int64_t row) {
   const Contiguous<T> left(rows.left, row);
@@ -139,6 +179,10 @@ bool run_vectors(const Rows& rows) {
   }
   if (right_step == 0) return run_by_one<T, arithmetic>(rows);
   if (left_step == 0) return run_per_lane<T, arithmetic, Repeating, Contiguous>(rows);
+  if constexpr (std::is_integral_v<T> && sizeof(T) == 8 && !kHas64BitArithmetic &&
+                kOf<arithmetic>.divides()) {
+    if (!rows.stream) return run_pipelined<T, arithmetic>(rows);
+  }
   return run_per_lane<T, arithmetic, Contiguous, Contiguous>(rows);
 }
 

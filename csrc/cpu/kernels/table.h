@@ -43,8 +43,9 @@ RowKernel row_kernel(Element kind, Arithmetic arithmetic) {
 }
 
 constexpr Kernels table(const char* name) {
-  return {name,         kBytes,    row_kernel, has_zero,  gather,     scatter,        gather_runs,
-          scatter_runs, converter, flip_signs, gradients, accumulate, accumulate_runs};
+  return {name,       kBytes,      row_kernel,   has_zero,       gather,
+          scatter,    gather_runs, scatter_runs, converter,      converting_divider,
+          flip_signs, gradients,   accumulate,   accumulate_runs};
 }
 
 }  // namespace

@@ -22,15 +22,6 @@ bool runs_with(const at::Tensor& out, const at::Tensor& input) {
          out.is_non_overlapping_and_dense();
 }
 
-// Whether two shapes agree from these sizes on, until they make up `count` elements.
-template <class Sizes>
-bool covers(int64_t count, Sizes own, Sizes all) {
-  for (int64_t covered = 1; covered != count; covered *= *own++) {
-    if (*own != *all++) return false;
-  }
-  return true;
-}
-
 // 4K aliasing: a load waits for a recent store whose address has the same lowest 12 bits. Going
 // forward, that happens at every step if the output starts a little later in its page than an
 // input, as the next allocation often does. Small blocks that each ran backward would defeat
@@ -81,7 +72,7 @@ class Job {
   }
 
   bool run() {
-    if (!run_flat() && !run_small_broadcast()) run_tiles(loop_nest());
+    if (!run_flat()) run_tiles(LoopNest(c10::ArrayRef(tensors_, operands_), outputs_[0]));
     return no_zero_;
   }
 
@@ -95,7 +86,7 @@ class Job {
     return !tensors_[operand] || tensors_[operand]->numel() == 1;
   }
 
-  // Setting up a TensorIterator takes longer than dividing a thousand elements.
+  // Operands that lie in one run need no tiles, unless they pass through a buffer.
   bool run_flat() {
     int64_t steps[kMostOperands];
     bool holds_values = true;
@@ -105,7 +96,9 @@ class Job {
       steps[i] = repeats ? 0 : memory_[i].size;
       holds_values &= memory_[i].holds_values();
     }
-    if (!holds_values || (steps[kLeft] == 0 && steps[kRight] == 0)) {
+    if (const kernels::RowKernel converting = holds_values ? nullptr : converting_divider(steps)) {
+      kernel_ = converting;
+    } else if (!holds_values || (steps[kLeft] == 0 && steps[kRight] == 0)) {
       LoopNest nest;
       nest.sizes = {count_};
       for (int i = 0; i < operands_; ++i) nest.strides.push_back({steps[i]});
@@ -119,52 +112,17 @@ class Job {
     return true;
   }
 
-  // The commonest broadcasts: `right` spans the last dimensions of the result, or the first.
-  bool run_small_broadcast() {
-    if (count_ > grain_ || is_single(kLeft) || is_single(kRight)) return false;
-    if (tensors_[kLeft]->numel() != count_) return false;
-    for (int i = 0; i < operands_; ++i) {
-      if (!tensors_[i]->is_contiguous()) return false;
-    }
-    const int64_t divisors = tensors_[kRight]->numel();
-    const auto own = tensors_[kRight]->sizes(), all = outputs_[0].sizes();
-    const bool is_row = covers(divisors, own.rbegin(), all.rbegin());
-    if (!is_row && !(own.size() == all.size() && covers(divisors, own.begin(), all.begin())))
-      return false;
-    const int64_t columns = is_row ? divisors : count_ / divisors;
-    LoopNest nest;
-    nest.sizes = {columns, count_ / columns};
-    for (int i = 0; i < operands_; ++i) {
-      const int64_t size = memory_[i].size;
-      nest.strides.push_back(i != kRight ? c10::DimVector{size, columns * size}
-                             : is_row    ? c10::DimVector{size, 0}
-                                         : c10::DimVector{0, size});
-    }
-    run_tiles(std::move(nest));
-    return true;
+  // For flat operands such as uint8 / 255.
+  kernels::RowKernel converting_divider(const int64_t* steps) const {
+    const Memory &left = memory_[kLeft], &right = memory_[kRight];
+    const bool suits = work_.arithmetic == Arithmetic::Real && work_.dtype == at::kFloat &&
+                       memory_[kFirstOutput].holds_values() && steps[kLeft] != 0 && !left.is_neg &&
+                       !right.is_neg &&
+                       right.dtype == (steps[kRight] == 0 ? at::kFloat : left.dtype);
+    return suits ? active_kernels().converting_divider(element_of(left.dtype)) : nullptr;
   }
 
-  // TensorIterator orders the dimensions by the outputs' strides, and merges those that it can.
-  LoopNest loop_nest() const {
-    at::TensorIteratorConfig config;
-    config.set_check_mem_overlap(false).check_all_same_dtype(false).resize_outputs(false);
-    for (const at::Tensor& output : outputs_) config.add_output(output);
-    for (const int i : {kLeft, kRight}) {
-      if (tensors_[i]) config.add_const_input(*tensors_[i]);
-    }
-    const at::TensorIterator iterator = config.build();
-    LoopNest nest;
-    nest.sizes = iterator.shape();
-    nest.strides.resize(kFirstOutput, c10::DimVector(iterator.ndim(), 0));
-    int index = 0;
-    while (index < iterator.noutputs()) nest.strides.emplace_back(iterator.strides(index++));
-    for (const int i : {kLeft, kRight}) {
-      if (tensors_[i]) nest.strides[i] = iterator.strides(index++);
-    }
-    return nest;
-  }
-
-  void run_tiles(LoopNest nest) {
+  void run_tiles(LoopNest&& nest) {
     // A repeated integer divisor takes a set-up in each row, which then makes it cheap.
     const bool sets_up = divides_integers_ && nest.strides[kRight][0] == 0;
     const bool fills_vectors = nest.sizes[0] * out_size_ % active_kernels().vector_bytes == 0;
@@ -222,7 +180,7 @@ class Job {
   Memory memory_[kFirstOutput + kMostOutputs];
   const int operands_;
   const int64_t count_;
-  const kernels::RowKernel kernel_;
+  kernels::RowKernel kernel_;
   const bool divides_integers_;
   const int in_size_, out_size_;
   bool stream_;

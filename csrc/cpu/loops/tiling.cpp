@@ -16,7 +16,36 @@ LoopNest::LoopNest(const at::TensorIteratorBase& iterator) : sizes(iterator.shap
   for (int i = 0; i < iterator.ntensors(); ++i) strides.emplace_back(iterator.strides(i));
 }
 
-Tiling::Tiling(LoopNest nest, int64_t size, bool cheap_rows) : nest_(std::move(nest)) {
+LoopNest::LoopNest(c10::ArrayRef<const at::Tensor*> operands, const at::Tensor& out)
+    : strides(operands.size()) {
+  const c10::IntArrayRef shape = out.sizes(), layout = out.strides();
+  c10::DimVector order;
+  for (int64_t dim = shape.size(); dim-- > 0;) {
+    if (shape[dim] > 1) order.push_back(dim);
+  }
+  std::sort(order.begin(), order.end(),
+            [&](int64_t left, int64_t right) { return layout[left] < layout[right]; });
+  for (const int64_t dim : order) {
+    int64_t steps[kMostOperands];
+    bool continues = !sizes.empty();  // the dimension before it, in every operand
+    for (size_t i = 0; i < operands.size(); ++i) {
+      const at::Tensor* tensor = operands[i];
+      const int64_t own = tensor ? dim + tensor->dim() - static_cast<int64_t>(shape.size()) : -1;
+      steps[i] = own < 0 || tensor->sizes()[own] == 1
+                     ? 0
+                     : tensor->strides()[own] * tensor->element_size();
+      continues = continues && steps[i] == strides[i].back() * sizes.back();
+    }
+    if (continues) {
+      sizes.back() *= shape[dim];
+    } else {
+      sizes.push_back(shape[dim]);
+      for (size_t i = 0; i < operands.size(); ++i) strides[i].push_back(steps[i]);
+    }
+  }
+}
+
+Tiling::Tiling(LoopNest&& nest, int64_t size, bool cheap_rows) : nest_(std::move(nest)) {
   const size_t rank = std::max<size_t>(nest_.sizes.size(), 2);
   nest_.sizes.resize(rank, 1);
   for (c10::DimVector& strides : nest_.strides) strides.resize(rank, 0);

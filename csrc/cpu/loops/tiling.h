@@ -5,6 +5,7 @@
 #pragma once
 
 #include <ATen/TensorIterator.h>
+#include <ATen/core/Tensor.h>
 
 #include <algorithm>
 
@@ -19,6 +20,9 @@ inline constexpr int64_t kBufferBytes = 32 << 10;
 struct LoopNest {
   LoopNest() = default;
   explicit LoopNest(const at::TensorIteratorBase& iterator);
+  // In the order of `out`, to which the operands broadcast. A null operand is a single value.
+  // TensorIterator would do, but building one takes as long as dividing several thousand elements.
+  LoopNest(c10::ArrayRef<const at::Tensor*> operands, const at::Tensor& out);
 
   c10::DimVector sizes;
   c10::SmallVector<c10::DimVector, kMostOperands> strides;
@@ -33,7 +37,7 @@ class Tiling {
  public:
   // `size` is that of the widest element that will be buffered. `cheap_rows` says that the kernel
   // is quick on rows of the innermost dimension, however short they are.
-  Tiling(LoopNest nest, int64_t size, bool cheap_rows = false);
+  Tiling(LoopNest&& nest, int64_t size, bool cheap_rows = false);
 
   // Whether the kernel sees the rows of a tile as one, so that vectors reach across short rows.
   bool merges_rows() const { return merges_rows_; }

@@ -166,6 +166,12 @@ DIVV3_INLINE V abs(V value) {
   return (V)((BitsOf<V>)value & ~(BitsOf<V>)splat<V>(-0.0));
 }
 
+// +0 where the mask is clear.
+template <class V>
+DIVV3_INLINE V masked(V value, BitsOf<V> mask) {
+  return (V)((BitsOf<V>)value & mask);
+}
+
 // `magnitude` must not be negative.
 template <class V>
 DIVV3_INLINE V with_sign(V magnitude, V sign) {
