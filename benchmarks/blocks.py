@@ -71,7 +71,7 @@ def real_under_accelerate(device: torch.device) -> Iterator[Case]:
                 "a row": y[0],
                 "a column": y[:, :1].clone(),
             }.items():
-                repeats = max(100_000 // (x.numel() + 1000), 3)
+                repeats = 2_000_000 // (x.numel() + 4000) + 10
                 plain = partial(_repeat, repeats, operator.truediv, x, divisor)
                 label = f"{name_of(dtype)} {rows, columns} / {name}, {repeats} times"
                 yield Case(

@@ -37,7 +37,7 @@ std::optional<Results> try_ours(DispatchKeySet keys, const Operator& op, int64_t
   if (mode < 0 || keys.highestPriorityTypeId() != c10::DispatchKey::CPU) return std::nullopt;
   if (has_names(self) || has_names(other) || (out && has_names(*out))) return std::nullopt;
   if (traits_of(op.modes[mode].arithmetic).is_true_division() &&
-      is_flat_float_division(self, other))
+      !true_division_is_quicker_here(self, other))
     return std::nullopt;
   // Python's numbers arrive as tensors.
   at::Scalar left, right;

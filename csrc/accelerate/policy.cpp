@@ -45,39 +45,23 @@ bool has_default_float_environment(int64_t elements) {
   return is_default;
 }
 
-// How many consecutive elements of the result PyTorch's inner loop can compute with vectors.
-int64_t vectorised_run(const Call& call) {
-  const c10::IntArrayRef shape = c10::asIntArrayRefUnchecked(call.shape);
-  const c10::SymDimVector layout = result_strides(call);
-  const c10::IntArrayRef strides = c10::asIntArrayRefUnchecked(layout);
-  const auto stride_of = [&](const Operand& operand, size_t dim) -> int64_t {
-    const int64_t back = static_cast<int64_t>(dim) - static_cast<int64_t>(shape.size());
-    const at::Tensor* tensor = operand.tensor();
-    return !tensor || -back > tensor->dim() || tensor->size(back) == 1 ? 0 : tensor->stride(back);
-  };
-  int64_t run = 1, left_step = -1, right_step = -1;
-  for (size_t dim = shape.size(); dim-- > 0;) {
-    if (strides[dim] != run || shape[dim] == 1) continue;
-    const int64_t left = stride_of(call.self, dim), right = stride_of(call.other, dim);
-    if (run == 1) std::tie(left_step, right_step) = std::pair(left != 0, right != 0);
-    if (left != left_step * run || right != right_step * run) break;
-    run *= shape[dim];
-    dim = shape.size();
+// How many consecutive elements PyTorch's inner loop can compute with vectors. The result is laid
+// out as `large` is, unless that is broadcast too.
+int64_t vectorised_run(const at::Tensor& large, const at::Tensor& small) {
+  const c10::IntArrayRef sizes = large.sizes(), strides = large.strides();
+  const c10::IntArrayRef small_sizes = small.sizes(), small_strides = small.strides();
+  int64_t run = 1, small_step = 0;
+  for (size_t dim = sizes.size(); dim-- > 0;) {
+    if (strides[dim] != run || sizes[dim] == 1) continue;
+    const size_t own = dim + small_sizes.size() - sizes.size();
+    const int64_t stride =
+        own < small_sizes.size() && small_sizes[own] != 1 ? small_strides[own] : 0;
+    if (run == 1) small_step = stride != 0;
+    if (stride != small_step * run) break;
+    run *= sizes[dim];
+    dim = sizes.size();
   }
   return run;
-}
-
-// PyTorch vectorises the true division of floats, and cannot be beaten where its vectors are full.
-bool is_quicker_here(const Call& call, int64_t elements) {
-  if (!call.traits().is_true_division() || c10::isReducedFloatingType(call.dtype)) return true;
-  if (any_tensor(call, [&](const at::Tensor& tensor) {
-        return tensor.scalar_type() != call.dtype && tensor.numel() > 1;
-      }))
-    return true;
-  constexpr int64_t kFewestElements = 2048, kPyTorchStepBytes = 64, kLongRunBytes = 256;
-  if (elements < kFewestElements) return false;
-  const int64_t bytes = vectorised_run(call) * c10::elementSize(call.dtype);
-  return bytes < kLongRunBytes && bytes % kPyTorchStepBytes != 0;
 }
 
 std::optional<Call> checked_call(const Invocation& given) {
@@ -86,7 +70,6 @@ std::optional<Call> checked_call(const Invocation& given) {
   if (call->traits().yield == Yield::Remainder)
     call->other_dtype = call->dtype;  // PyTorch narrows this divisor
   const int64_t elements = c10::multiply_integers(c10::asIntArrayRefUnchecked(call->shape));
-  if (!is_quicker_here(*call, elements)) return std::nullopt;
   if (given.destination && !given.op.rules.check_destination(*call, *given.destination, given.form))
     return std::nullopt;
   if (!call->divides_integers() && !has_default_float_environment(elements)) return std::nullopt;
@@ -95,11 +78,21 @@ std::optional<Call> checked_call(const Invocation& given) {
 
 }  // namespace
 
-bool is_flat_float_division(const at::Tensor& self, const at::Tensor& other) {
-  const at::ScalarType dtype = self.scalar_type();
-  if ((dtype != at::kFloat && dtype != at::kDouble) || !self.is_contiguous()) return false;
-  return other.numel() == 1 ||
-         (other.scalar_type() == dtype && other.is_contiguous() && other.sizes() == self.sizes());
+// PyTorch vectorises the true division of floats, and cannot be beaten where its vectors are full.
+bool true_division_is_quicker_here(const at::Tensor& self, const at::Tensor& other) {
+  constexpr int64_t kFewestElements = 2048, kPyTorchStepBytes = 64, kLongRunBytes = 256;
+  const bool self_is_large = self.numel() >= other.numel();
+  const at::Tensor &large = self_is_large ? self : other, &small = self_is_large ? other : self;
+  const at::ScalarType dtype = large.scalar_type();
+  const bool is_wide = dtype == at::kFloat || dtype == at::kDouble;
+  const bool converts =
+      !c10::isFloatingType(dtype) || (small.numel() > 1 && small.scalar_type() != dtype);
+  if (converts) return true;
+  if (is_wide && large.numel() < kFewestElements) return false;
+  const int64_t run = vectorised_run(large, small), bytes = run * large.element_size();
+  if (run == large.numel()) return !is_wide;
+  if (large.numel() < kFewestElements) return false;
+  return dtype == at::kBFloat16 || (bytes < kLongRunBytes && bytes % kPyTorchStepBytes != 0);
 }
 
 std::optional<Call> call_to_take(const Invocation& invocation) {

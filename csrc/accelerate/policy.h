@@ -5,8 +5,8 @@
 
 namespace divv3::accelerate {
 
-// A first look that costs next to nothing, for the commonest call that is handed on.
-bool is_flat_float_division(const at::Tensor& self, const at::Tensor& other);
+// `/` is in every model and is mostly handed on, so this looks first, and costs next to nothing.
+bool true_division_is_quicker_here(const at::Tensor& self, const at::Tensor& other);
 
 // Empty if the call is PyTorch's to answer, or to refuse in its own words.
 std::optional<Call> call_to_take(const Invocation& invocation);

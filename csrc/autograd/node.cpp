@@ -130,7 +130,7 @@ class DivisionBackward final : public torch::autograd::TraceableFunction {
   }
 
   void compiled_args(compiled::CompiledNodeArgs& args) const override {
-    args.collect(derivatives_);
+    args.collect(c10::IntArrayRef(derivatives_));
     args.collect(sums_dividend_);
     for (const SavedOperand* operand : {&dividend_, &divisor_}) {
       args.collect(operand->tensor, false);
@@ -147,9 +147,9 @@ class DivisionBackward final : public torch::autograd::TraceableFunction {
         saved.get_py_compiler(), name(), backward_from_state, State::schema());
     for_each_swapped([&](auto& member) { saved.before(member); });
     const auto state = State::pack(
-        derivatives_, sums_dividend_, dividend_.unpack(), dividend_.number, dividend_.holds_number,
-        dividend_.shape, task_should_compute_output(0), divisor_.unpack(), divisor_.number,
-        divisor_.holds_number, divisor_.shape, task_should_compute_output(1));
+        c10::IntArrayRef(derivatives_).vec(), sums_dividend_, dividend_.unpack(), dividend_.number,
+        dividend_.holds_number, dividend_.shape, task_should_compute_output(0), divisor_.unpack(),
+        divisor_.number, divisor_.holds_number, divisor_.shape, task_should_compute_output(1));
     const auto outputs = compiled::get_input_metadata(next_edges());
     variable_list result = compiler->call_function(
         saved.get_py_compiler(), "apply_functional", name(), grads, state,
@@ -168,7 +168,7 @@ class DivisionBackward final : public torch::autograd::TraceableFunction {
     }
   }
 
-  std::vector<int64_t> derivatives_;
+  c10::SmallVector<int64_t, kMostOutputs> derivatives_;
   bool sums_dividend_;
   SavedOperand dividend_, divisor_;
 };

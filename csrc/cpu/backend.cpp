@@ -63,6 +63,20 @@ class Work {
   const Elementwise loop_;
 };
 
+at::Tensor empty_result(const Call& call) {
+  const c10::IntArrayRef shape = c10::asIntArrayRefUnchecked(call.shape);
+  // By any rules, contiguous operands give a contiguous result. Only around a size of 0 or 1 do
+  // several strides count as contiguous.
+  const auto is_contiguous = [](const Operand& operand) {
+    return !operand.tensor() || operand.tensor()->is_contiguous();
+  };
+  if (is_contiguous(call.self) && is_contiguous(call.other) &&
+      std::all_of(shape.begin(), shape.end(), [](int64_t size) { return size > 1; }))
+    return at::detail::empty_cpu(shape, call.result_dtype());
+  return at::detail::empty_strided_cpu(shape, c10::asIntArrayRefUnchecked(result_strides(call)),
+                                       call.result_dtype());
+}
+
 Results compute(const Call& call) {
   Results results;
   if (!try_compute(call, results)) refuse_zero_divisor(call.op.name);
@@ -79,13 +93,7 @@ const Layer cpu_layer({c10::DispatchKey::CPU}, serve_with<kCpu>);
 }  // namespace
 
 bool try_compute(const Call& call, Results& results) {
-  const c10::IntArrayRef shape = c10::asIntArrayRefUnchecked(call.shape);
-  const c10::SymDimVector strides =
-      shape.size() == 1 && shape[0] > 1 ? c10::SymDimVector{1} : result_strides(call);
-  for (int i = 0; i < call.traits().outputs(); ++i) {
-    results.push_back(at::detail::empty_strided_cpu(shape, c10::asIntArrayRefUnchecked(strides),
-                                                    call.result_dtype()));
-  }
+  for (int i = 0; i < call.traits().outputs(); ++i) results.push_back(empty_result(call));
   return Work(call).run(results, Destination::Fresh);
 }
 

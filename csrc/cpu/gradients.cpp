@@ -72,8 +72,9 @@ class Sink {
   Sink(const Gradient& gradient, const Tiling& tiling, int operand, int64_t piece)
       : gradient_(gradient),
         access_(tiling, operand, gradient.memory_for(piece),
-                !gradient.summed() && tiling.is_contiguous(operand, gradient.values().itemsize())) {
-  }
+                !gradient.summed() && tiling.is_contiguous(operand, gradient.values().itemsize())
+                    ? Access::InPlace
+                    : Access::Buffered) {}
 
   kernels::GradientRow::Target target(const Tile& tile, int64_t row) const {
     return {gradient_.wanted() ? row_of(access_.target(tile), row) : nullptr, gradient_.summed()};
@@ -135,7 +136,8 @@ std::tuple<at::Tensor, at::Tensor> quotient_gradients(const at::Tensor& grad,
   const auto reader = [&](GradientOperand operand, const at::Tensor& tensor, bool repeats = false) {
     const Memory memory = Memory::to_read(tensor, tensor.scalar_type());
     const bool in_place = memory.holds_values() && tiling.is_contiguous(operand, size);
-    return TileAccess(tiling, operand, memory, repeats || in_place);
+    return TileAccess(tiling, operand, memory,
+                      repeats || in_place ? Access::InPlace : Access::Buffered);
   };
   share_out(pieces, 1, [&](int64_t begin, int64_t end) {
     TileAccess grads = reader(kGrad, grad), dividends = reader(kDividend, dividend);

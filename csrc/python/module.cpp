@@ -35,6 +35,14 @@ std::optional<Operand> as_plain_operand(PyObject* object, at::Scalar& number) {
   return std::nullopt;
 }
 
+// Releasing the GIL takes longer than dividing these. Autograd takes locks, which needs it
+// released.
+bool is_quick(const Operand& operand) {
+  const at::Tensor* tensor = operand.tensor();
+  return !tensor || (tensor->is_cpu() && tensor->numel() <= 128 &&
+                     !tensor->unsafeGetTensorImpl()->autograd_meta());
+}
+
 // torch.ops spends longer on matching arguments than a small division takes. This takes
 // (x, y, out, mode), and only the plainest of those: anything else gets None, and is routed in
 // Python.
@@ -60,7 +68,8 @@ PyObject* shortcut(PyObject* capsule, PyObject* const* arguments, Py_ssize_t cou
                                 *mode,
                                 out ? Form::Out : Form::Functional,
                                 out ? &THPVariable_Unpack(out) : nullptr};
-    const pybind11::gil_scoped_release unlocked;
+    std::optional<pybind11::gil_scoped_release> unlocked;
+    if (!is_quick(*self) || !is_quick(*other)) unlocked.emplace();
     results = invocation.call();
   }
   if (out) return Py_NewRef(out);

@@ -14,22 +14,24 @@ void convert_plain(char* __restrict to, const char* __restrict from, int64_t cou
     reinterpret_cast<To*>(to)[i] = reinterpret_cast<const From*>(from)[i];
 }
 
-// Where vectors cannot convert 64-bit integers, and one element at a time is slow.
+// AVX2 cannot convert 64-bit integers. Narrower vectors would not repay these steps:
 // 1. Above 2^40 in size, the lowest 11 bits lie below float32's rounding position, so only whether
 //    they are zero matters. Folding that into bit 11 leaves at most 53 bits.
 // 2. The double is then exact, and narrowing it is the one rounding.
-[[maybe_unused]] void convert_longs_to_floats(char* to, const char* from, int64_t count) {
-  const auto as_doubles = [from](int64_t i) DIVV3_INLINE_LAMBDA {
-    const U64 value = load<U64>(from + i * sizeof(int64_t));
-    const U64 dropped = (U64)((I64)((value + (uint64_t{1} << 40)) >> 41) > 0) >> 53;
-    const Pair<F64> parts =
-        as_two_doubles<int64_t>((value | ((value & dropped) + dropped)) & ~dropped);
-    return masked(parts.high + parts.low, value != 0);  // a zero sum is -0 when rounding down
-  };
-  int64_t i = 0;
-  for (; i + kLanes<float> <= count; i += kLanes<float>)
-    store(to + i * sizeof(float), narrow(as_doubles(i), as_doubles(i + kLanes<double>)));
-  convert_plain<int64_t, float>(to + i * sizeof(float), from + i * sizeof(int64_t), count - i);
+template <class From>
+constexpr bool kConvertsInHalves =
+    std::is_same_v<From, int64_t> && !kHas64BitArithmetic && kBytes > 16;
+
+DIVV3_INLINE F64 rounded_to_odd(U64 value) {
+  const U64 dropped = (U64)((I64)((value + (uint64_t{1} << 40)) >> 41) > 0) >> 53;
+  const Pair<F64> parts =
+      as_two_doubles<int64_t>((value | ((value & dropped) + dropped)) & ~dropped);
+  return masked(parts.high + parts.low, value != 0);  // a zero sum is -0 when rounding down
+}
+
+DIVV3_INLINE F32 longs_to_floats(const int64_t* longs) {
+  return narrow(rounded_to_odd(load<U64>(longs)),
+                rounded_to_odd(load<U64>(longs + kLanes<int64_t>)));
 }
 
 template <class From>
@@ -56,10 +58,7 @@ void narrow_to_16_bit_floats(char* to, const char* from, int64_t count) {
 // PyTorch too converts 16-bit floats by way of float32.
 template <class From, class To>
 void convert(char* to, const char* from, int64_t count) {
-  if constexpr (std::is_same_v<From, int64_t> && std::is_same_v<To, float> &&
-                !kHas64BitArithmetic && kBytes > 16) {
-    convert_longs_to_floats(to, from, count);
-  } else if constexpr (!kIs16BitFloat<From> && !kIs16BitFloat<To>) {
+  if constexpr (!kIs16BitFloat<From> && !kIs16BitFloat<To>) {
     convert_plain<From, To>(to, from, count);
   } else if constexpr (std::is_same_v<To, float>) {
     widen_16_bit_floats<From>(to, from, count);
@@ -102,15 +101,24 @@ template <class From>
 bool divide_into_floats(const Rows& row) {
   float* const out = reinterpret_cast<float*>(row.out[0].data);
   const From* const left = reinterpret_cast<const From*>(row.left.data);
+  const From* const right = reinterpret_cast<const From*>(row.right.data);
   const int64_t count = row.columns;
+  int64_t first = 0;
+  if constexpr (kConvertsInHalves<From>) {
+    const bool repeats = row.right.column_stride == 0;
+    for (; first + kLanes<float> <= count; first += kLanes<float>) {
+      const F32 divisor =
+          repeats ? repeat_element<float>(row.right.data) : longs_to_floats(right + first);
+      store(out + first, longs_to_floats(left + first) / divisor);
+    }
+  }
   if (row.right.column_stride == 0) {
     const float divisor = load<float>(row.right.data);
 #pragma omp simd
-    for (int64_t i = 0; i < count; ++i) out[i] = static_cast<float>(left[i]) / divisor;
+    for (int64_t i = first; i < count; ++i) out[i] = static_cast<float>(left[i]) / divisor;
   } else {
-    const From* const right = reinterpret_cast<const From*>(row.right.data);
 #pragma omp simd
-    for (int64_t i = 0; i < count; ++i)
+    for (int64_t i = first; i < count; ++i)
       out[i] = static_cast<float>(left[i]) / static_cast<float>(right[i]);
   }
   return true;
@@ -119,7 +127,8 @@ bool divide_into_floats(const Rows& row) {
 RowKernel converting_divider(Element from) {
   return with_type(from, [](auto element) -> RowKernel {
     using From = decltype(element);
-    if constexpr (std::is_integral_v<From> && (sizeof(From) <= 2 || std::is_same_v<From, int32_t>))
+    if constexpr (std::is_integral_v<From> && (sizeof(From) <= 2 || std::is_same_v<From, int32_t> ||
+                                               kConvertsInHalves<From> || kHas64BitArithmetic))
       return divide_into_floats<From>;
     return nullptr;
   });

@@ -195,7 +195,7 @@ struct VectorKernel {
 };
 
 // Columns `first` and on of one row.
-Rows part_of(Rows rows, int outputs, int64_t row, int64_t first, int64_t columns) {
+DIVV3_INLINE Rows part_of(Rows rows, int outputs, int64_t row, int64_t first, int64_t columns) {
   const auto advance = [&](Block& block) {
     block.data = row_of(block, row) + first * block.column_stride;
   };
@@ -239,6 +239,7 @@ __attribute__((noinline)) bool run_row_by_row(const VectorKernel& kernel, const 
     if (part.columns >= kernel.shortest_row()) return kernel.run(part);
     return part.columns == 0 || run_padded(kernel, part);
   };
+  if (rows.rows == 1 && !rows.stream) return run_part(rows);
   bool no_zero = true;
   for (int64_t row = 0; row < rows.rows; ++row) {
     // Streaming stores need an aligned address, so the elements before the first one go apart.

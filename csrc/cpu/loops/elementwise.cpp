@@ -72,7 +72,9 @@ class Job {
   }
 
   bool run() {
-    if (!run_flat()) run_tiles(LoopNest(c10::ArrayRef(tensors_, operands_), outputs_[0]));
+    if (run_flat()) return no_zero_;
+    LoopNest nest(c10::ArrayRef(tensors_, operands_), outputs_[0]);
+    if (!run_few_rows(nest)) run_tiles(std::move(nest));
     return no_zero_;
   }
 
@@ -122,6 +124,40 @@ class Job {
     return suits ? active_kernels().converting_divider(element_of(left.dtype)) : nullptr;
   }
 
+  // Planning tiles would take longer than a small call does, and gain nothing on these.
+  bool run_few_rows(const LoopNest& nest) {
+    constexpr int64_t kFewRows = 4, kLongRow = 64;
+    if (nest.sizes.size() != 2 || count_ > grain_ ||
+        (nest.sizes[1] > kFewRows && nest.sizes[0] < kLongRow))
+      return false;
+    for (int i = 0; i < operands_; ++i) {
+      const int64_t step = nest.strides[i][0];
+      if (!memory_[i].holds_values() || (step != memory_[i].size && (step != 0 || i != kRight)))
+        return false;
+    }
+    run_kernel(
+        [&](int i) { return Block{memory_[i].data, nest.strides[i][0], nest.strides[i][1]}; },
+        nest.sizes[0], nest.sizes[1], false);
+    return true;
+  }
+
+  Access access_for(const Tiling& tiling, int operand, bool sets_up) const {
+    const Memory& memory = memory_[operand];
+    if (memory.holds_values() && tiling.is_contiguous(operand, memory.size)) return Access::InPlace;
+    if (operand >= kFirstOutput) return Access::Buffered;
+    // A kernel repeats only one of its inputs.
+    if (tiling.is_repeated(operand) && (operand == kRight || !tiling.is_repeated(kRight))) {
+      if (memory.holds_values()) return Access::InPlace;
+      return tiling.merges_rows() ? Access::Buffered : Access::OneColumn;
+    }
+    if (!tiling.merges_rows() && tiling.row_stride(operand) == 0 && tiling.has_several_rows())
+      return Access::OneRow;
+    const bool reads_gaps = in_size_ >= kernels::kNarrowestStrided && !sets_up && tiling.is_plain();
+    return reads_gaps && memory.holds_values() && tiling.column_stride(operand) != 0
+               ? Access::InPlace
+               : Access::Buffered;
+  }
+
   void run_tiles(LoopNest&& nest) {
     // A repeated integer divisor takes a set-up in each row, which then makes it cheap.
     const bool sets_up = divides_integers_ && nest.strides[kRight][0] == 0;
@@ -129,17 +165,9 @@ class Job {
     const int widest = std::max({in_size_, memory_[kLeft].size, memory_[kRight].size});
     Tiling tiling(std::move(nest), widest, fills_vectors && !sets_up);
 
-    const auto repeats = [&](int i) { return memory_[i].holds_values() && tiling.is_repeated(i); };
-    const bool reads_gaps = in_size_ >= kernels::kNarrowestStrided && !sets_up && tiling.is_plain();
-    bool in_place[kMostOperands];
-    for (int i = 0; i < operands_; ++i) {
-      in_place[i] = memory_[i].holds_values() &&
-                    (tiling.is_contiguous(i, memory_[i].size) ||
-                     (i < kFirstOutput && reads_gaps && tiling.column_stride(i) != 0));
-    }
-    in_place[kRight] |= repeats(kRight);
-    in_place[kLeft] |= repeats(kLeft) && !repeats(kRight);
-    if (std::all_of(in_place, in_place + operands_, [](bool lies_well) { return lies_well; })) {
+    Access ways[kFirstOutput + kMostOutputs];
+    for (int i = 0; i < operands_; ++i) ways[i] = access_for(tiling, i, sets_up);
+    if (std::all_of(ways, ways + operands_, [](Access way) { return way == Access::InPlace; })) {
       // Several tiles for each thread even out their shares.
       const int64_t threads = count_ > grain_ ? at::get_num_threads() : 1;
       tiling.enlarge_tiles(threads == 1 ? count_ : count_ / (8 * threads));
@@ -150,7 +178,7 @@ class Job {
         count_ <= grain_ ? tiles : std::max<int64_t>(grain_ / (count_ / tiles), 1);
     share_out(tiles, grain, [&](int64_t begin, int64_t end) {
       std::optional<TileAccess> access[kFirstOutput + kMostOutputs];
-      for (int i = 0; i < operands_; ++i) access[i].emplace(tiling, i, memory_[i], in_place[i]);
+      for (int i = 0; i < operands_; ++i) access[i].emplace(tiling, i, memory_[i], ways[i]);
       tiling.for_each_tile(begin, end, [&](const Tile& tile) {
         const int64_t rows = tiling.merges_rows() ? 1 : tile.rows;
         const int64_t columns = tiling.merges_rows() ? tile.columns * tile.rows : tile.columns;
@@ -159,7 +187,8 @@ class Job {
               return i < kFirstOutput ? access[i]->read(tile) : access[i]->target(tile);
             },
             columns, rows,
-            stream_ && in_place[kFirstOutput] && columns * out_size_ >= kStreamedRowBytes);
+            stream_ && ways[kFirstOutput] == Access::InPlace &&
+                columns * out_size_ >= kStreamedRowBytes);
         for (int i = kFirstOutput; i < operands_; ++i) access[i]->write_back(tile);
       });
     });
@@ -167,9 +196,15 @@ class Job {
 
   template <class BlockOf>
   void run_kernel(BlockOf block_of, int64_t columns, int64_t rows, bool stream) {
-    kernels::Rows work{
-        {}, block_of(kLeft), block_of(kRight), columns, rows, work_.right_is_float, stream};
-    for (int i = kFirstOutput; i < operands_; ++i) work.out[i - kFirstOutput] = block_of(i);
+    const Block first = block_of(kFirstOutput);
+    static_assert(kMostOutputs == 2);
+    kernels::Rows work{{first, outputs_.size() > 1 ? block_of(kFirstOutput + 1) : first},
+                       block_of(kLeft),
+                       block_of(kRight),
+                       columns,
+                       rows,
+                       work_.right_is_float,
+                       stream};
     work.backward = !stream && should_run_backward(work);
     if (!kernel_(work)) no_zero_.store(false, std::memory_order_relaxed);
   }

@@ -20,7 +20,13 @@ char* thread_buffer(int index) {
 }  // namespace
 
 Memory::Memory(char* data, at::ScalarType dtype)
-    : data(data), dtype(dtype), size(c10::elementSize(dtype)), value_size(size) {}
+    : data(data),
+      convert(nullptr),
+      size(c10::elementSize(dtype)),
+      value_size(size),
+      dtype(dtype),
+      is_neg(false),
+      is_conj(false) {}
 
 Memory Memory::to_read(const at::Tensor& tensor, at::ScalarType wanted) {
   // A bool is a byte that holds 0 or 1.
@@ -46,12 +52,13 @@ Memory Memory::to_write(const at::Tensor& tensor) {
   return memory;
 }
 
-TileAccess::TileAccess(const Tiling& tiling, int operand, const Memory& memory, bool in_place)
+TileAccess::TileAccess(const Tiling& tiling, int operand, const Memory& memory, Access access)
     : memory_(memory),
       operand_(operand),
+      access_(access),
       column_stride_(tiling.column_stride(operand)),
       row_stride_(tiling.row_stride(operand)) {
-  if (in_place) return;
+  if (access == Access::InPlace) return;
   buffer_ = thread_buffer(operand);
   if (!tiling.is_regular(operand)) runs_ = tiling.runs_of(operand, memory.size, offsets_);
 }
@@ -62,7 +69,9 @@ kernels::Runs TileAccess::runs_of(const Tile& tile) const {
   return runs;
 }
 
-void TileAccess::fill_buffer(const Tile& tile) {
+void TileAccess::fill_buffer(Tile tile) {
+  if (access_ == Access::OneRow) tile.rows = 1;
+  if (access_ == Access::OneColumn) tile.columns = 1;
   if (tile.offsets[operand_] == buffered_offset_ && tile.columns == buffered_columns_ &&
       tile.rows <= buffered_rows_)
     return;

@@ -20,18 +20,25 @@ struct Memory {
 
   bool holds_values() const { return !convert && !is_neg && !is_conj; }
 
-  char* data = nullptr;
-  at::ScalarType dtype = at::kByte;
-  int size = 0;        // of an element in memory
-  int value_size = 0;  // of an element in the kernel
-  kernels::Converter convert = nullptr;
-  bool is_neg = false, is_conj = false;  // of a lazy view
+  char* data;
+  kernels::Converter convert;  // or null
+  int size;                    // of an element in memory
+  int value_size;              // of an element in the kernel
+  at::ScalarType dtype;
+  bool is_neg, is_conj;  // of a lazy view
+};
+
+enum class Access {
+  InPlace,
+  Buffered,
+  OneRow,     // buffered, and the kernel repeats it
+  OneColumn,  // the same
 };
 
 // Each thread needs its own, for the buffer.
 class TileAccess {
  public:
-  TileAccess(const Tiling& tiling, int operand, const Memory& memory, bool in_place);
+  TileAccess(const Tiling& tiling, int operand, const Memory& memory, Access access);
   TileAccess(const TileAccess&) = delete;
 
   // Where the tile lies, for a regular operand.
@@ -42,7 +49,9 @@ class TileAccess {
   // Where to write a tile before write_back().
   Block target(const Tile& tile) const {
     if (!buffer_) return place_of(tile);
-    return {buffer_, memory_.value_size, tile.columns * memory_.value_size};
+    const int64_t size = memory_.value_size;
+    if (access_ == Access::OneColumn) return {buffer_, 0, size};
+    return {buffer_, size, access_ == Access::OneRow ? 0 : tile.columns * size};
   }
 
   Block read(const Tile& tile) {
@@ -59,12 +68,13 @@ class TileAccess {
 
  private:
   kernels::Runs runs_of(const Tile& tile) const;
-  void fill_buffer(const Tile& tile);
+  void fill_buffer(Tile tile);
   void empty_buffer(const Tile& tile);
   void resolve_lazy_view(char* elements, const Tile& tile) const;
 
   Memory memory_;
   int operand_;
+  Access access_;
   int64_t column_stride_, row_stride_;
   char* buffer_ = nullptr;
   std::vector<int64_t> offsets_;  // empty for a regular operand

@@ -6,6 +6,7 @@ namespace {
 constexpr int64_t kShortRowBytes = 256;
 constexpr int64_t kSmallBlockBytes = 1 << 10;  // less does not repay a call of the kernel
 constexpr int64_t kTileBytes = 8 << 10;
+constexpr int64_t kFewestTransposedBytes = 32;
 constexpr int64_t kTransposedBytes = 256;  // read at a time from each strided line
 
 int64_t pieces_of(int64_t total, int64_t piece) { return (total + piece - 1) / piece; }
@@ -59,9 +60,11 @@ Tiling::Tiling(LoopNest&& nest, int64_t size, bool cheap_rows) : nest_(std::move
   }
   const int64_t rows = nest_.sizes[row_dim_];
   merges_rows_ = row_dim_ > 1 || (has_short_rows && !cheap_rows);
-  transposed_ = std::any_of(nest_.strides.begin(), nest_.strides.end(), [](const auto& strides) {
-    return strides[1] != 0 && strides[1] < strides[0];
-  });
+  // With fewer rows, a pass for each is quicker than transposing.
+  transposed_ = rows * size >= kFewestTransposedBytes &&
+                std::any_of(nest_.strides.begin(), nest_.strides.end(), [](const auto& strides) {
+                  return strides[1] != 0 && strides[1] < strides[0];
+                });
   if (transposed_ && !merges_rows_) {
     tile_rows_ = std::min(rows, kTransposedBytes / size);
     tile_columns_ = std::min(columns_, kBufferBytes / size / tile_rows_);
@@ -79,7 +82,7 @@ void Tiling::bring_a_transposed_dimension_inside() {
     for (size_t dim = 1; dim < own.size(); ++dim) {
       if (own[dim] != 0 && own[dim] < own[densest]) densest = dim;
     }
-    if (densest == 0) continue;
+    if (densest == 0 || own[1] == 0) continue;  // a row that repeats is read only once
     const auto move_inside = [densest](c10::DimVector& values) {
       std::rotate(values.begin() + 1, values.begin() + densest, values.begin() + densest + 1);
     };

@@ -41,6 +41,7 @@ class Tiling {
 
   // Whether the kernel sees the rows of a tile as one, so that vectors reach across short rows.
   bool merges_rows() const { return merges_rows_; }
+  bool has_several_rows() const { return tile_rows_ > 1; }
   // Whether going along the rows, one after another, suits every operand.
   bool is_plain() const { return !merges_rows_ && !transposed_; }
 

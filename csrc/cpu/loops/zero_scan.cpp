@@ -28,7 +28,7 @@ bool has_zero(const at::Tensor& integers) {
   }
   const Tiling tiling(std::move(nest), memory.size);
   share_out(tiling.tile_count(), grain / tiling.tile_elements(), [&](int64_t begin, int64_t end) {
-    TileAccess access(tiling, 0, memory, false);
+    TileAccess access(tiling, 0, memory, Access::Buffered);
     tiling.for_each_tile(begin, end, [&](const Tile& tile) {
       scan(access.read(tile).data, tile.columns * tile.rows);
     });
