@@ -27,6 +27,9 @@ FLAGS = [
     *(f"-isystem{path}" for path in include_paths()),  # torch's warnings are not ours
     f"-idirafter{SOURCES.resolve() / 'transforms' / 'missing'}",
     "-fvisibility=hidden",
+    # A small division is mostly calls, and these make them direct.
+    "-fno-semantic-interposition",
+    "-fno-plt",
     # Only written-out multiply-adds may fuse, or bits would differ between instruction sets.
     # GCC 12 fuses despite the first flag in loops that it vectorises itself.
     "-ffp-contract=off",

@@ -25,9 +25,11 @@ Value primal_of(const Operand& operand) {
   return tangent_of(operand).defined() ? operand.tensor()->_fw_primal(0) : Value(operand);
 }
 
-bool is_differentiated(const Invocation& given) {
+[[gnu::flatten]] bool is_differentiated(const Invocation& given) {
   const auto is_watched = [](const Operand& operand) {
-    return requires_grad(operand) || tangent_of(operand).defined();
+    const bool may_be =
+        operand.tensor() && operand.tensor()->unsafeGetTensorImpl()->autograd_meta();
+    return may_be && (requires_grad(operand) || tangent_of(operand).defined());
   };
   return (is_watched(given.self) || is_watched(given.other) ||
           (given.destination && is_watched(*given.destination))) &&

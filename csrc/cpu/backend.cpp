@@ -63,7 +63,7 @@ class Work {
   const Elementwise loop_;
 };
 
-at::Tensor empty_result(const Call& call) {
+[[gnu::flatten]] at::Tensor empty_result(const Call& call) {
   const c10::IntArrayRef shape = c10::asIntArrayRefUnchecked(call.shape);
   // By any rules, contiguous operands give a contiguous result. Only around a size of 0 or 1 do
   // several strides count as contiguous.

@@ -189,12 +189,12 @@ std::string namespace_of(std::string_view name) {
 // Defines every schema. It is never destroyed, since other threads may outlive static objects.
 class Registry {
  public:
-  static Registry& get() {
+  C10_ALWAYS_INLINE static Registry& get() {
     static Registry* const registry = new Registry;
     return *registry;
   }
 
-  const Binding& binding_for(const Invocation& given) const {
+  C10_ALWAYS_INLINE const Binding& binding_for(const Invocation& given) const {
     if (given.self.is_held() || given.other.is_held()) {
       TORCH_INTERNAL_ASSERT(given.form == Form::Functional && given.self.tensor_argument() &&
                             given.other.tensor_argument());

@@ -28,7 +28,7 @@ bool is_plain_tensor(PyObject* object) {
 }
 
 // `number` holds the value of a number.
-std::optional<Operand> as_plain_operand(PyObject* object, at::Scalar& number) {
+[[gnu::flatten]] std::optional<Operand> as_plain_operand(PyObject* object, at::Scalar& number) {
   if (is_plain_tensor(object)) return THPVariable_Unpack(object);
   if (PyFloat_CheckExact(object)) return number = PyFloat_AS_DOUBLE(object);
   if (const auto integer = as_integer(object)) return number = *integer;
@@ -37,7 +37,7 @@ std::optional<Operand> as_plain_operand(PyObject* object, at::Scalar& number) {
 
 // Releasing the GIL takes longer than dividing these. Autograd takes locks, which needs it
 // released.
-bool is_quick(const Operand& operand) {
+C10_ALWAYS_INLINE bool is_quick(const Operand& operand) {
   const at::Tensor* tensor = operand.tensor();
   return !tensor || (tensor->is_cpu() && tensor->numel() <= 128 &&
                      !tensor->unsafeGetTensorImpl()->autograd_meta());

@@ -50,7 +50,7 @@ void check_number(Call& call) {
   }
 }
 
-Call check(const Invocation& given) {
+[[gnu::flatten]] Call check(const Invocation& given) {
   const char* name = given.op.name;
   const Arithmetic arithmetic = given.arithmetic();
   TORCH_CHECK(given.self.tensor(), name, ": self must be a tensor, but is a number");

@@ -38,7 +38,7 @@ bool keeps_float32(const Operand& divisor, at::ScalarType dtype) {
           (divisor.dtype() != dtype && known_equal(divisor.tensor()->sym_numel(), 1)));
 }
 
-Call check(const Invocation& given) {
+[[gnu::flatten]] Call check(const Invocation& given) {
   const char* name = given.op.name;
   const Mode& mode = given.op.mode(given.mode);
   if (given.self.tensor()) check_strided(name, "input", *given.self.tensor());

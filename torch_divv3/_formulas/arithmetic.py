@@ -62,13 +62,13 @@ def ceil(x: Tensor, y: Tensor) -> list[Tensor]:
 
 def remainder(x: Tensor, y: Tensor) -> list[Tensor]:
     if x.is_floating_point():
-        return [_reduced(_widen(x), _widen(y)).remainder(_widen(y)).to(x.dtype)]
+        return [_float_remainder(x, y, "remainder")]
     return divmod(x, y)[1:]
 
 
 def fmod(x: Tensor, y: Tensor) -> list[Tensor]:
     if x.is_floating_point():
-        return [_reduced(_widen(x), _widen(y)).fmod(_widen(y)).to(x.dtype)]
+        return [_float_remainder(x, y, "fmod")]
     return [_left_over(x, y, _quotient(x, y, "trunc"))]
 
 
@@ -93,16 +93,16 @@ def _left_over(x: Tensor, y: Tensor, quotient: Tensor) -> Tensor:
     return (_widen(x) - quotient * _widen(y)).to(x.dtype)
 
 
-def _reduced(x: Tensor, y: Tensor) -> Tensor:
-    """`x` less a multiple of `y`, exactly, so that x / y cannot overflow.
-
-    Where it does, the vector fmod of PyTorch's CPU kernels gives NaN. Three steps of this size span
-    all floats, and a multiple that overflows leaves `x` as it is.
-    """
-    if not x.is_cpu:
-        return x
-    step = 2.0 ** (100 if x.dtype == torch.float32 else 900)
-    return x.fmod(y * step * step).fmod(y * step)
+def _float_remainder(x: Tensor, y: Tensor, method: str) -> Tensor:
+    rest, divisor = _widen(x), _widen(y)
+    if x.is_cpu:
+        # PyTorch's vector fmod gives NaN where x / y overflows, so multiples of y go first. Three
+        # steps of this size span all floats, and a multiple that overflows changes nothing.
+        step = 2.0 ** (100 if rest.dtype == torch.float32 else 900)
+        rest = rest.fmod(divisor * step * step).fmod(divisor * step)
+    elif y.is_cpu:  # which torch_npu's fmod refuses
+        divisor = rest.new_empty(()).fill_(divisor)
+    return getattr(rest, method)(divisor).to(x.dtype)
 
 
 def _quotient(x: Tensor, y: Tensor, rounding: str) -> Tensor:

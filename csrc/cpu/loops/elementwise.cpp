@@ -43,7 +43,8 @@ enum LoopOperand { kLeft, kRight, kFirstOutput };
 
 class Job {
  public:
-  Job(const Elementwise& work, c10::ArrayRef<at::Tensor> outputs, Destination destination)
+  [[gnu::flatten]] Job(const Elementwise& work, c10::ArrayRef<at::Tensor> outputs,
+                       Destination destination)
       : work_(work),
         outputs_(outputs),
         tensors_{work.left.tensor, work.right.tensor},
@@ -88,7 +89,7 @@ class Job {
     return !tensors_[operand] || tensors_[operand]->numel() == 1;
   }
 
-  // Operands that lie in one run need no tiles, unless they pass through a buffer.
+  // Operands that lie in one run need no tiles, unless they must pass through a buffer.
   bool run_flat() {
     int64_t steps[kMostOperands];
     bool holds_values = true;
@@ -101,11 +102,7 @@ class Job {
     if (const kernels::RowKernel converting = holds_values ? nullptr : converting_divider(steps)) {
       kernel_ = converting;
     } else if (!holds_values || (steps[kLeft] == 0 && steps[kRight] == 0)) {
-      LoopNest nest;
-      nest.sizes = {count_};
-      for (int i = 0; i < operands_; ++i) nest.strides.push_back({steps[i]});
-      run_tiles(std::move(nest));
-      return true;
+      return false;
     }
     share_out(count_, grain_, [&](int64_t begin, int64_t end) {
       run_kernel([&](int i) { return Block{memory_[i].data + begin * steps[i], steps[i], 0}; },
@@ -158,7 +155,7 @@ class Job {
                : Access::Buffered;
   }
 
-  void run_tiles(LoopNest&& nest) {
+  C10_NOINLINE void run_tiles(LoopNest&& nest) {
     // A repeated integer divisor takes a set-up in each row, which then makes it cheap.
     const bool sets_up = divides_integers_ && nest.strides[kRight][0] == 0;
     const bool fills_vectors = nest.sizes[0] * out_size_ % active_kernels().vector_bytes == 0;
