@@ -46,7 +46,8 @@ def test_opcheck(overload, dtype):
         arguments.reverse()
     if "mode" in names:
         arguments.append(REAL if differentiates else FLOOR)
-    result_dtype = torch.bool if "greater" in str(overload) else dtype
+    to_float = torch.float32 if "div_no_nan" in str(overload) else dtype
+    result_dtype = torch.bool if "greater" in str(overload) else to_float
     options = {"out": torch.zeros(3, 4, dtype=result_dtype)} if "out" in names else {}
     torch.library.opcheck(overload, arguments, options)
 

@@ -4,7 +4,7 @@
 
 #include <atomic>
 
-#include "cpu/loops/float_environment.h"
+#include "cpu/loops/threads.h"
 #include "rules/numbers.h"
 #include "rules/operands.h"
 #include "rules/rules.h"
@@ -13,8 +13,7 @@ namespace divv3::accelerate {
 namespace {
 
 using cpu::FloatEnvironment;
-
-constexpr int64_t kPyTorchGrain = 32768;  // it shares more elements than this between threads
+using cpu::kPyTorchGrain;
 
 bool is_single(const Operand& operand) {
   return operand.is_number() || operand.tensor()->numel() == 1;
@@ -90,7 +89,10 @@ bool true_division_is_quicker_here(const at::Tensor& self, const at::Tensor& oth
   if (converts) return true;
   if (is_wide && large.numel() < kFewestElements) return false;
   const int64_t run = vectorised_run(large, small), bytes = run * large.element_size();
-  if (run == large.numel()) return !is_wide;
+  if (run == large.numel()) {
+    // On float16 our lead is too thin to pay for asking other threads about their environment.
+    return !is_wide && (dtype != at::kHalf || run <= kPyTorchGrain || at::get_num_threads() == 1);
+  }
   if (large.numel() < kFewestElements) return false;
   return dtype == at::kBFloat16 || (bytes < kLongRunBytes && bytes % kPyTorchStepBytes != 0);
 }

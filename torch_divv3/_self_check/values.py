@@ -102,9 +102,8 @@ def check_drop_in(dtype: torch.dtype, device: str = "cpu") -> list[str]:
 
 def _check_unravel_index() -> list[str]:
     indices, shape = torch.arange(5 * 7 * 641), (5, 7, 641)
-    same = np.array_equal(
-        torch.stack(unravel_index(indices, shape)), np.unravel_index(indices, shape)
-    )
+    found = torch.stack(unravel_index(indices, shape)).numpy()
+    same = np.array_equal(found, np.unravel_index(indices.numpy(), shape))
     return [] if same else [f"unravel_index differs from NumPy's for the shape {shape}"]
 
 

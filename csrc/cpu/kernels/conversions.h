@@ -1,7 +1,7 @@
 // The conversions of type promotion: a tile at a time, or on the way into the divider.
 #pragma once
 
-#include "cpu/arithmetic/integer_division.h"
+#include "cpu/arithmetic/elements.h"
 #include "cpu/kernels/kernels.h"
 
 namespace divv3::kernels {
@@ -14,24 +14,13 @@ void convert_plain(char* __restrict to, const char* __restrict from, int64_t cou
     reinterpret_cast<To*>(to)[i] = reinterpret_cast<const From*>(from)[i];
 }
 
-// AVX2 cannot convert 64-bit integers. Narrower vectors would not repay these steps:
-// 1. Above 2^40 in size, the lowest 11 bits lie below float32's rounding position, so only whether
-//    they are zero matters. Folding that into bit 11 leaves at most 53 bits.
-// 2. The double is then exact, and narrowing it is the one rounding.
+// Before AVX-512, no instruction converts a vector of 64-bit integers.
 template <class From>
-constexpr bool kConvertsInHalves =
-    std::is_same_v<From, int64_t> && !kHas64BitArithmetic && kBytes > 16;
+constexpr bool kConvertsByLane = std::is_same_v<From, int64_t> && !kHas64BitArithmetic;
 
-DIVV3_INLINE F64 rounded_to_odd(U64 value) {
-  const U64 dropped = (U64)((I64)((value + (uint64_t{1} << 40)) >> 41) > 0) >> 53;
-  const Pair<F64> parts =
-      as_two_doubles<int64_t>((value | ((value & dropped) + dropped)) & ~dropped);
-  return masked(parts.high + parts.low, value != 0);  // a zero sum is -0 when rounding down
-}
-
-DIVV3_INLINE F32 longs_to_floats(const int64_t* longs) {
-  return narrow(rounded_to_odd(load<U64>(longs)),
-                rounded_to_odd(load<U64>(longs + kLanes<int64_t>)));
+template <std::size_t... lane>
+DIVV3_INLINE F32 lanes_to_floats(const int64_t* longs, std::index_sequence<lane...>) {
+  return F32{static_cast<float>(longs[lane])...};
 }
 
 template <class From>
@@ -104,12 +93,12 @@ bool divide_into_floats(const Rows& row) {
   const From* const right = reinterpret_cast<const From*>(row.right.data);
   const int64_t count = row.columns;
   int64_t first = 0;
-  if constexpr (kConvertsInHalves<From>) {
+  if constexpr (kConvertsByLane<From>) {
     const bool repeats = row.right.column_stride == 0;
     for (; first + kLanes<float> <= count; first += kLanes<float>) {
-      const F32 divisor =
-          repeats ? repeat_element<float>(row.right.data) : longs_to_floats(right + first);
-      store(out + first, longs_to_floats(left + first) / divisor);
+      const F32 divisor = repeats ? repeat_element<float>(row.right.data)
+                                  : lanes_to_floats(right + first, LaneIndices<F32>{});
+      store(out + first, lanes_to_floats(left + first, LaneIndices<F32>{}) / divisor);
     }
   }
   if (row.right.column_stride == 0) {
@@ -128,7 +117,7 @@ RowKernel converting_divider(Element from) {
   return with_type(from, [](auto element) -> RowKernel {
     using From = decltype(element);
     if constexpr (std::is_integral_v<From> && (sizeof(From) <= 2 || std::is_same_v<From, int32_t> ||
-                                               kConvertsInHalves<From> || kHas64BitArithmetic))
+                                               kConvertsByLane<From> || kHas64BitArithmetic))
       return divide_into_floats<From>;
     return nullptr;
   });

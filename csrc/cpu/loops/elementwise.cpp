@@ -70,6 +70,9 @@ class Job {
     const bool uses_divider =
         traits_of(work.arithmetic).divides() && !(divides_integers_ && !work.right.tensor);
     grain_ = uses_divider ? divider_grain_size(in_size_) : grain_size(in_size_);
+    // There PyTorch is about as quick on one thread, so it must not have more threads than we do.
+    if (traits_of(work.arithmetic).is_true_division() && !divides_integers_)
+      grain_ = std::min(grain_, kPyTorchGrain);
   }
 
   bool run() {
@@ -157,10 +160,15 @@ class Job {
 
   C10_NOINLINE void run_tiles(LoopNest&& nest) {
     // A repeated integer divisor takes a set-up in each row, which then makes it cheap.
-    const bool sets_up = divides_integers_ && nest.strides[kRight][0] == 0;
-    const bool fills_vectors = nest.sizes[0] * out_size_ % active_kernels().vector_bytes == 0;
+    const bool sets_up = divides_integers_ && !nest.sizes.empty() && nest.strides[kRight][0] == 0;
+    // A row of whole vectors needs no tail, and the shortest have a loop only for true division.
+    const int64_t row_bytes = nest.sizes.empty() ? 0 : nest.sizes[0] * out_size_;
+    const bool has_short_loop = traits_of(work_.arithmetic).is_true_division() &&
+                                (work_.dtype == at::kFloat || work_.dtype == at::kDouble);
+    const bool cheap_rows = row_bytes % active_kernels().vector_bytes == 0 &&
+                            (row_bytes > 64 || has_short_loop) && !sets_up;
     const int widest = std::max({in_size_, memory_[kLeft].size, memory_[kRight].size});
-    Tiling tiling(std::move(nest), widest, fills_vectors && !sets_up);
+    Tiling tiling(std::move(nest), widest, cheap_rows);
 
     Access ways[kFirstOutput + kMostOutputs];
     for (int i = 0; i < operands_; ++i) ways[i] = access_for(tiling, i, sets_up);

@@ -6,6 +6,9 @@
 
 namespace divv3::cpu {
 
+inline constexpr int64_t kPyTorchGrain =
+    32768;  // it shares more elements than this between threads
+
 // The fewest elements worth sharing between threads. The kernels run near the speed of the cache,
 // so it is bytes that count, and waking a thread costs what some 100 KiB do.
 inline int64_t grain_size(int64_t element_size) { return (256 << 10) / element_size; }
