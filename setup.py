@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from torch.utils.cpp_extension import BuildExtension, CppExtension, include_path
 SOURCES = Path("csrc")
 TORCH_MINOR = ".".join(torch.__version__.split(".")[:2])
 APART = ("npu", "inductor")  # the folders of csrc that are not part of the main library
+SHIPPED = ("inductor/*.h", "ops/*.h", "cpu/arithmetic/*.h", "cpu/simd/*.h", "cpu/loops/float_*.h")
 # By release of torch. From 2.10 on, every torch_npu serves.
 OLDEST_TORCH_NPU = {"2.7": "2.7.1.post4", "2.8": "2.8.0.post4", "2.9": "2.9.0.post2"}
 
@@ -115,6 +117,11 @@ class Build(BuildExtension):
         super().run()
         # Python started in this folder imports the sources even once the package is installed.
         self.copy_extensions_to_source()
+        # Inductor's kernels are compiled from these. In this folder they are read in place.
+        for header in (path for pattern in SHIPPED for path in SOURCES.glob(pattern)):
+            target = Path(self.build_lib, "torch_divv3", "include", header.relative_to(SOURCES))
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(header, target)
         # The package checks this before it loads the library.
         for root in (self.build_lib, "."):
             build_info = Path(root, "torch_divv3", "_build_info.py")

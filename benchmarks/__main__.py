@@ -14,7 +14,17 @@ import numpy as np
 import torch
 
 import torch_divv3
-from benchmarks import blocks, drop_in, flat, layouts, random_layouts, remainders, sweep, workloads
+from benchmarks import (
+    compiled,
+    blocks,
+    drop_in,
+    flat,
+    layouts,
+    random_layouts,
+    remainders,
+    sweep,
+    workloads,
+)
 from benchmarks.timing import Result, measure
 
 SUITES = {
@@ -31,6 +41,7 @@ SUITES = {
     "accelerated": blocks.real_under_accelerate,
     "programs": workloads.programs,
     "fused": workloads.fused,
+    "compiled": compiled.cases,
     "sweep": sweep.cases,
     "random-sweep": random_layouts.cases,
 }

@@ -6,6 +6,8 @@ import os
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
+from torch.compiler import is_dynamo_compiling
+
 from torch_divv3 import _C
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -36,10 +38,17 @@ class _Period:
         return self
 
 
+def _leave_the_graph() -> None:
+    """Dynamo shows this error under fullgraph=True. Otherwise it runs the caller uncompiled."""
+    if is_dynamo_compiling():
+        raise RuntimeError("accelerate() cannot be traced: move it outside the compiled function")
+
+
 class Acceleration:
     """Keeps acceleration on until `remove` is called or its ``with`` block ends."""
 
     def __init__(self) -> None:
+        _leave_the_graph()
         self._period = _Period()
 
     @property
@@ -49,9 +58,11 @@ class Acceleration:
 
     def remove(self) -> None:
         """Ends this handle. Acceleration stays on while another handle is in force."""
+        _leave_the_graph()
         self._period.end()
 
     def __enter__(self) -> "Acceleration":
+        _leave_the_graph()
         if self._period not in _holders:
             self._period = _Period(self.calls)
         return self

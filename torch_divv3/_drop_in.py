@@ -1,16 +1,18 @@
 """Division by PyTorch's rules, on our kernels. Pickles name this module, so it must not move."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Optional
 
 import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
 from torch_divv3._dispatch.operands import Number, is_integer, python_number
-from torch_divv3._dispatch.routing import by_pytorchs_rules, takes_our_operators
+from torch_divv3._dispatch.routing import by_pytorchs_rules, has_proxy, record, takes_our_operators
 from torch_divv3._dispatch.table import OPERATORS
 from torch_divv3._formulas import unravel
+from torch_divv3._torch_private import is_symbolic
+from torch_divv3._tracing import script
 
 _DIV = OPERATORS["torch_divv3::div"]
 _REMAINDER = OPERATORS["torch_divv3::remainder"]
@@ -22,6 +24,18 @@ _MODES = {None: 0, "trunc": 1, "floor": 2, "ceil": 3}
 _FLOOR = _MODES["floor"]
 
 
+def _mode_number(rounding_mode: Optional[str]) -> int:  # noqa: UP045  (for TorchScript)
+    modes = {"trunc": 1, "floor": 2, "ceil": 3}
+    if rounding_mode is None:
+        return 0
+    if rounding_mode not in modes:
+        raise RuntimeError("div expected rounding_mode to be None, 'trunc', 'floor' or 'ceil'")
+    return modes[rounding_mode]
+
+
+@script.scriptable(
+    _DIV, "number(rounding_mode)", "rounding_mode: Optional[str] = None", number=_mode_number
+)
 def div(
     input: Tensor | Number,
     other: Tensor | Number,
@@ -47,6 +61,7 @@ def div(
     )
 
 
+@script.scriptable(_DIV, str(_FLOOR))
 def floor_divide(
     input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None
 ) -> Tensor:
@@ -63,6 +78,7 @@ def floor_divide(
     return by_pytorchs_rules(_DIV, input, other, _FLOOR, out, floor_divide, _pytorchs_floor_divide)
 
 
+@script.scriptable(_REMAINDER)
 def remainder(
     input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None
 ) -> Tensor:
@@ -75,6 +91,7 @@ def remainder(
     return by_pytorchs_rules(_REMAINDER, input, other, 0, out, remainder, torch.remainder)
 
 
+@script.scriptable(_FMOD)
 def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None) -> Tensor:
     """C's remainder, with the sign of `input`. On the CPU it is exact for every pair of floats."""
     if not is_dynamo_compiling() and (result := _FMOD.shortcut(input, other, out, 0)) is not None:
@@ -82,6 +99,7 @@ def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None =
     return by_pytorchs_rules(_FMOD, input, other, 0, out, fmod, torch.fmod)
 
 
+@script.scriptable(_DIVMOD)
 def divmod(input: Tensor | Number, other: Tensor | Number) -> tuple[Tensor, Tensor]:
     """`floor_divide` and `remainder`, bit for bit, in one pass."""
     if (
@@ -92,6 +110,7 @@ def divmod(input: Tensor | Number, other: Tensor | Number) -> tuple[Tensor, Tens
     return by_pytorchs_rules(_DIVMOD, input, other, 0, None, divmod, _pytorchs_divmod)
 
 
+@script.scriptable(_DIV_NO_NAN)
 def div_no_nan(
     input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None
 ) -> Tensor:
@@ -104,12 +123,11 @@ def div_no_nan(
     return by_pytorchs_rules(_DIV_NO_NAN, input, other, 0, out, div_no_nan, None)
 
 
+@script.scripted_as(script.unravel_index)
 def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> tuple[Tensor, ...]:
     """`torch.unravel_index`. On the CPU an index outside the shape raises a ValueError."""
-    if any(isinstance(argument, torch.fx.Proxy) for argument in (indices, shape)):
-        return torch.overrides.handle_torch_function(
-            unravel_index, (indices, shape), indices, shape
-        )
+    if has_proxy(indices, shape):
+        return record(unravel_index, indices, shape)
     if not (isinstance(indices, Tensor) and is_integer(indices.dtype)):
         found = indices.dtype if isinstance(indices, Tensor) else type(indices).__name__
         raise TypeError(f"unravel_index: indices must be a tensor of integers, not {found}")
@@ -118,6 +136,8 @@ def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> t
         return ()
     if not takes_our_operators(indices):
         return tuple(unravel.checked_coordinates(indices, sizes, divmod))
+    if torch.jit.is_tracing():
+        return tuple(script.traced_unravel_index(indices, sizes))
     return tuple(torch.ops.torch_divv3.unravel_index.default(indices, sizes))
 
 
@@ -128,7 +148,7 @@ def _sizes(shape: Any) -> list[Any]:
         is_traced_size = isinstance(size, Tensor) and torch.jit.is_tracing()
         if not (isinstance(size, (int, torch.SymInt)) or is_traced_size):
             raise TypeError(f"unravel_index: shape must hold integers, but is {shape!r}")
-        if isinstance(size, int) and not 0 <= size < 2**63:
+        if isinstance(size, int) and not is_symbolic(size) and not 0 <= size < 2**63:
             raise ValueError(f"unravel_index: shape {shape!r} has the impossible size {size}")
     return sizes
 

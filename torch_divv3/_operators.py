@@ -2,7 +2,7 @@
 
 import enum
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, Union
 
 import torch
 from torch import Tensor
@@ -10,8 +10,10 @@ from torch.compiler import is_dynamo_compiling
 
 from torch_divv3 import _C
 from torch_divv3._dispatch.operands import Number, exceeds_64_bits
-from torch_divv3._dispatch.routing import by_canns_rules
+from torch_divv3._dispatch.routing import by_canns_rules, has_proxy
 from torch_divv3._dispatch.table import OPERATORS
+from torch_divv3._tracing import script
+from torch_divv3._tracing.numbers import traceable
 
 _DIV_V3 = OPERATORS["cann::div_v3"]
 _REAL_DIV = OPERATORS["cann::real_div"]
@@ -26,6 +28,13 @@ class Mode(enum.IntEnum):
     FLOOR = 2
 
 
+def _mode_number(mode: Union[int, Mode]) -> int:  # noqa: UP007  (for TorchScript)
+    return mode if isinstance(mode, int) else mode.value
+
+
+@script.scriptable(
+    _DIV_V3, "number(mode)", "mode: Union[int, Mode] = 0", Mode=Mode, number=_mode_number
+)
 def div_v3(x: Tensor, y: Tensor | Number, mode: int = 0, *, out: Tensor | None = None) -> Tensor:
     """Divides with broadcasting and without type promotion.
 
@@ -43,9 +52,10 @@ def div_v3(x: Tensor, y: Tensor | Number, mode: int = 0, *, out: Tensor | None =
             f"cann::div_v3: mode must be Mode.REAL, Mode.TRUNC or Mode.FLOOR, but is {mode!r}. "
             "torch_divv3.div takes a rounding_mode by name"
         )
-    return by_canns_rules(_DIV_V3, x, y, mode, out)
+    return by_canns_rules(_DIV_V3, x, y, mode, out, div_v3)
 
 
+@script.scriptable(_REAL_DIV)
 def real_div(x: Tensor, y: Tensor | Number, *, out: Tensor | None = None) -> Tensor:
     """`div_v3` in mode 0, except that an integer zero divisor raises on every device.
 
@@ -53,21 +63,26 @@ def real_div(x: Tensor, y: Tensor | Number, *, out: Tensor | None = None) -> Ten
     """
     if not is_dynamo_compiling() and (result := _REAL_DIV.shortcut(x, y, out, 0)) is not None:
         return result
-    return by_canns_rules(_REAL_DIV, x, y, 0, out)
+    return by_canns_rules(_REAL_DIV, x, y, 0, out, real_div)
 
 
+@script.scriptable(_GREATER)
 def greater(x: Tensor, y: Tensor | Number, *, out: Tensor | None = None) -> Tensor:
     """``x > y`` as bool. An integer outside the range of an integer `x` compares by value."""
     if not is_dynamo_compiling() and (result := _GREATER.shortcut(x, y, out, 0)) is not None:
         return result
-    if isinstance(y, int) and exceeds_64_bits(y) and not x.is_floating_point():
+    y = traceable(y) if isinstance(y, int) else y
+    if isinstance(y, int) and exceeds_64_bits(y) and not (has_proxy(x) or x.is_floating_point()):
         all_false = greater(x, 2**64 - 1, out=out)
         return all_false if y > 0 else all_false.fill_(True)
-    return by_canns_rules(_GREATER, x, y, 0, out)
+    return by_canns_rules(_GREATER, x, y, 0, out, greater)
 
 
+@script.scripted_as(script.reshape)
 def reshape(x: Tensor, shape: Sequence[int | torch.SymInt]) -> Tensor:
     """A view of the contiguous `x` with another shape, never a copy. One size may be -1."""
+    if torch.jit.is_tracing():
+        return script.traced_reshape(x, shape)
     return torch.ops.cann.reshape.default(x, shape)
 
 

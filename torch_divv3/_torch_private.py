@@ -1,8 +1,12 @@
 """The one way to PyTorch's private interfaces. A release without one costs a warning and speed."""
 
+import contextlib
 import functools
+import importlib
 import pkgutil
+import sys
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -22,6 +26,18 @@ def find(name: str, loss: str) -> Any:
         return None
 
 
+@functools.cache
+def load(module: str, loss: str) -> Any:
+    """A module of ours that is built on private interfaces, or None and a warning."""
+    try:
+        return importlib.import_module(module)
+    except (ImportError, AttributeError, TypeError, OSError) as error:
+        warn_once(loss, str(error))
+        return None
+
+
+INDUCTOR = "torch._inductor.compile_fx"
+
 FakeTensorMode = find("torch._subclasses.fake_tensor:FakeTensorMode", "cannot fuse its operators")
 
 # The subclasses that stand for plain tensors while a program is traced.
@@ -35,3 +51,73 @@ TRACING_TYPES = tuple(
 def assert_when_run(condition: torch.Tensor, message: str) -> None:
     """On the CPU a failed assertion raises; on a GPU it would poison the whole process."""
     torch.ops.aten._assert_async.msg(condition.all().cpu(), message)
+
+
+def mark_constant(function: Callable[..., Any]) -> None:
+    """As torch.compiler.assume_constant_result does, which would import the compiler."""
+    function._dynamo_marked_constant = True  # type: ignore[attr-defined]
+
+
+def add_to_cache_keys(name: str, digest: Callable[[], str]) -> None:
+    """Does nothing while the compiler is not loaded."""
+    config: Any = sys.modules.get("torch._inductor.config")
+    if config is None:
+        return
+    if hasattr(config, "unsafe_marked_cacheable_functions"):
+        # This table is part of every cache key. It is per thread and users may replace it.
+        entries = config.unsafe_marked_cacheable_functions
+        if name not in entries:
+            config.unsafe_marked_cacheable_functions = {**entries, name: digest()}
+    elif digest() not in torch.compiler.config.cache_key_tag:  # torch 2.7
+        torch.compiler.config.cache_key_tag += digest()
+
+
+def add_guard(builder: Any, holds: Callable[[Any], bool], description: str) -> None:
+    """Has Dynamo compile again once `holds` is false."""
+    for stack in ([None], []):  # older releases take no stack of the user's
+        with contextlib.suppress(TypeError, AttributeError):
+            return builder.guard_manager.root.add_lambda_guard(holds, [description], *stack)
+    return warn_once("cannot recompile when accelerate() changes", "it has no lambda guards")
+
+
+def is_symbolic(number: Any) -> bool:
+    """Under Dynamo a symbolic number passes for an int or a float."""
+    if not torch.compiler.is_dynamo_compiling():
+        return isinstance(number, (torch.SymInt, torch.SymFloat, torch.SymBool))
+    from torch.fx.experimental import symbolic_shapes
+
+    return not symbolic_shapes.has_static_value(number)
+
+
+def holds_now(condition: Any) -> bool:
+    """Guards on a symbolic condition. One that depends on data counts as false."""
+    from torch.fx.experimental import symbolic_shapes
+
+    if hasattr(symbolic_shapes, "guard_or_false"):
+        return symbolic_shapes.guard_or_false(condition)
+    return symbolic_shapes.statically_known_true(condition)  # torch 2.7
+
+
+def hint_of(size: Any) -> int:
+    """A size in the call that was traced, with no guard. One that depends on data is large."""
+    hint = getattr(size.node, "hint", None) if isinstance(size, torch.SymInt) else size
+    return 2**20 if hint is None else int(hint)
+
+
+def is_traced_size(value: object) -> bool:
+    """torch.jit.trace presents a size, and any arithmetic on sizes, as a 0-dim tensor."""
+    if not isinstance(value, torch.Tensor) or value.dim() > 0 or value.requires_grad:
+        return False
+    value_in_graph = find("torch._C:_get_value_trace", "takes traced sizes for tensors")
+    return value_in_graph is not None and _origins(value_in_graph(value).node()) == {"size"}
+
+
+def _origins(node: Any) -> set[str]:
+    if node.kind() == "prim::NumToTensor":
+        return {"size"}
+    if node.kind() == "prim::Constant":
+        return set()
+    arithmetic = ("add", "sub", "rsub", "mul", "div", "floor_divide", "remainder", "neg", "pow")
+    if node.kind().removeprefix("aten::").rstrip("_") not in arithmetic:
+        return {"tensor"}
+    return set().union(*(_origins(operand.node()) for operand in node.inputs()))

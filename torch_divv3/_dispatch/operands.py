@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from torch_divv3._torch_private import is_symbolic
+
 Number = int | float | complex | np.number[Any] | np.bool_ | torch.SymInt | torch.SymFloat
 
 _PYTHON_NUMBERS = (int, float, complex, torch.SymInt, torch.SymFloat, torch.SymBool)
@@ -16,6 +18,13 @@ def is_number(value: object) -> bool:
 
 def is_integer(dtype: torch.dtype) -> bool:
     return not (dtype.is_floating_point or dtype.is_complex or dtype == torch.bool)
+
+
+def one_of(dtype: torch.dtype) -> Any:
+    """A number of that kind, which is all that the rules ask of one that varies."""
+    if dtype.is_complex:
+        return 1 + 0j
+    return 1.0 if dtype.is_floating_point else True if dtype == torch.bool else 1
 
 
 def name_of(dtype: torch.dtype) -> str:
@@ -33,4 +42,4 @@ def python_number(value: Any) -> Any:
 
 
 def exceeds_64_bits(value: object) -> bool:
-    return isinstance(value, int) and not -(2**63) <= value < 2**64
+    return isinstance(value, int) and not is_symbolic(value) and not -(2**63) <= value < 2**64

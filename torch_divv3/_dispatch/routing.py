@@ -11,21 +11,37 @@ import torch
 from torch import Tensor
 
 from torch_divv3._dispatch import subclasses
-from torch_divv3._dispatch.operands import exceeds_64_bits, is_number, name_of, python_number
+from torch_divv3._dispatch.operands import (
+    exceeds_64_bits,
+    is_number,
+    name_of,
+    one_of,
+    python_number,
+)
 from torch_divv3._dispatch.rules import plan
-from torch_divv3._dispatch.table import Operator
+from torch_divv3._dispatch.table import WITH_NUMBERS, Operator
 from torch_divv3._formulas.operands import constant
 from torch_divv3._torch_private import TRACING_TYPES
+from torch_divv3._tracing.numbers import Held, as_tensor, traceable
 
 
-def by_canns_rules(operator: Operator, x: Any, y: Any, mode: int, out: Tensor | None) -> Any:
+def by_canns_rules(
+    operator: Operator, x: Any, y: Any, mode: int, out: Tensor | None, ours: Callable[..., Any]
+) -> Any:
+    """`ours` is the public function."""
+    y = python_number(traceable(y) if _takes_held_numbers(x) else y)
+    if has_proxy(x, y, mode, out):
+        options = (mode,) if operator.takes_mode else ()
+        return record(ours, x, y, *options, **({} if out is None else {"out": out}))
+    if isinstance(y, Held):
+        return _call_with_numbers(operator, x, y, mode, out)
     if exceeds_64_bits(y):
         if not (x.is_floating_point() or x.is_complex()):
             raise RuntimeError(
                 f"{operator.name}: other is {y}, which does not fit dtype {name_of(x.dtype)}"
             )
         y = float(y)
-    return _call(operator, x, python_number(y), mode, out)
+    return call(operator, x, y, mode, out)
 
 
 def by_pytorchs_rules(
@@ -39,11 +55,16 @@ def by_pytorchs_rules(
     **keywords: Any,
 ) -> Any:
     """`ours` is the public function, and `pytorchs` its namesake. Both take the `keywords`."""
-    x, y = python_number(x), python_number(y)
+    left, right = python_number(traceable(x)), python_number(traceable(y))
+    if isinstance(left, Held) or isinstance(right, Held):
+        if all(_takes_held_numbers(operand) for operand in (left, right, out)):
+            return _call_with_numbers(operator, left, right, mode, out)
+        left, right = python_number(x), python_number(y)
+    x, y = left, right
     if out is not None:
         keywords["out"] = out
-    if any(isinstance(operand, torch.fx.Proxy) for operand in (x, y)):
-        return torch.overrides.handle_torch_function(ours, (x, y), x, y, **keywords)
+    if has_proxy(x, y, out):
+        return record(ours, x, y, **keywords)
     if not (_is_operand(x) and _is_operand(y)) or _is_complex32(x, y):
         if pytorchs is None:
             raise TypeError(
@@ -56,8 +77,21 @@ def by_pytorchs_rules(
     if not all(takes_our_operators(tensor) for tensor in (x, y, out) if isinstance(tensor, Tensor)):
         return subclasses.serve(operator, x, y, mode, pytorchs, keywords)
     if is_number(x) and is_number(y):
+        if torch.compiler.is_compiling():
+            return _call_with_numbers(operator, x, y, mode, out)
         x = constant(x, plan(operator, x, y, mode)[0], torch.device("cpu"))
-    return _call(operator, x, y, mode, out)
+    return call(operator, x, y, mode, out)
+
+
+def has_proxy(*arguments: Any) -> bool:
+    return any(isinstance(argument, torch.fx.Proxy) for argument in arguments)
+
+
+def record(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """An fx proxy may stand for a number, so the graph holds the function and not an overload."""
+    return torch.overrides.handle_torch_function(
+        function, (*args, *kwargs.values()), *args, **kwargs
+    )
 
 
 def takes_our_operators(tensor: Tensor) -> bool:
@@ -67,7 +101,7 @@ def takes_our_operators(tensor: Tensor) -> bool:
     kind = type(tensor)
     if kind in (Tensor, torch.nn.Parameter, *TRACING_TYPES):
         return True
-    if kind.__name__ == "DTensor" and kind.__module__.startswith("torch.distributed"):
+    if _is_dtensor(kind):
         import torch_divv3.distributed  # noqa: F401
 
         return True
@@ -76,7 +110,7 @@ def takes_our_operators(tensor: Tensor) -> bool:
     return not any(hook in vars(subclass) for subclass in derived for hook in hooks)
 
 
-def _call(operator: Operator, x: Any, y: Any, mode: int, out: Tensor | None) -> Any:
+def call(operator: Operator, x: Any, y: Any, mode: int, out: Tensor | None) -> Any:
     """Names the overload, which torch.ops is slow to find."""
     options = (mode,) if operator.takes_mode else ()
     if operator.follows_pytorch and is_number(x):
@@ -86,6 +120,29 @@ def _call(operator: Operator, x: Any, y: Any, mode: int, out: Tensor | None) -> 
     if out is None:
         return getattr(operator.packet, functional)(x, y, *options)
     return getattr(operator.packet, writing)(x, y, *options, out=out)
+
+
+def _takes_held_numbers(operand: Any) -> bool:
+    if isinstance(operand, Tensor):
+        return takes_our_operators(operand) and not _is_dtensor(type(operand))
+    return operand is None or isinstance(operand, Held) or _is_operand(operand)
+
+
+def _is_dtensor(kind: type) -> bool:
+    return kind.__name__ == "DTensor" and kind.__module__.startswith("torch.distributed")
+
+
+def _call_with_numbers(operator: Operator, x: Any, y: Any, mode: int, out: Tensor | None) -> Any:
+    left, right = as_tensor(x), as_tensor(y)
+    are_numbers = not isinstance(x, Tensor), not isinstance(y, Tensor)
+    results = WITH_NUMBERS(left, right, operator.name, mode, *are_numbers)
+    if out is None:
+        return operator.unpacked(results)
+    # The rules check and resize `out` in a call whose values a compiler then drops.
+    if are_numbers[0]:
+        left = torch.ones_like(results[0]) if are_numbers[1] else one_of(left.dtype)
+    call(operator, left, one_of(right.dtype) if are_numbers[1] else right, mode, out)
+    return out.copy_(results[0])
 
 
 def _is_operand(value: object) -> bool:

@@ -6,7 +6,9 @@ import torch
 from torch import Tensor
 
 from torch_divv3 import _C
+from torch_divv3._dispatch.operands import is_number
 from torch_divv3._dispatch.table import Operator
+from torch_divv3._torch_private import is_symbolic, mark_constant
 
 # The dtype of the call, that of its divisor, and the answer of a comparison that needs no look.
 Plan = tuple[torch.dtype, torch.dtype, bool | None]
@@ -22,21 +24,23 @@ def plan_for(name: str, mode: int, x: Any, y: Any) -> Plan:
     return _C.plan(name, mode, x, y)
 
 
-# As torch.compiler.assume_constant_result does, which would import the compiler.
-plan_for._dynamo_marked_constant = True  # type: ignore[attr-defined]
+mark_constant(plan_for)
+
+
+def is_single(shape: Any) -> bool:
+    return all(isinstance(size, int) and size == 1 for size in shape)
 
 
 def describe(dtype: torch.dtype, shape: Any) -> tuple[torch.dtype, tuple[int, ...]]:
     """The rules ask only whether a tensor has dimensions, and whether it is a single value."""
-    is_single = all(isinstance(size, int) and size == 1 for size in shape)
-    return dtype, () if len(shape) == 0 else (1,) if is_single else (2,)
+    return dtype, () if len(shape) == 0 else (1,) if is_single(shape) else (2,)
 
 
 def _stand_in(operand: Any) -> Any:
     if isinstance(operand, Tensor):
         return describe(operand.dtype, [2] if operand.is_nested else operand.shape)
-    if isinstance(operand, torch.SymInt):
-        return 1
-    if isinstance(operand, torch.SymBool):
+    if not (is_number(operand) and not isinstance(operand, complex) and is_symbolic(operand)):
+        return operand
+    if isinstance(operand, (bool, torch.SymBool)):
         return True
-    return 1.0 if isinstance(operand, torch.SymFloat) else operand
+    return 1.0 if isinstance(operand, (float, torch.SymFloat)) else 1

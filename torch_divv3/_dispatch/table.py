@@ -17,7 +17,7 @@ from torch_divv3._formulas import arithmetic as formulas
 @dataclass(frozen=True)
 class Arithmetic:
     formula: Callable[[Tensor, Tensor], list[Tensor]]
-    # What Inductor fuses in its place: a name in _tracing/lowering.py, or None to call the kernel.
+    # What Inductor fuses in its place: a name in _inductor/lowering.py, or None to call the kernel.
     lowering: str | None
     # The dtypes in which PyTorch's own function has none of the faults that we mend.
     right_in_pytorch: tuple[torch.dtype, ...] = ()
@@ -36,12 +36,14 @@ ARITHMETICS = {
     "Trunc": Arithmetic(formulas.trunc, "trunc", (*_WIDE_FLOATS, *_NEVER_TRAP)),
     "Floor": Arithmetic(formulas.floor, "floor"),
     "PythonFloor": Arithmetic(
-        formulas.python_floor, None, (*_WIDE_FLOATS, *_NEVER_TRAP, torch.int32, torch.int64)
+        formulas.python_floor,
+        "python_floor",
+        (*_WIDE_FLOATS, *_NEVER_TRAP, torch.int32, torch.int64),
     ),
-    "Ceil": Arithmetic(formulas.ceil, None),
-    "Remainder": Arithmetic(formulas.remainder, None, _NEVER_TRAP),
-    "Fmod": Arithmetic(formulas.fmod, None, _NEVER_TRAP),
-    "DivMod": Arithmetic(formulas.divmod, None, outputs=2),
+    "Ceil": Arithmetic(formulas.ceil, "ceil"),
+    "Remainder": Arithmetic(formulas.remainder, "remainder", _NEVER_TRAP),
+    "Fmod": Arithmetic(formulas.fmod, "fmod", _NEVER_TRAP),
+    "DivMod": Arithmetic(formulas.divmod, "divmod", outputs=2),
     "Greater": Arithmetic(formulas.greater, "greater", divides=False),
 }
 
@@ -74,3 +76,5 @@ class Operator:
 
 
 OPERATORS = {row[0]: Operator(*row) for row in _C.operators()}
+# Any of them, with numbers held in tensors: see Note [Held numbers] in csrc/ops/invocation.h.
+WITH_NUMBERS = torch.ops.torch_divv3.with_numbers.default

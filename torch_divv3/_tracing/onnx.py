@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from onnxscript import ir
 
-from torch_divv3._dispatch.operands import is_integer
+from torch_divv3._dispatch.operands import is_integer, one_of
 from torch_divv3._dispatch.rules import describe, plan_for
 from torch_divv3._dispatch.table import OPERATORS, Operator
 from torch_divv3._formulas import unravel
@@ -29,6 +29,17 @@ def translation(operator: Operator) -> Callable[..., Any]:
     return translate
 
 
+def with_numbers(
+    self: Any, other: Any, name: str, mode: int, self_is_number: bool, other_is_number: bool
+) -> Any:
+    held = [
+        value
+        for value, is_number in ((self, self_is_number), (other, other_is_number))
+        if is_number
+    ]
+    return [result.value for result in _evaluate(OPERATORS[name], self, other, mode, held)]
+
+
 def unravel_index(indices: Any, shape: Sequence[Any]) -> Any:
     def divmod(rest: Any, size: Any) -> Any:
         return _evaluate(OPERATORS["torch_divv3::divmod"], rest.value, size, 0)
@@ -38,14 +49,17 @@ def unravel_index(indices: Any, shape: Sequence[Any]) -> Any:
     return [coordinate.value for coordinate in found]
 
 
-def _evaluate(operator: Operator, x: Any, y: Any, mode: int) -> list[Any]:
-    dtype, other_dtype, known_answer = plan_for(operator.name, mode, _stand_in(x), _stand_in(y))
+def _evaluate(operator: Operator, x: Any, y: Any, mode: int, held: Sequence[Any] = ()) -> list[Any]:
+    x_is_number, y_is_number = (n in held or _is_symbolic_number(n) for n in (x, y))
+    dtype, other_dtype, known_answer = plan_for(
+        operator.name, mode, _stand_in(x, x_is_number), _stand_in(y, y_is_number)
+    )
     arithmetic = operator.modes[mode]
     if known_answer is not None:
         answer = OnnxTensor.of(known_answer, torch.bool)
         return [OnnxTensor(op.Expand(answer.value, op.Shape(x)), torch.bool)]
     left: Any = OnnxTensor.of(x, dtype).to(_COMPUTED_IN.get(dtype, dtype))
-    if is_integer(dtype) and not arithmetic.divides and _is_symbolic_number(y):
+    if is_integer(dtype) and not arithmetic.divides and y_is_number:
         bound: Any = OnnxTensor.of(y, torch.int64)
         return [greater_than_int64(left, bound)]
     right: Any = OnnxTensor.of(y, other_dtype).to(left.dtype)
@@ -65,11 +79,11 @@ def _is_symbolic_number(operand: Any) -> bool:
     )
 
 
-def _stand_in(operand: Any) -> Any:
+def _stand_in(operand: Any, is_number: bool) -> Any:
     if not isinstance(operand, ir.Value):
         return operand
-    if _is_symbolic_number(operand):
-        return 1.0 if OnnxTensor(operand).is_floating_point() else 1
+    if is_number:
+        return one_of(OnnxTensor(operand).dtype)
     return describe(
         OnnxTensor(operand).dtype, [2] if operand.shape is None else list(operand.shape)
     )

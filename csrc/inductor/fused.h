@@ -1,0 +1,147 @@
+// Our arithmetic on the values of Inductor's generated C++. torch_divv3/_inductor/codegen.py pastes
+// this file into a kernel and writes the calls. An operand is a scalar, a Constant, or one of
+// ATen's Vectorized and VectorizedN.
+#pragma once
+
+#include "inductor/instruction_set.h"
+
+#include "cpu/arithmetic/functors.h"
+#include "inductor/context.h"
+
+namespace divv3::fused {
+namespace {
+
+using namespace kernels;
+
+// An integer divisor other than zero, whose multiplier the compiler works out.
+template <class T, T value>
+using Constant = std::integral_constant<T, value>;
+
+template <class Operand>
+constexpr bool kIsConstant = false;
+template <class T, T value>
+constexpr bool kIsConstant<Constant<T, value>> = true;
+
+template <class Operand>
+constexpr bool kIsVector = !std::is_arithmetic_v<Operand> && !kIsConstant<Operand>;
+
+// A number that is only known when the kernel runs.
+template <class T>
+DIVV3_INLINE T fitted(Thread thread, int64_t number) {
+  const T narrow = static_cast<T>(number);
+  if (static_cast<int64_t>(narrow) == number && (std::is_signed_v<T> || number >= 0)) return narrow;
+  thread.run.fail("torch_divv3: a number does not fit the integer dtype of its division");
+  return 1;
+}
+
+// Inductor gives every load a count, and GCC then copies even a whole vector through the stack in
+// halves. Reading it back stalls for longer than a division takes.
+template <class V>
+DIVV3_INLINE V load_lanes(const void* source, int64_t count = V::size()) {
+  return count == V::size() ? V::loadu(source) : V::loadu(source, count);
+}
+
+// One integer, for which the processor's own division is quicker than a vector's.
+template <class T, Arithmetic arithmetic>
+DIVV3_INLINE T divide_integer(Thread thread, T dividend, T divisor) {
+  using Unsigned = std::make_unsigned_t<T>;
+  constexpr Rounding rounding = integer_rounding<T>(kOf<arithmetic>.rounding);
+  constexpr bool wants_quotient = kOf<arithmetic>.yield == Yield::Quotient;
+  if (__builtin_expect(divisor == 0, 0)) {
+    thread.met_zero_divisor();
+    return 0;
+  }
+  // MIN / -1 would trap.
+  if (std::is_signed_v<T> && divisor == T(-1)) return wants_quotient ? -Unsigned(dividend) : 0;
+  const T truncated = dividend / divisor, rest = dividend % divisor;
+  const bool is_negative = std::is_signed_v<T> && (rest ^ divisor) < 0;
+  const int step = rounding == Rounding::Floor  ? -((rest != 0) & is_negative)
+                   : rounding == Rounding::Ceil ? (rest != 0) & !is_negative
+                                                : 0;
+  return wants_quotient ? truncated + step : rest - step * Unsigned(divisor);
+}
+
+template <class T, Arithmetic arithmetic>
+__attribute__((noinline)) Vec<T> divide_out_of_line(Vec<T> left, Vec<T> right) {
+  asm volatile("");  // or the compiler may move the call across a change of the environment
+  return PerLane<T, arithmetic>{}(left, right).at[0];
+}
+
+template <class T, Arithmetic arithmetic>
+__attribute__((noinline, cold, const)) Vec<T> divide_in_default_environment(Vec<T> left,
+                                                                            Vec<T> right) {
+  const cpu::FloatEnvironmentGuard guard;
+  return divide_out_of_line<T, arithmetic>(left, right);
+}
+
+template <class T, Arithmetic arithmetic>
+DIVV3_INLINE Vec<T> divide_lanes(Thread thread, Vec<T> left, Vec<T> right) {
+  if constexpr (std::is_integral_v<T>) {
+    if (__builtin_expect(any(right == 0), 0)) thread.met_zero_divisor();
+  }
+  if (__builtin_expect(!thread.has_default_environment, 0))
+    return divide_in_default_environment<T, arithmetic>(left, right);
+  return PerLane<T, arithmetic>{}(left, right).at[0];
+}
+
+template <class T, Arithmetic arithmetic>
+DIVV3_INLINE Vec<T> divide_by_one_integer(Thread thread, Vec<T> left, T divisor) {
+  if (__builtin_expect(divisor == 0, 0)) {
+    thread.met_zero_divisor();
+    return left;
+  }
+  if constexpr (std::is_signed_v<T>) {
+    if (divisor < 0) return ByOneInteger<T, arithmetic, true>(divisor)(left).at[0];
+  }
+  return ByOneInteger<T, arithmetic, false>(divisor)(left).at[0];
+}
+
+// One of our vectors, from lane `first` on. ATen's may be wider.
+template <class T, class Operand>
+DIVV3_INLINE Vec<T> lanes_from(const Operand& operand, int first) {
+  if constexpr (kIsVector<Operand>) {
+    static_assert(sizeof operand == Operand::size() * sizeof(T) && sizeof operand % kBytes == 0);
+    return load<Vec<T>>(reinterpret_cast<const char*>(&operand) + first * sizeof(T));
+  } else {
+    return splat<Vec<T>>(static_cast<T>(operand));
+  }
+}
+
+// The lanes past the end of a tail hold anything, zeros too.
+template <class T, std::size_t... lane>
+DIVV3_INLINE Vec<T> ones_from(int64_t count, Vec<T> values, std::index_sequence<lane...>) {
+  if (count >= kLanes<T>) return values;
+  return Vec<T>{T(lane)...} < T(count < 0 ? 0 : count) ? values : splat<Vec<T>>(1);
+}
+
+// Only the first `count` lanes of a vector hold elements.
+template <class T, Arithmetic arithmetic, class Left, class Right>
+DIVV3_INLINE auto divide(Thread thread, const Left& left, const Right& right, int64_t count = 1) {
+  static_assert(kOf<arithmetic>.outputs() == 1);
+  if constexpr (kIsVector<Left> || kIsVector<Right>) {
+    // Setting up a multiplier takes a division, which only for bytes is cheap enough to repeat.
+    constexpr bool multiplies = kIsConstant<Right> || (!kIsVector<Right> && sizeof(T) == 1);
+    using Result = std::conditional_t<kIsVector<Left>, Left, Right>;
+    Result result;
+#pragma GCC unroll 8
+    for (int first = 0; first < Result::size(); first += kLanes<T>) {
+      Vec<T> lanes = lanes_from<T>(left, first);
+      if constexpr (multiplies) {
+        lanes = divide_by_one_integer<T, arithmetic>(thread, lanes, static_cast<T>(right));
+      } else {
+        const Vec<T> divisors =
+            ones_from<T>(count - first, lanes_from<T>(right, first), LaneIndices<Vec<T>>{});
+        lanes = divide_lanes<T, arithmetic>(thread, lanes, divisors);
+      }
+      store(reinterpret_cast<char*>(&result) + first * sizeof(T), lanes);
+    }
+    return result;
+  } else if constexpr (std::is_integral_v<T>) {
+    return divide_integer<T, arithmetic>(thread, static_cast<T>(left), static_cast<T>(right));
+  } else {
+    return T{divide_lanes<T, arithmetic>(thread, lanes_from<T>(left, 0), lanes_from<T>(right, 0))[0]};
+  }
+}
+
+}  // namespace
+}  // namespace divv3::fused

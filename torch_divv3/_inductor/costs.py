@@ -1,0 +1,45 @@
+"""Whether a call to our kernel is quicker than Inductor's loop around the same arithmetic."""
+
+import math
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from torch_divv3._torch_private import hint_of
+
+# Inductor's loops over the other dtypes take one element at a time.
+_VECTORISED = (torch.int8, torch.uint8, torch.int32, torch.int64, torch.float32, torch.float64)
+_ELEMENTS_WORTH_A_CALL = 4096
+# Inductor treats the end of each row as a tail, where our kernel runs on into the next row.
+_SHORTEST_FUSED_ROW = 16
+
+
+def call_is_quicker(result: Tensor, operands: list[Any]) -> bool:
+    """For example values. Dynamic sizes count as they were in the call that was traced."""
+    shape = [hint_of(size) for size in result.shape]
+    if math.prod(shape) < _ELEMENTS_WORTH_A_CALL:
+        return False
+    tensors = [operand for operand in operands if isinstance(operand, Tensor)]
+    return result.dtype not in _VECTORISED or _row(result, shape, tensors) < _SHORTEST_FUSED_ROW
+
+
+def _row(result: Tensor, shape: list[int], tensors: list[Tensor]) -> int:
+    """How many consecutive elements of the result have the same operands broadcast."""
+    dims = [dim for dim in range(-len(shape), 0) if shape[dim] > 1]
+    dims.sort(key=lambda dim: hint_of(result.stride(dim)))
+
+    def broadcast_along(dim: int) -> list[bool]:
+        return [
+            tensor.dim() < -dim
+            or hint_of(tensor.size(dim)) == 1
+            or hint_of(tensor.stride(dim)) == 0
+            for tensor in tensors
+        ]
+
+    length = 1
+    for dim in dims:
+        if broadcast_along(dim) != broadcast_along(dims[0]):
+            break
+        length *= shape[dim]
+    return length

@@ -1,0 +1,57 @@
+"""Numbers that vary in a traced program. See Note [Held numbers] in csrc/ops/invocation.h."""
+
+import operator
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.compiler import is_dynamo_compiling
+
+from torch_divv3._formulas.operands import constant
+from torch_divv3._torch_private import holds_now, is_symbolic, is_traced_size
+
+
+class Held:
+    """A number in a 0-dim CPU tensor."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        self.tensor = tensor
+
+
+def traceable(operand: Any) -> Any:
+    """Holds a number whose value the tracer at work would fix. Anything else stays as it is."""
+    if not is_dynamo_compiling():
+        return Held(operand) if torch.jit.is_tracing() and is_traced_size(operand) else operand
+    # Dynamo presents a NumPy scalar as an array.
+    if isinstance(operand, np.ndarray) and operand.ndim == 0:
+        return Held(torch.as_tensor(operand, device="cpu"))
+    if torch.compiler.is_exporting() or not isinstance(operand, (int, float)):
+        return operand
+    if not is_symbolic(operand):
+        return operand
+    if isinstance(operand, float):
+        # A product is among the few uses of a float that Dynamo turns into a tensor's. After any
+        # other it compiles for one value, and its disk cache may serve that graph for the next.
+        return Held(torch.ones((), dtype=torch.float64, device="cpu") * operand)
+    # Generated code passes a symbolic integer as an int64.
+    is_huge = holds_now(operand >= 2**63) or holds_now(operand < -(2**63))
+    return operator.index(operand) if is_huge else operand
+
+
+def as_tensor(operand: Any) -> Tensor:
+    if isinstance(operand, Held):
+        return operand.tensor
+    if isinstance(operand, Tensor):
+        return operand
+    return constant(operand, _dtype_of(operand), torch.device("cpu"))
+
+
+def _dtype_of(number: Any) -> torch.dtype:
+    if isinstance(number, complex):
+        return torch.complex128
+    if isinstance(number, (float, torch.SymFloat)):
+        return torch.float64
+    if isinstance(number, (bool, torch.SymBool)):
+        return torch.bool
+    return torch.uint64 if not is_symbolic(number) and number >= 2**63 else torch.int64
