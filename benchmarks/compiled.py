@@ -14,8 +14,8 @@ from torch_divv3 import accelerate
 
 # How many times as fast as plain Inductor. No program should be slower.
 TARGETS = {"rows_and_columns": 5, "hour_of_week": 2.5, "periodic_box": 10}
-# Plain Inductor's float remainder is not exact.
-TOLERANCES = {"periodic_box": 1e-5}
+# Plain Inductor's float // and % do not give eager's values.
+WRONG_UNDER_INDUCTOR = ("periodic_box", "voxels")
 
 
 def cases(device: torch.device) -> Iterator[Case]:
@@ -28,7 +28,8 @@ def cases(device: torch.device) -> Iterator[Case]:
         }
         ours = accelerate(partial(_compiled(example.run), *inputs))
         targets = {"Inductor": TARGETS.get(name, 1), "our eager": 1}
-        yield Case(name, inputs[0].numel(), ours, peers, targets, atol=TOLERANCES.get(name, 0.0))
+        wrong = ("Inductor",) if name in WRONG_UNDER_INDUCTOR else ()
+        yield Case(name, inputs[0].numel(), ours, peers, targets, unchecked=wrong)
 
 
 def _compiled(run: Callable[..., Any]) -> Callable[..., Any]:

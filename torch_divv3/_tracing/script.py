@@ -18,7 +18,7 @@ from torch_divv3._dispatch.table import Operator
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_KINDS = ("Tensor", "int", "float")
+_KINDS = ("Tensor", "int", "float", "complex")
 _OPERAND = f"Union[{', '.join(_KINDS)}]"
 
 
