@@ -15,8 +15,8 @@ import torch
 
 import torch_divv3
 from benchmarks import (
-    compiled,
     blocks,
+    compiled,
     drop_in,
     flat,
     layouts,

@@ -1,15 +1,17 @@
+import itertools
 import shutil
 from pathlib import Path
 
 import pytest
 import samples
 import torch
+from compiling import assert_all_same, assert_compiles_to_eager
 from oracle import FLOOR, REAL, TRUNC, assert_same
-from processes import run_python
+from processes import ROOT, run_python
 from samples import each
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch._inductor.ops_handler import OpsHandler
-from torch._inductor.utils import run_and_get_code
+from torch._subclasses import FakeTensorMode
 
 import torch_divv3
 from torch_divv3 import Mode, div, div_v3, floor_divide, greater, real_div, reshape
@@ -20,17 +22,6 @@ cann = torch.ops.cann
 @pytest.fixture(autouse=True)
 def fresh_compiler():
     torch.compiler.reset()
-
-
-def assert_compiles_to_eager(function, *inputs):
-    """Returns Inductor's code. Each run gets its own inputs, which must end up alike too."""
-    eager_inputs, compiled_inputs = ([tensor.clone() for tensor in inputs] for _ in range(2))
-    results, (code,) = run_and_get_code(torch.compile(function, fullgraph=True), *compiled_inputs)
-    expected = function(*eager_inputs)
-    for got, right in zip([*results, *compiled_inputs], [*expected, *eager_inputs], strict=True):
-        assert_same(got, right)
-        assert got.stride() == right.stride()
-    return code[code.index("def call(") :]
 
 
 @each("dtype", [torch.float32, torch.float64, torch.bfloat16, torch.int64, torch.uint16])
@@ -124,6 +115,94 @@ def test_new_sizes_do_not_recompile():
     assert counter.frame_count == 1
 
 
+def test_a_changing_float_is_never_stale_and_does_not_recompile():
+    source = """
+        import torch, torch_divv3
+        torch._dynamo.config.recompile_limit = 2
+        compiled = torch.compile(lambda x, s: torch_divv3.div(x * s, s), fullgraph=True)
+        print({compiled(torch.tensor([840.0]), float(s)).item() for s in range(1, 13)})
+    """
+    for _ in ("cold", "warm"):
+        assert run_python(source) == "{840.0}\n"
+
+
+def test_a_changing_number_may_be_huge_or_not_fit():
+    compiled = torch.compile(
+        lambda x, n: (floor_divide(x, n), greater(x, n)), dynamic=True, fullgraph=True
+    )
+    x = torch.tensor([2**64 - 1, 2**63, 5], dtype=torch.uint64)
+    for number in (3, 2**63 + 1):
+        assert_all_same(compiled(x, number), (floor_divide(x, number), greater(x, number)))
+    x = torch.arange(40, dtype=torch.uint8)
+    assert_all_same(compiled(x, 7), (x // 7, x > 7))
+    for number, cause in ((256, "does not fit"), (-3, "does not fit"), (0, "ZeroDivisionError")):
+        with pytest.raises(RuntimeError, match=cause):
+            compiled(x, number)
+
+
+def test_a_changing_float_with_out_and_with_gradients():
+    def step(x, out, s):
+        torch_divv3.remainder(x.detach(), s, out=out)
+        return div(s, x) + div_v3(x, s)
+
+    compiled = torch.compile(step, dynamic=True, fullgraph=True)
+    for number in (0.3, 1.7):
+        found = []
+        for run in (compiled, step):
+            x, out = (
+                torch.tensor([2.0, -8.0], requires_grad=True),
+                torch.zeros(2, dtype=torch.float64),
+            )
+            run(x, out, number).sum().backward()
+            found.append((out, x.grad))
+        torch.testing.assert_close(*found)
+
+
+def test_a_lazily_negated_input():
+    view = torch.tensor([1 + 6j] * 3).conj().imag
+    compiled = torch.compile(
+        lambda v: (div(v, 2), floor_divide(12, v), div_v3(v, 2)), fullgraph=True
+    )
+    assert [result[0].item() for result in compiled(view)] == [-3, -2, -3]
+
+
+def test_fake_results_have_the_real_strides():
+    def layouts(rows, columns):
+        yield torch.ones(rows, columns)
+        yield torch.ones(columns, rows).t()
+        yield torch.ones(columns).expand(rows, columns)
+        yield torch.ones(rows, 2 * columns)[:, ::2]
+        yield from (torch.ones(columns), torch.ones(rows, 1), torch.ones(()))
+
+    for shape in ((3, 4), (1, 4), (3, 1)):
+        for x, y, dtype in itertools.product(
+            layouts(*shape), layouts(*shape), (torch.float32, torch.float64)
+        ):
+            for function in (floor_divide, div_v3) if dtype == torch.float32 else (floor_divide,):
+                with FakeTensorMode() as mode:
+                    fake = function(mode.from_tensor(x), mode.from_tensor(y).to(dtype))
+                assert fake.stride() == function(x, y.to(dtype)).stride()
+    x, y = torch.arange(4).expand(3, 4), torch.ones(4, 3).long().t()
+    for kind in (torch.int64, torch.bfloat16):  # fused, and called
+        compiled = torch.compile(
+            lambda x, y, kind=kind: floor_divide(x, y.to(kind)) + 1, fullgraph=True
+        )
+        assert_same(compiled(x, y), (x + 1).to(kind))
+
+
+def test_accelerate_inside_a_compiled_function():
+    def inside(x):
+        with torch_divv3.accelerate() as handle:
+            return x // 3, handle
+
+    with pytest.raises(Exception, match="move it outside"):
+        torch.compile(inside, fullgraph=True, backend="eager")(torch.arange(6))
+    torch.compiler.reset()
+    result, handle = torch.compile(inside, backend="eager")(torch.arange(6))
+    assert (result.tolist(), handle.calls) == ([0, 0, 0, 1, 1, 1], 1)
+    assert not torch_divv3._C.is_accelerating()
+
+
 def loss(x, y):
     ratio = cann.div_v3_(real_div(reshape(x, [-1, 5]), y) * 2, y)
     return (div_v3(ratio, 3) + div_v3(x, y, FLOOR) + div(x, y) + floor_divide(x, y)).sum()
@@ -164,22 +243,37 @@ def test_compiled_autograd(backend):
 
 def test_an_upgrade_does_not_run_cached_code(tmp_path):
     package = shutil.copytree(Path(torch_divv3.__file__).parent, tmp_path / "torch_divv3")
+    headers = shutil.copytree(ROOT / "csrc", package / "include", dirs_exist_ok=True)
     source = """
         import torch, torch_divv3
-        compiled = torch.compile(lambda x: torch.ops.cann.div_v3(x, 2.0, 2))
-        print(compiled(torch.tensor([7.0])).item())
+        compiled = torch.compile(lambda x: torch_divv3.fmod(x, 4))
+        with torch_divv3.accelerate():
+            print(compiled(torch.tensor(-7)).item(), torch.compile(lambda x: x % 4)(torch.tensor(-7)).item())
     """
-    assert run_python(source, cwd=tmp_path) == "3.0\n"
-    lowering = package / "_tracing" / "lowering.py"
-    lowering.write_text(lowering.read_text().replace("ops.floor(", "ops.ceil("))
-    assert run_python(source, cwd=tmp_path) == "4.0\n"
+    assert run_python(source, cwd=tmp_path) == "-3 1\n"
+    header = headers / "inductor" / "fused.h"
+    header.write_text(header.read_text().replace("dividend % divisor", "dividend % divisor - 10"))
+    assert run_python(source, cwd=tmp_path) == "-13 -9\n"
 
 
-def test_without_inductors_private_interfaces_the_operators_are_called():
-    source = """
-        import sys, pytest, torch, torch_divv3
-        sys.modules["torch_divv3._tracing.lowering"] = None
-        with pytest.warns(UserWarning, match="cannot fuse"):
-            print(torch.compile(torch_divv3.div_v3, fullgraph=True)(torch.tensor([7.0]), 2, 2))
+@each(
+    "missing, loss",
+    {
+        "lowering": ("torch_divv3._inductor.lowering", "cannot fuse its operators"),
+        "C++": ("torch_divv3._inductor.codegen", "cannot fuse its integer"),
+    },
+)
+def test_without_inductors_private_interfaces_the_operators_are_called(missing, loss):
+    source = f"""
+        import sys, warnings, torch, torch_divv3
+        sys.modules[{missing!r}] = None
+        def both(x, n):
+            return torch_divv3.floor_divide(x, n), torch_divv3.div_v3(x, 2, 2), x % n
+        with warnings.catch_warnings(record=True) as caught, torch_divv3.accelerate():
+            warnings.simplefilter("always")
+            results = torch.compile(both, fullgraph=True, dynamic=True)(torch.tensor([-7]).int(), 3)
+        ours = [str(each.message) for each in caught if "torch_divv3" in str(each.message)]
+        assert len(ours) == 1 and {loss!r} in ours[0], ours
+        print(*(result.item() for result in results))
     """
-    assert run_python(source) == "tensor([3.])\n"
+    assert run_python(source, TORCHINDUCTOR_FORCE_DISABLE_CACHES="1") == "-3 -4 2\n"

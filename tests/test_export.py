@@ -7,6 +7,7 @@ import oracle
 import pytest
 import samples
 import torch
+import tracers
 from oracle import FLOOR, TRUNC, assert_quotient, assert_same
 from samples import DTYPES, ORDERED, each
 
@@ -91,6 +92,32 @@ def test_the_drop_in_exports_and_decomposes(dtype):
     for module in (program.module(), plain.module()):
         for result, divisor in zip(module(x, y), (y, 3), strict=True):
             assert_same(result, oracle.python_floor_divide(x, divisor))
+
+
+@each("strict", [False, True])
+def test_an_exported_call_is_one_node(strict, tmp_path):
+    texts = [
+        function.format("x", y)
+        for function in tracers.CANN + tracers.DROP_IN
+        for y in ("y", "3", "x.shape[0]")
+    ]
+    texts += [function.format("3", "y") for function in tracers.DROP_IN] + tracers.BY_SHAPE["size"]
+    module = tracers.program(texts, tmp_path)
+    graph = tracers.export(module, tracers.inputs(torch.int32, 0)[:4], strict).graph
+    called = [
+        str(node.target) for node in graph.nodes if isinstance(node.target, torch._ops.OpOverload)
+    ]
+    assert len([name for name in called if not name.startswith("aten.")]) == len(texts)
+    assert {name for name in called if name.startswith("aten.")} <= {
+        "aten.sym_size.int",
+        "aten._assert_scalar.default",
+    }
+
+
+def test_pythons_floor_survives_decomposition_and_onnx():
+    program = torch.export.export(DropIn(), (torch.ones(1), torch.full((1,), 0.1)))
+    model = torch.onnx.export(program.run_decompositions(decompositions()), verbose=False)
+    assert model(torch.ones(1), torch.full((1,), 0.1))[0].item() == 9
 
 
 @each("dtype", ORDERED)

@@ -16,7 +16,6 @@ import numpy as np
 import samples
 import torch
 from oracle import assert_same
-from torch._dynamo.testing import CompileCounterWithBackend
 
 from torch_divv3.export import decompositions, onnx_translation_table
 
@@ -24,7 +23,7 @@ CANN = ["div_v3({}, {})", "div_v3({}, {}, 1)", "div_v3({}, {}, Mode.FLOOR)"]
 CANN += ["real_div({}, {})", "greater({}, {})"]
 DROP_IN = [f"div({{}}, {{}}, rounding_mode={mode!r})" for mode in (None, "trunc", "floor", "ceil")]
 DROP_IN += [f"{name}({{}}, {{}})" for name in ("floor_divide", "remainder", "fmod", "div_no_nan")]
-DROP_IN += ["divmod({}, {})[0]", "divmod({}, {})[1]"]
+DROP_IN += ["torch_divv3.divmod({}, {})[0]", "torch_divv3.divmod({}, {})[1]"]
 BY_SHAPE = {
     "constant": ["reshape(x, [-1, 1])", "unravel_index(index, [5, 1000])[1]"],
     "size": ["reshape(x, [x.shape[0], 1])", "unravel_index(index, [900, x.shape[0]])[0]"],
@@ -40,21 +39,25 @@ LACKS = {
     "ONNX": ("changing float", "changing integer", "changing NumPy"),
     "fx": (),
     "jit.trace": ("changing float", "changing integer", "changing NumPy", "item"),
-    "jit.script": ("NumPy", "changing NumPy", "huge"),
+    "jit.script": ("NumPy", "changing NumPy", "huge", "-0.0"),
 }
 
 
 def divisors(dtype):
     """Pairs of a kind and its text."""
     found = [("tensor", "y"), ("0-dim", "single"), ("constant", "3"), ("size", "x.shape[0]")]
-    found += [("size", "x.shape[0] - 70"), ("item", "single.item()"), ("NumPy", "NUMPY")]
+    found += [
+        ("size", "x.shape[0] - 70"),
+        ("item", "single.item()"),
+        ("NumPy", "np.float32(0.3)" if dtype.is_floating_point else "np.int16(7)"),
+    ]
     found += [("changing integer", "integer"), ("changing NumPy", "scalar")]
     if not dtype.is_floating_point:
         largest = torch.iinfo(dtype).max
         return [*found, ("huge" if largest >= 2**63 else "constant", str(largest))]
-    constants = ("0.1", "0.0", "-0.0", "float('inf')", "-float('inf')", str(2**62 + 2**38 + 1))
+    constants = ("0.1", "0.0", "float('inf')", "-float('inf')", str(2**62 + 2**38 + 1))
     found += [("constant", text) for text in constants]
-    return [*found, ("changing float", "real"), ("huge", str(2**64 - 1))]
+    return [*found, ("-0.0", "-0.0"), ("changing float", "real"), ("huge", str(2**64 - 1))]
 
 
 def cells(tracer, dtype, every=1):
@@ -72,14 +75,12 @@ def cells(tracer, dtype, every=1):
     return list(dict.fromkeys(found + BY_SHAPE["constant"] + BY_SHAPE["size"]))
 
 
-def program(texts, dtype, folder):
+def program(texts, folder):
     source = f"""
         import numpy as np
         import torch
         from torch_divv3 import *
-        from torch_divv3 import divmod
-
-        NUMPY = np.{"float32(0.3)" if dtype.is_floating_point else "int16(7)"}
+        import torch_divv3
 
         class Program(torch.nn.Module):
             def forward(self, x, y, single, index, integer: int = 1, real: float = 1.0, scalar: int = 1):
@@ -117,13 +118,12 @@ def traced(tracer, module, example, folder):
     """Gives what runs the module, and how many of the inputs it takes."""
     tensors = example[:4]
     if tracer == "inductor":
-        counter = CompileCounterWithBackend("inductor")
-        compiled = torch.compile(module, backend=counter, fullgraph=True, dynamic=True)
+        compiled = torch.compile(module, fullgraph=True, dynamic=True)
+        compiled(*example)
 
         def run(*arguments):
-            results = compiled(*arguments)
-            assert counter.frame_count == 1
-            return results
+            with torch.compiler.set_stance("fail_on_recompile"):
+                return compiled(*arguments)
 
         return run, 7
     if tracer in ("export", "strict export"):
@@ -139,7 +139,9 @@ def traced(tracer, module, example, folder):
         return torch._inductor.aoti_load_package(path), 4
     if tracer == "ONNX":
         table = onnx_translation_table()
-        return torch.onnx.export(export(module, tensors), custom_translation_table=table, verbose=False), 4
+        return torch.onnx.export(
+            export(module, tensors), custom_translation_table=table, verbose=False
+        ), 4
     if tracer == "fx":
         return torch.fx.symbolic_trace(module), 7
     file = io.BytesIO()
@@ -147,16 +149,18 @@ def traced(tracer, module, example, folder):
         warnings.simplefilter("ignore", DeprecationWarning)
         warnings.simplefilter("error", torch.jit.TracerWarning)
         scripts = tracer == "jit.script"
-        torch.jit.save(torch.jit.script(module) if scripts else torch.jit.trace(module, tensors), file)
+        torch.jit.save(
+            torch.jit.script(module) if scripts else torch.jit.trace(module, tensors), file
+        )
         file.seek(0)
         return torch.jit.load(file), 6 if scripts else 4
 
 
-def check(tracer, dtype, folder, every=1):
+def check(tracer, dtype, folder, every=1, first_turn=0):
     torch.compiler.reset()
     texts = cells(tracer, dtype, every)
-    module = program(texts, dtype, folder)
-    run, count = traced(tracer, module, inputs(dtype, 0), folder)
+    module = program(texts, folder)
+    run, count = traced(tracer, module, inputs(dtype, first_turn), folder)
     wrong = {}
     for turn in range(4):
         arguments = inputs(dtype, turn)[:count]

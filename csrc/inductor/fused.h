@@ -79,7 +79,8 @@ DIVV3_INLINE Vec<T> divide_lanes(Thread thread, Vec<T> left, Vec<T> right) {
   if constexpr (std::is_integral_v<T>) {
     if (__builtin_expect(any(right == 0), 0)) thread.met_zero_divisor();
   }
-  if (__builtin_expect(!thread.has_default_environment, 0))
+  constexpr bool is_one_step = std::is_floating_point_v<T> && kOf<arithmetic>.is_true_division();
+  if (!is_one_step && __builtin_expect(!thread.has_default_environment, 0))
     return divide_in_default_environment<T, arithmetic>(left, right);
   return PerLane<T, arithmetic>{}(left, right).at[0];
 }
@@ -111,7 +112,7 @@ DIVV3_INLINE Vec<T> lanes_from(const Operand& operand, int first) {
 template <class T, std::size_t... lane>
 DIVV3_INLINE Vec<T> ones_from(int64_t count, Vec<T> values, std::index_sequence<lane...>) {
   if (count >= kLanes<T>) return values;
-  return Vec<T>{T(lane)...} < T(count < 0 ? 0 : count) ? values : splat<Vec<T>>(1);
+  return Vec<T>{T(lane)...} < T(count) ? values : splat<Vec<T>>(1);
 }
 
 // Only the first `count` lanes of a vector hold elements.
@@ -126,7 +127,9 @@ DIVV3_INLINE auto divide(Thread thread, const Left& left, const Right& right, in
 #pragma GCC unroll 8
     for (int first = 0; first < Result::size(); first += kLanes<T>) {
       Vec<T> lanes = lanes_from<T>(left, first);
-      if constexpr (multiplies) {
+      if (first >= count) {
+        // Nothing to divide.
+      } else if constexpr (multiplies) {
         lanes = divide_by_one_integer<T, arithmetic>(thread, lanes, static_cast<T>(right));
       } else {
         const Vec<T> divisors =
@@ -138,6 +141,8 @@ DIVV3_INLINE auto divide(Thread thread, const Left& left, const Right& right, in
     return result;
   } else if constexpr (std::is_integral_v<T>) {
     return divide_integer<T, arithmetic>(thread, static_cast<T>(left), static_cast<T>(right));
+  } else if constexpr (kOf<arithmetic>.is_true_division()) {
+    return static_cast<T>(left) / static_cast<T>(right);
   } else {
     return T{divide_lanes<T, arithmetic>(thread, lanes_from<T>(left, 0), lanes_from<T>(right, 0))[0]};
   }

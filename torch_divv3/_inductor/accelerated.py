@@ -19,6 +19,7 @@ from torch._inductor.lowering import fallback_handler, lowerings
 
 from torch_divv3 import _C
 from torch_divv3._inductor import stand_ins
+from torch_divv3._inductor.costs import has_tiny_rows
 from torch_divv3._torch_private import add_guard
 from torch_divv3._tracing.digest import build_digest
 
@@ -27,7 +28,7 @@ _is_inside = contextvars.ContextVar("is_inside", default=False)  # the entry poi
 
 # Functions, methods and operators, with their reflected and in-place forms.
 _ROUNDS = re.compile(r"_*([ir]?(floordiv|mod)|floor_divide|remainder|fmod|unravel_index)_*")
-_MAY_ROUND = re.compile(r"div(ide)?_?")
+_MAY_ROUND = re.compile(r"_*([ir]?truediv|div|divide|true_divide)_*")
 
 
 def _divides(module: torch.nn.Module) -> bool:
@@ -38,12 +39,20 @@ def _divides(module: torch.nn.Module) -> bool:
 def _is_division(node: torch.fx.Node) -> bool:
     if not node.op.startswith("call") or getattr(node.target, "namespace", "aten") != "aten":
         return False
-    if isinstance(node.meta.get("example_value", node.meta.get("val")), torch.SymInt):
+    result = _example(node)
+    if isinstance(result, torch.SymInt):
         return False
     name = str(getattr(node.target, "__name__", node.target)).partition(".")[0]
-    return bool(
-        _ROUNDS.fullmatch(name) or (_MAY_ROUND.fullmatch(name) and node.kwargs.get("rounding_mode"))
-    )
+    if not _MAY_ROUND.fullmatch(name):
+        return bool(_ROUNDS.fullmatch(name))
+    if node.kwargs.get("rounding_mode"):
+        return True
+    operands = [_example(operand) for operand in node.all_input_nodes]
+    return isinstance(result, torch.Tensor) and has_tiny_rows(result, operands)
+
+
+def _example(node: torch.fx.Node) -> Any:
+    return node.meta.get("example_value", node.meta.get("val"))
 
 
 def _guard_state(was_on: bool, builder: Any, guard: Any) -> None:

@@ -8,16 +8,21 @@ import math
 import re
 from typing import Any
 
+import sympy
 import torch
+from torch._inductor import config
 from torch._inductor.codegen.cpp import CppOverrides, CppScheduling, TilingSelect
 from torch._inductor.codegen.cpp_utils import DTYPE_TO_CPP, _get_loop_body, cexpr_index
 from torch._inductor.dtype_propagation import DtypePropagationOpsHandler
 from torch._inductor.ops_handler import DefaultHandler
 from torch._inductor.virtualized import V, ops
 
+from torch_divv3._inductor.costs import LONGEST_TINY_ROW
 from torch_divv3._inductor.headers import fused_header
 
 _OPERATION = "torch_divv3_call"
+_PLAIN = ("ops", "get_index", "output", "constant", "add", "sub", "mul", _OPERATION)
+_CHOICES = ("index_expr", "lt", "where")  # what a short constant tensor becomes
 _HEADER = fused_header()
 _THREAD = "const divv3::fused::Thread divv3_thread(divv3_run);"
 _define_kernel = CppScheduling.define_kernel
@@ -85,25 +90,36 @@ def _define_with_our_header(scheduling: Any, source: str, *rest: Any, **options:
 
 
 @functools.wraps(_select_tiling)
-def _fill_vectors_of_bytes(selector: Any, functions: Any, sizes: Any) -> Any:
-    """Inductor steps by one vector of floats, of which bytes fill a quarter."""
+def _select_our_tiling(selector: Any, functions: Any, sizes: Any) -> Any:
     factors, dimensions, *rest = _select_tiling(selector, functions, sizes)
-    if len(factors) == 1 and _divides_only_bytes(_get_loop_body(functions)):
-        length = sizes[0][0][dimensions[0]]
-        if not (length.is_number and length < 4 * factors[0]):
-            factors = [4 * factors[0]]
+    nodes = [node for body in _get_loop_body(functions) for node in body.root_block.graph.nodes]
+    calls = [node.kwargs for node in nodes if node.target == _OPERATION]
+    takes_steps = [call for call in calls if "Arithmetic::Real>" not in call["code"]]
+    if not factors and any(call["gives"].is_floating_point for call in takes_steps):
+        # One float costs as much as a vector of them, so gathering a vector pays.
+        with config.patch({"cpp.enable_tiling_heuristics": False}):
+            return _select_tiling(selector, functions, sizes)
+    if not calls or len(factors) != 1 or any(reduced for _, reduced in sizes):
+        return factors, dimensions, *rest
+    length = sizes[0][0][dimensions[0]]
+    length = int(length) if sympy.sympify(length).is_number else math.inf
+    if length <= LONGEST_TINY_ROW and not takes_steps:
+        return [], [], *rest
+    # Inductor steps by one vector of floats, of which bytes fill a quarter.
+    if length >= 4 * factors[0] and _works_only_on((torch.int8, torch.uint8), nodes):
+        factors = [4 * factors[0]]
+    # A row that is one vector of int64, as the coordinates of a pixel are, would be a tail.
+    elif length == factors[0] // 2 and _works_only_on((torch.int64,), nodes, *_CHOICES):
+        factors = [length]
     return factors, dimensions, *rest
 
 
-def _divides_only_bytes(bodies: Any) -> bool:
-    nodes = [node for body in bodies for node in body.root_block.graph.nodes]
-    if not any(node.target == _OPERATION for node in nodes):
-        return False
-    plain = ("ops", "get_index", "output", "constant", "add", "sub", "mul", _OPERATION)
+def _works_only_on(dtypes: tuple[torch.dtype, ...], nodes: list[Any], *others: str) -> bool:
+    """Whether the loop is simple enough for a step that Inductor would not take itself."""
     return all(
-        V.graph.get_dtype(node.args[1]) in (torch.int8, torch.uint8)
+        V.graph.get_dtype(node.args[1]) in dtypes
         if node.target in ("load", "store")
-        else node.target in plain
+        else node.target in (*_PLAIN, *others) and node.kwargs.get("gives", dtypes[0]) in dtypes
         for node in nodes
     )
 
@@ -113,4 +129,4 @@ setattr(DtypePropagationOpsHandler, _OPERATION, staticmethod(lambda *_, gives, *
 # The vector kernels inherit it.
 setattr(CppOverrides, _OPERATION, staticmethod(_write_call))
 CppScheduling.define_kernel = _define_with_our_header  # type: ignore[method-assign, assignment]
-TilingSelect.select_tiling = _fill_vectors_of_bytes  # type: ignore[method-assign, assignment]
+TilingSelect.select_tiling = _select_our_tiling  # type: ignore[method-assign, assignment]

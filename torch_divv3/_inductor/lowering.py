@@ -21,7 +21,7 @@ from torch._inductor.virtualized import V, ops
 from torch_divv3._dispatch.operands import is_integer, name_of, one_of
 from torch_divv3._dispatch.rules import plan
 from torch_divv3._dispatch.table import OPERATORS, WITH_NUMBERS, Operator
-from torch_divv3._inductor.costs import call_is_quicker
+from torch_divv3._inductor.costs import call_is_quicker, has_tiny_rows
 from torch_divv3._torch_private import load
 
 codegen = load("torch_divv3._inductor.codegen", "cannot fuse its integer and Python arithmetic")
@@ -70,12 +70,13 @@ def _floor(x: Any, y: Any, dtype: torch.dtype, on_cpu: bool) -> Any:
     return floor if on_cpu else ops.where(ops.gt(floor, quotient), ops.constant(-1.0, dtype), floor)
 
 
+_REAL = Output("Real", _real)
 _PYTHON_FLOOR = Output("PythonFloor", on_indices="floordiv")
 _REMAINDER = Output("Remainder", on_indices="remainder")
 
 # By the names in _dispatch/table.py.
 _LOWERINGS = {
-    "real": [Output("Real", _real)],
+    "real": [_REAL],
     "trunc": [Output("Trunc", lambda *call: ops.trunc(_real(*call)))],
     "floor": [Output("Floor", _floor, "floordiv")],
     "python_floor": [_PYTHON_FLOOR],
@@ -149,7 +150,16 @@ def _expression(
     def as_values(*operands: Any) -> list[Any]:
         return [ops.constant(n, dtype) if isinstance(n, int | float) else n for n in operands]
 
-    compares = output.arithmetic is None
+    compares, examples = output.arithmetic is None, [x.example, y.example]
+    contracts = config.cpp.enable_floating_point_contract_flag not in ("off", False)
+    can_paste = codegen is not None and result.is_cpu and not contracts
+    if (
+        output is _REAL
+        and dtype.is_floating_point
+        and can_paste
+        and has_tiny_rows(result, examples)
+    ):
+        return functools.partial(codegen.divide, output.arithmetic, dtype)
     if (on_floats := output.on_floats) and (dtype.is_floating_point or compares):
         # Inductor does not always keep the sign of a constant zero.
         has_zero = any(n.is_constant and _converted(n.value, dtype) == 0 for n in (x, y))
@@ -157,10 +167,7 @@ def _expression(
             return lambda *pair: on_floats(*as_values(*pair), dtype, result.is_cpu)
     if (on_indices := output.on_indices) and dtype == torch.int64 and _divides_indices(x, y):
         return lambda *pair: getattr(ops, on_indices)(*as_values(*pair))
-    contracts = config.cpp.enable_floating_point_contract_flag not in ("off", False)
-    if compares or codegen is None or not result.is_cpu or contracts:
-        return None
-    if call_is_quicker(result, [x.example, y.example]) or (x.is_constant and y.is_constant):
+    if compares or not can_paste or call_is_quicker(V.graph.current_node, result, examples):
         return None
     return functools.partial(codegen.divide, output.arithmetic, dtype)
 
@@ -222,28 +229,38 @@ def _call(overload: Any, *arguments: Any) -> Any:
     return fallback_handler(overload, add_to_fallback_set=False)(*arguments)
 
 
-def _examples() -> list[Any]:
-    arguments = V.graph.current_node.args[:2]
-    return [node.meta["val"] if isinstance(node, torch.fx.Node) else node for node in arguments]
+def _operands(*values: Any) -> list[Operand]:
+    return [_operand(*pair) for pair in zip(values, V.graph.current_node.args, strict=False)]
+
+
+def _operand(value: Any, node: Any) -> Operand:
+    if not isinstance(node, torch.fx.Node):
+        return Operand(value, node)
+    # PyTorch resolves a lazily negated input with a clone, which Inductor compiles to a plain copy.
+    source = node.all_input_nodes[0] if node.target is torch.ops.aten.clone.default else node
+    example = source.meta["val"]
+    if source.op == "placeholder" and isinstance(example, torch.Tensor) and example.is_neg():
+        return Operand(V.graph.graph_inputs[source.target], example)
+    return Operand(value, node.meta["val"])
 
 
 def _lower(operator: Operator, overload: Any, left: Any, right: Any, mode: int = 0) -> Any:
-    x, y = map(Operand, (left, right), _examples())
+    x, y = _operands(left, right)
     if (fused := _fused(operator, x, y, mode)) is not None:
         return operator.unpacked(fused)
     if V.graph.cpp_wrapper and (_needs_holding(x) or _needs_holding(y)):
         options = operator.name, mode, x.is_number, y.is_number
         return operator.unpacked(_call(WITH_NUMBERS, _held(x), _held(y), *options))
-    return _call(overload, left, right, *([mode] if operator.takes_mode else []))
+    return _call(overload, x.value, y.value, *([mode] if operator.takes_mode else []))
 
 
 def _lower_with_numbers(left: Any, right: Any, name: str, mode: int, *are_numbers: bool) -> Any:
     x, y = (
-        Operand(value, one_of(example.dtype) if held else example)
-        for value, example, held in zip((left, right), _examples(), are_numbers, strict=True)
+        Operand(operand.value, one_of(operand.example.dtype)) if is_number else operand
+        for operand, is_number in zip(_operands(left, right), are_numbers, strict=True)
     )
     fused = _fused(OPERATORS[name], x, y, mode)
-    return fused or _call(WITH_NUMBERS, left, right, name, mode, *are_numbers)
+    return fused or _call(WITH_NUMBERS, x.value, y.value, name, mode, *are_numbers)
 
 
 register_lowering(WITH_NUMBERS, type_promotion_kind=None)(_lower_with_numbers)

@@ -1,4 +1,4 @@
-"""Decompositions of PyTorch's rounded quotients and remainders into our operators.
+"""Decompositions of PyTorch's quotients and remainders into our operators.
 
 They give eager PyTorch's bits, as csrc/accelerate/policy.cpp does, or decline.
 """
@@ -14,14 +14,16 @@ from torch_divv3._dispatch.operands import is_integer
 from torch_divv3._dispatch.routing import call
 from torch_divv3._dispatch.rules import is_single, plan
 from torch_divv3._dispatch.table import OPERATORS
+from torch_divv3._inductor.costs import has_tiny_rows
 
 aten = torch.ops.aten
 
 _DIV = OPERATORS["torch_divv3::div"]
 _TRUNC, _FLOOR = 1, 2
 _16_BIT_FLOATS = (torch.float16, torch.bfloat16)
+_WIDE_FLOATS = (torch.float32, torch.float64)
 _SIGNED = (torch.int8, torch.int16, torch.int32, torch.int64)
-_PYTORCHS_DTYPES = (torch.uint8, *_SIGNED, *_16_BIT_FLOATS, torch.float32, torch.float64)
+_PYTORCHS_DTYPES = (torch.uint8, *_SIGNED, *_16_BIT_FLOATS, *_WIDE_FLOATS)
 
 Table = dict[Any, Callable[..., Any]]
 
@@ -81,9 +83,10 @@ def _is_zero_divisor(y: Any, dtype: torch.dtype) -> bool:
 
 
 def _quotient(x: Any, y: Any, *, rounding_mode: str | None = None) -> Any:
-    dtype = _dtype_to_take(x, y)
-    if rounding_mode is None or dtype is None:
+    if (dtype := _dtype_to_take(x, y)) is None:
         return None
+    if rounding_mode is None:
+        return _true_quotient(x, y)
     mode = _FLOOR if rounding_mode == "floor" else _TRUNC
     if dtype in _16_BIT_FLOATS and isinstance(y, Tensor) and not is_single(y.shape):
         # By several values, PyTorch rounds each step to 16 bits.
@@ -92,6 +95,15 @@ def _quotient(x: Any, y: Any, *, rounding_mode: str | None = None) -> Any:
         return aten.floor_divide.default(_narrowed(x, dtype), y)
     y = _narrowed(y, dtype) if _is_zero_divisor(y, dtype) else _wrapped(y, dtype)
     return call(_DIV, _wrapped(x, dtype), y, mode, None)
+
+
+def _true_quotient(x: Any, y: Any) -> Any:
+    """Inductor's own is as quick as ours, except on tiny rows."""
+    if not (isinstance(x, Tensor) and isinstance(y, Tensor)) or x.dtype not in _WIDE_FLOATS:
+        return None
+    if x.dtype != y.dtype or x.dim() < y.dim() or not has_tiny_rows(x, [x, y]):
+        return None
+    return call(_DIV, x, y, 0, None)
 
 
 def _floor_divide(x: Any, y: Any) -> Any:
@@ -109,6 +121,7 @@ def _remainder(name: str, x: Any, y: Any) -> Any:
 
 
 _STAND_INS: Table = {
+    aten.div.Tensor: _true_quotient,
     **dict.fromkeys((aten.div.Tensor_mode, aten.div.Scalar_mode), _quotient),
     **dict.fromkeys((aten.floor_divide.default, aten.floor_divide.Scalar), _floor_divide),
     **dict.fromkeys(

@@ -1,5 +1,6 @@
 """Numbers that vary in a traced program. See Note [Held numbers] in csrc/ops/invocation.h."""
 
+import math
 import operator
 from typing import Any
 
@@ -22,7 +23,7 @@ class Held:
 def traceable(operand: Any) -> Any:
     """Holds a number whose value the tracer at work would fix. Anything else stays as it is."""
     if not is_dynamo_compiling():
-        return Held(operand) if torch.jit.is_tracing() and is_traced_size(operand) else operand
+        return _for_jit_trace(operand) if torch.jit.is_tracing() else operand
     # Dynamo presents a NumPy scalar as an array.
     if isinstance(operand, np.ndarray) and operand.ndim == 0:
         return Held(torch.as_tensor(operand, device="cpu"))
@@ -37,6 +38,13 @@ def traceable(operand: Any) -> Any:
     # Generated code passes a symbolic integer as an int64.
     is_huge = holds_now(operand >= 2**63) or holds_now(operand < -(2**63))
     return operator.index(operand) if is_huge else operand
+
+
+def _for_jit_trace(operand: Any) -> Any:
+    if isinstance(operand, float) and operand == 0 and math.copysign(1, operand) < 0:
+        return Held(-as_tensor(0.0))  # TorchScript would merge the constants 0.0 and -0.0
+    is_uint64 = isinstance(operand, int) and 2**63 <= operand < 2**64  # which it cannot record
+    return Held(as_tensor(operand)) if is_uint64 or is_traced_size(operand) else operand
 
 
 def as_tensor(operand: Any) -> Tensor:

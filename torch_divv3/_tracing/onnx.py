@@ -42,6 +42,7 @@ def with_numbers(
 
 def unravel_index(indices: Any, shape: Sequence[Any]) -> Any:
     def divmod(rest: Any, size: Any) -> Any:
+        rest.value.dtype = ir.DataType.INT64  # which only the exporter's own values know
         return _evaluate(OPERATORS["torch_divv3::divmod"], rest.value, size, 0)
 
     start: Any = OnnxTensor(indices)
@@ -74,9 +75,8 @@ def _evaluate(operator: Operator, x: Any, y: Any, mode: int, held: Sequence[Any]
 def _is_symbolic_number(operand: Any) -> bool:
     """The exporter passes a size or an item() as a value of the graph."""
     node = operand.producer() if isinstance(operand, ir.Value) else None
-    return node is not None and isinstance(
-        node.meta["node"].meta.get("val"), (torch.SymInt, torch.SymFloat)
-    )
+    source = node.meta.get("node") if node is not None else None  # ours have none
+    return source is not None and isinstance(source.meta.get("val"), (torch.SymInt, torch.SymFloat))
 
 
 def _stand_in(operand: Any, is_number: bool) -> Any:

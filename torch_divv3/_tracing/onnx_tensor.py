@@ -107,7 +107,9 @@ class OnnxTensor:
         whole = (self - rest) / other - _opposes(rest, other).to(self.dtype)
         floored = whole.floor()
         floored = _where(whole - floored > 0.5, floored + 1, floored)
-        return _where(other == 0, quotient, _where(whole != 0, floored, quotient * 0))
+        # Not `whole != 0`: onnxruntime would swap the branches to save the Not.
+        is_nonzero = (whole > 0) | (whole < 0)
+        return _where(other == 0, quotient, _where(is_nonzero, floored, quotient * 0))
 
     @classmethod
     def __torch_function__(cls, function: Any, types: Any, args: Any, kwargs: Any = None) -> Any:

@@ -19,7 +19,6 @@ from torch_divv3._dispatch.table import Operator
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _KINDS = ("Tensor", "int", "float", "complex")
-_OPERAND = f"Union[{', '.join(_KINDS)}]"
 
 
 def scripted_as(twin: Callable[..., Any]) -> Callable[[Function], Function]:
@@ -47,7 +46,7 @@ def _scripted_by(make_twin: Callable[[Any], Any]) -> Callable[[Function], Functi
 def _twin(function: Any, operator: Operator, mode: str, option: str, names: dict[str, Any]) -> Any:
     x, y, *rest = inspect.signature(function).parameters
     left_kinds = _KINDS if operator.follows_pytorch else _KINDS[:1]
-    parameters = [f"{x}: {_OPERAND if operator.follows_pytorch else 'Tensor'}", f"{y}: {_OPERAND}"]
+    parameters = [f"{x}: {'Any' if operator.follows_pytorch else 'Tensor'}", f"{y}: Any"]
     parameters += filter(None, [option, "out: Optional[Tensor] = None" * ("out" in rest)])
     lines = [f"def {function.__name__}({', '.join(parameters)}):"]
     call = f"torch.ops.{operator.name.replace('::', '.')}({', '.join(filter(None, [x, y, mode]))}"
@@ -58,12 +57,19 @@ def _twin(function: Any, operator: Operator, mode: str, option: str, names: dict
                 lines += ["        if out is not None:", f"            return {call}, out=out)"]
             lines.append(f"        return {call})")
     lines.append(
-        f'    raise TypeError("{operator.name}: in TorchScript, pass at least one tensor")'
+        f'    raise TypeError("{operator.name}: in TorchScript, pass two tensors, or a tensor and a number")'
     )
 
     file, source = f"<torch_divv3.{function.__name__} for TorchScript>", "\n".join(lines) + "\n"
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
-    scope = {"torch": torch, "Tensor": Tensor, "Optional": Optional, "Union": Union, **names}
+    scope = {
+        "torch": torch,
+        "Tensor": Tensor,
+        "Optional": Optional,
+        "Union": Union,
+        "Any": Any,
+        **names,
+    }
     scope["__name__"] = __name__
     exec(compile(source, file, "exec"), scope)
     return scope[function.__name__]

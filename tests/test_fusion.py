@@ -1,0 +1,281 @@
+"""Our arithmetic inside Inductor's C++, for our functions and, under accelerate(), PyTorch's."""
+
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import samples
+import torch
+import torch.nn.functional as F
+from compiling import assert_all_same, assert_compiles_to_eager, is_fused
+from float_states import UNUSUAL, float_state
+from oracle import assert_same
+from processes import SLOWER_SETS, choosing, run_python
+from samples import each
+from torch._inductor.utils import run_and_get_code
+from torch.utils.cpp_extension import include_paths
+
+import torch_divv3
+from torch_divv3 import accelerate, div, floor_divide, fmod, remainder
+from torch_divv3._inductor.headers import fused_header
+
+ZERO = "ZeroDivisionError"
+
+
+@pytest.fixture(autouse=True)
+def fresh_compiler():
+    torch.compiler.reset()
+
+
+def every_rounding(x, y):
+    quotients = [div(x, y, rounding_mode=mode) for mode in ("trunc", "ceil")]
+    return [*quotients, *torch_divv3.divmod(x, y), fmod(x, y)]
+
+
+def hard_pairs(dtype):
+    """With a tail. Dtypes that Inductor does not vectorise are fused only while they are few."""
+    x, y = samples.edge_pairs(dtype)
+    if dtype in (torch.int16, torch.uint16, torch.uint32, torch.uint64):
+        step = len(x) // 4000 + 1
+        x, y = x[::step], y[::step]
+    length = (len(x) - 5) // 32 * 32 + 5
+    return x[-length:].clone(), y[-length:].clone()
+
+
+@each("dtype", [*samples.INTEGERS, torch.float32, torch.float64])
+def test_hard_values_by_tensors_and_constants(dtype):
+    if dtype.is_floating_point:
+        numbers = [0.1, -0.0, -torch.inf]
+    else:
+        numbers = (
+            [7, -1, torch.iinfo(dtype).min] if dtype.is_signed else [1, torch.iinfo(dtype).max]
+        )
+
+    def everything(x, y):
+        results = every_rounding(x, y) + every_rounding(x, y[-1]) + [remainder(numbers[1], y)]
+        return results + [result for number in numbers for result in every_rounding(x, number)]
+
+    assert is_fused(assert_compiles_to_eager(everything, *hard_pairs(dtype)))
+
+
+def test_a_chain_is_one_pass():
+    def chain(x, y):
+        return [(floor_divide(x + 1, y) * 3 + remainder(x, 7)).float() * 2]
+
+    calls = assert_compiles_to_eager(chain, *samples.random_pair(torch.int32, 10_000))
+    assert is_fused(calls)
+    assert calls.count("empty_strided_cpu(") == 1
+
+
+def in_every_kind_of_loop(tail, scalars, summed, transposed, padded, single):
+    return [
+        floor_divide(100, tail),
+        remainder(100, scalars),
+        fmod(1000, summed).sum(),
+        floor_divide(summed[:1600].view(40, 40), transposed.t()),
+        F.pad(floor_divide(100, padded), (3, 9)),
+        remainder(tail.byte(), single),
+    ]
+
+
+def divisors_of_every_loop():
+    shapes = {37: torch.int64, 21: torch.int16, 100_003: torch.int32, (40, 40): torch.int32}
+    shapes |= {45: torch.int32, (): torch.uint8}
+    return [
+        torch.randint(1, 99, torch.empty(shape).shape).to(kind) for shape, kind in shapes.items()
+    ]
+
+
+def assert_every_zero_raises(compiled, match):
+    divisors = divisors_of_every_loop()
+    for divisor in divisors:
+        for place in (0, -1):
+            divisor.view(-1)[place] = 0
+            with pytest.raises(RuntimeError, match=match):
+                compiled(*divisors)
+            divisor.view(-1)[place] = 5
+    assert_all_same(compiled(*divisors), in_every_kind_of_loop(*divisors))
+
+
+@each("threads, cpp_wrapper", [(1, False), (3, False), (3, True)])
+def test_a_zero_divisor_raises_in_every_kind_of_loop(threads, cpp_wrapper, set_threads):
+    set_threads(threads)
+    options = {"cpp_wrapper": cpp_wrapper}
+    compiled = torch.compile(in_every_kind_of_loop, fullgraph=True, options=options)
+    (code,) = run_and_get_code(compiled, *divisors_of_every_loop())[1]
+    assert ("#pragma omp parallel" in code) == (threads > 1)
+    assert cpp_wrapper or is_fused(code[code.index("def call(") :])
+    assert_every_zero_raises(compiled, ZERO)
+
+
+def test_a_zero_divisor_raises_in_aot_inductor(tmp_path, set_threads):
+    class Loops(torch.nn.Module):
+        def forward(self, *divisors):
+            return in_every_kind_of_loop(*divisors)
+
+    set_threads(2)
+    program = torch.export.export(Loops(), tuple(divisors_of_every_loop()))
+    path = torch._inductor.aoti_compile_and_package(program, package_path=str(tmp_path / "a.pt2"))
+    assert_every_zero_raises(torch._inductor.aoti_load_package(path), f"{ZERO}|API call failed")
+
+
+def test_a_zero_on_one_thread_is_not_reported_on_another():
+    compiled = torch.compile(lambda y: floor_divide(1000, y), fullgraph=True)
+    good, bad = torch.ones(200_000).int(), torch.zeros(200_000).int()
+    compiled(good)
+
+    def raises(y):
+        try:
+            compiled(y)
+        except RuntimeError:
+            return True
+        return False
+
+    with ThreadPoolExecutor(2) as pool:
+        assert list(pool.map(raises, [good, bad] * 50)) == [False, True] * 50
+
+
+def test_the_floating_point_environment_changes_nothing():
+    def both(x, y, a, b):
+        return [*torch_divv3.divmod(x, y), *torch_divv3.divmod(a, b)]
+
+    inputs = *samples.nearly_exact_pairs(torch.int32, 5001), *hard_pairs(torch.float32)
+    compiled, expected = torch.compile(both, fullgraph=True), both(*inputs)
+    compiled(*inputs)
+    for state in UNUSUAL:
+        with float_state(state):
+            results = compiled(*inputs)
+        assert_all_same(results, expected)
+
+
+def test_short_rows_and_unvectorised_dtypes_call_the_kernel():
+    x, y = samples.random_pair(torch.float32, (5000, 3), 3)
+    assert not is_fused(assert_compiles_to_eager(lambda x, y: [remainder(x, y)], x, y))
+    assert is_fused(assert_compiles_to_eager(lambda x, y: [remainder(x, y)[:, 1] + 1], x, y))
+    x, y = samples.random_pair(torch.int16, 5000)
+    assert not is_fused(assert_compiles_to_eager(lambda x, y: [remainder(x, y)], x, y))
+
+
+def pytorchs_roundings(x, y):
+    results = [x // y, x % y, torch.fmod(x, y), x // 7, x % 300, 100 // y, 100 % y, x.fmod(1.7)]
+    results += [
+        x.div(other, rounding_mode=mode) for mode in ("trunc", "floor") for other in (y, 0.1)
+    ]
+    return [*results, x.clone().remainder_(y), x % y[-1].double(), x // y[-1]]
+
+
+@each("dtype", [torch.uint8, torch.int64, torch.bfloat16, torch.float32])
+def test_accelerated_operators_give_eagers_bits(dtype):
+    with accelerate():
+        calls = assert_compiles_to_eager(pytorchs_roundings, *hard_pairs(dtype))
+    assert is_fused(calls) == (dtype != torch.bfloat16)
+
+
+def test_accelerated_rows_and_indices():
+    def rows(image, deviation, index):
+        return [(image - 1) / deviation, *torch.unravel_index(index, (9, 3, 48, 64))]
+
+    image, deviation = samples.random_pair(torch.float32, (2000, 3), 3)
+    with accelerate():
+        assert is_fused(assert_compiles_to_eager(rows, image, deviation, torch.arange(2000) * 37))
+        repeat = torch.compile(lambda x: x[torch.arange(-9, 9) // 2 % 5])
+        result, (code,) = run_and_get_code(repeat, image)
+    assert_same(result, image[torch.arange(-9, 9) // 2 % 5])
+    assert "divv3::" not in code
+
+
+def test_accelerated_gradients():
+    def gradients(run):
+        x, y = (t.requires_grad_() for t in samples.random_pair(torch.float32, 99))
+        with accelerate():
+            loss = run(x, y).sum()
+        return torch.autograd.grad(loss, (x, y))
+
+    def wrapped(x, y):
+        return x % y + torch.fmod(x, y)
+
+    assert_all_same(gradients(torch.compile(wrapped, fullgraph=True)), gradients(wrapped))
+
+
+def test_no_cache_serves_one_state_for_the_other():
+    def uses_ours(run, *arguments):
+        return "divv3::" in run_and_get_code(run, *arguments)[1][0]
+
+    def wrapped(x):
+        return x % 3
+
+    x = torch.full((37,), 1e20)
+    compiled = torch.compile(wrapped, fullgraph=True)
+    for _ in ("cold", "warm"):
+        assert not uses_ours(compiled, x)
+        with accelerate():
+            assert uses_ours(compiled, x)
+    torch.compiler.reset()
+    plain = compiled(x)
+    with accelerate(), pytest.raises(RuntimeError, match="accelerate"):  # noqa: SIM117
+        with torch.compiler.set_stance("fail_on_recompile"):
+            compiled(x)
+    with accelerate():
+        assert compiled(x).tolist() == [2] * 37
+    assert_same(compiled(x), plain)
+
+
+def test_a_graph_that_does_not_divide_is_left_alone():
+    compiled = torch.compile(lambda x: x / 3 + x.shape[0] // 2, dynamic=True)
+    compiled(torch.ones(5))
+    with accelerate(), torch.compiler.set_stance("fail_on_recompile"):
+        compiled(torch.ones(5))
+
+
+@each("instruction_set", SLOWER_SETS)
+def test_slower_instruction_sets(instruction_set, tmp_path):
+    source = """
+        import torch
+        from test_fusion import *
+        def everything(x, y, a, b):
+            return every_rounding(x, y) + every_rounding(x, -7) + every_rounding(a, b)
+        inputs = *hard_pairs(torch.int64), *hard_pairs(torch.float32)
+        assert is_fused(assert_compiles_to_eager(everything, *inputs))
+    """
+    run_python(source, TORCHINDUCTOR_CACHE_DIR=str(tmp_path), **choosing(instruction_set))
+
+
+@each(
+    "compiler, flags",
+    {
+        "avx512": (
+            "x86_64-linux-gnu-g++",
+            "-DCPU_CAPABILITY_AVX512 -mavx512f -mavx512dq -mavx512vl -mavx512bw -mfma",
+        ),
+        "neon": ("aarch64-linux-gnu-g++", "-DCPU_CAPABILITY_NEON"),
+    },
+)
+def test_the_header_compiles_for_other_processors(compiler, flags, tmp_path):
+    if not shutil.which(compiler):
+        pytest.skip(f"needs {compiler}")
+    source = """
+        #include <ATen/cpu/vec/vec.h>
+        using namespace divv3;
+        template <class T, int n>
+        auto use(fused::Thread thread, const T* data, int64_t count) {
+          const auto x = fused::load_lanes<at::vec::VectorizedN<T, n>>(data, count);
+          const auto y = fused::divide<T, Arithmetic::Remainder>(thread, x, x, count);
+          return fused::divide<T, Arithmetic::Ceil>(thread, y[0], data[0], count);
+        }
+        void all(void* data, int64_t count) {
+          fused::Run run;
+          const fused::Thread thread(run);
+          use<uint8_t, 1>(thread, (uint8_t*)data, count).store(data);
+          use<int32_t, 1>(thread, (int32_t*)data, count).store(data);
+          use<float, 1>(thread, (float*)data, count).store(data);
+          use<double, 2>(thread, (double*)data, count).store(data);
+          const auto x = use<int64_t, 2>(thread, (int64_t*)data, count);
+          fused::divide<int64_t, Arithmetic::Fmod>(thread, x, fused::Constant<int64_t, -7>(), 8).store(data);
+        }
+    """
+    (tmp_path / "use.cpp").write_text(fused_header() + source)
+    includes = [f"-isystem{path}" for path in include_paths()]
+    command = [compiler, "-std=c++20", "-O1", "-c", *flags.split(), *includes, "use.cpp"]
+    finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert finished.returncode == 0, finished.stderr

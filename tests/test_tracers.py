@@ -1,0 +1,52 @@
+"""A spread of tests/tracers.py. tests/exhaustive has all of it."""
+
+import pytest
+import torch
+import tracers
+from samples import each
+
+import torch_divv3
+
+_SLOW = ("inductor", "AOTInductor", "ONNX", "strict export")
+
+
+@each("dtype", [torch.int32, torch.float32])
+@each("tracer", list(tracers.LACKS))
+def test_eagers_bits(tracer, dtype, tmp_path):
+    tracers.check(tracer, dtype, tmp_path, every=9 if tracer in _SLOW else 1)
+
+
+def test_the_matrix_has_every_public_function():
+    texts = " ".join(tracers.cells("inductor", torch.int32, every=9))
+    functions = {*torch_divv3.__all__, "divmod"} - {"Mode", "accelerate", "cpu_capability"}
+    assert [name for name in functions if f"{name}(" not in texts] == []
+
+
+def with_out(x, out, mask):
+    torch_divv3.remainder(x, x.shape[0], out=out)
+    return torch_divv3.greater(out, x.shape[0] - 3, out=mask)
+
+
+@each("tracer", ["symbolic_trace", "trace", "script"])
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_out(tracer):
+    def arguments(length):
+        return torch.arange(length).int() * 7, torch.zeros(length).int(), torch.zeros(length).bool()
+
+    run = {
+        "symbolic_trace": lambda: torch.fx.symbolic_trace(with_out),
+        "trace": lambda: torch.jit.trace(with_out, arguments(3)),
+        "script": lambda: torch.jit.script(with_out),
+    }[tracer]()
+    x, out, mask = arguments(5)
+    run(x, out, mask)
+    assert (out.tolist(), mask.tolist()) == ([0, 2, 4, 1, 3], [False, False, True, False, True])
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_script_refuses_bad_arguments():
+    div = torch.jit.script(torch_divv3.div)
+    with pytest.raises(torch.jit.Error, match="rounding_mode"):
+        div(torch.ones(2), 2, "round")
+    with pytest.raises(torch.jit.Error, match="a tensor and a number"):
+        div(1, 2)
