@@ -247,13 +247,14 @@ def test_an_upgrade_does_not_run_cached_code(tmp_path):
     source = """
         import torch, torch_divv3
         compiled = torch.compile(lambda x: torch_divv3.fmod(x, 4))
+        x = torch.tensor(-7)
         with torch_divv3.accelerate():
-            print(compiled(torch.tensor(-7)).item(), torch.compile(lambda x: x % 4)(torch.tensor(-7)).item())
+            print(torch.compile(lambda x: x % 4)(x).item(), compiled(x).item())
     """
-    assert run_python(source, cwd=tmp_path) == "-3 1\n"
+    assert run_python(source, cwd=tmp_path) == "1 -3\n"
     header = headers / "inductor" / "fused.h"
     header.write_text(header.read_text().replace("dividend % divisor", "dividend % divisor - 10"))
-    assert run_python(source, cwd=tmp_path) == "-13 -9\n"
+    assert run_python(source, cwd=tmp_path) == "-9 -13\n"
 
 
 @each(

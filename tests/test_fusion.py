@@ -271,7 +271,8 @@ def test_the_header_compiles_for_other_processors(compiler, flags, tmp_path):
           use<float, 1>(thread, (float*)data, count).store(data);
           use<double, 2>(thread, (double*)data, count).store(data);
           const auto x = use<int64_t, 2>(thread, (int64_t*)data, count);
-          fused::divide<int64_t, Arithmetic::Fmod>(thread, x, fused::Constant<int64_t, -7>(), 8).store(data);
+          const fused::Constant<int64_t, -7> divisor;
+          fused::divide<int64_t, Arithmetic::Fmod>(thread, x, divisor, 8).store(data);
         }
     """
     (tmp_path / "use.cpp").write_text(fused_header() + source)

@@ -83,7 +83,8 @@ def program(texts, folder):
         import torch_divv3
 
         class Program(torch.nn.Module):
-            def forward(self, x, y, single, index, integer: int = 1, real: float = 1.0, scalar: int = 1):
+            def forward(self, x, y, single, index,
+                        integer: int = 1, real: float = 1.0, scalar: int = 1):
                 return ({", ".join(texts)},)
     """
     path = folder / f"program_{uuid.uuid4().hex}.py"

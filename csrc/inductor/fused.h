@@ -144,7 +144,8 @@ DIVV3_INLINE auto divide(Thread thread, const Left& left, const Right& right, in
   } else if constexpr (kOf<arithmetic>.is_true_division()) {
     return static_cast<T>(left) / static_cast<T>(right);
   } else {
-    return T{divide_lanes<T, arithmetic>(thread, lanes_from<T>(left, 0), lanes_from<T>(right, 0))[0]};
+    return T{
+        divide_lanes<T, arithmetic>(thread, lanes_from<T>(left, 0), lanes_from<T>(right, 0))[0]};
   }
 }
 

@@ -53,7 +53,7 @@ class Output:
 
     # In csrc/ops/arithmetic.h.
     arithmetic: str | None
-    # In Inductor's own operations, where those give the same floats. It takes (x, y, dtype, on_cpu).
+    # In Inductor's own operations, if those give the same floats. It takes (x, y, dtype, on_cpu).
     on_floats: Callable[..., Any] | None = None
     # The operation that Inductor folds into its index arithmetic.
     on_indices: str | None = None

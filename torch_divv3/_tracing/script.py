@@ -1,4 +1,4 @@
-"""Twins of the public functions for torch.jit.script, which cannot compile the functions themselves.
+"""Twins of the public functions for torch.jit.script, which cannot compile the originals.
 
 TorchScript picks an overload by static type, so a twin has a branch for each kind of operand. It
 reads only source text, so the text is made here, when a function is first scripted.
