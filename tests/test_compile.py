@@ -116,14 +116,12 @@ def test_new_sizes_do_not_recompile():
 
 
 def test_a_changing_float_is_never_stale_and_does_not_recompile():
-    source = """
-        import torch, torch_divv3
-        torch._dynamo.config.recompile_limit = 2
-        compiled = torch.compile(lambda x, s: torch_divv3.div(x * s, s), fullgraph=True)
-        print({compiled(torch.tensor([840.0]), float(s)).item() for s in range(1, 13)})
-    """
     for _ in ("cold", "warm"):
-        assert run_python(source) == "{840.0}\n"
+        torch.compiler.reset()
+        compiled = torch.compile(lambda x, s: div(x * s, s), fullgraph=True)
+        for number in range(1, 13):
+            with torch.compiler.set_stance("fail_on_recompile" if number > 2 else "default"):
+                assert compiled(torch.tensor([840.0]), float(number)).item() == 840
 
 
 def test_a_changing_number_may_be_huge_or_not_fit():
@@ -277,4 +275,4 @@ def test_without_inductors_private_interfaces_the_operators_are_called(missing, 
         assert len(ours) == 1 and {loss!r} in ours[0], ours
         print(*(result.item() for result in results))
     """
-    assert run_python(source, TORCHINDUCTOR_FORCE_DISABLE_CACHES="1") == "-3 -4 2\n"
+    assert run_python(source, TORCHINDUCTOR_FX_GRAPH_CACHE="0") == "-3 -4 2\n"

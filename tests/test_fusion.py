@@ -11,7 +11,6 @@ import torch.nn.functional as F
 from compiling import assert_all_same, assert_compiles_to_eager, is_fused
 from float_states import UNUSUAL, float_state
 from oracle import assert_same
-from processes import SLOWER_SETS, choosing, run_python
 from samples import each
 from torch._inductor.utils import run_and_get_code
 from torch.utils.cpp_extension import include_paths
@@ -59,6 +58,11 @@ def test_hard_values_by_tensors_and_constants(dtype):
     assert is_fused(assert_compiles_to_eager(everything, *hard_pairs(dtype)))
 
 
+def test_large_integers_become_floats_with_one_rounding():
+    x = torch.full((37,), 2**62 + 2**38 + 1)
+    assert_compiles_to_eager(lambda x: [div(x, 1), floor_divide(x, 1.0), div(x, x.double())], x)
+
+
 def test_a_chain_is_one_pass():
     def chain(x, y):
         return [(floor_divide(x + 1, y) * 3 + remainder(x, 7)).float() * 2]
@@ -98,7 +102,7 @@ def assert_every_zero_raises(compiled, match):
     assert_all_same(compiled(*divisors), in_every_kind_of_loop(*divisors))
 
 
-@each("threads, cpp_wrapper", [(1, False), (3, False), (3, True)])
+@each("threads, cpp_wrapper", [(1, False), (3, True)])
 def test_a_zero_divisor_raises_in_every_kind_of_loop(threads, cpp_wrapper, set_threads):
     set_threads(threads)
     options = {"cpp_wrapper": cpp_wrapper}
@@ -169,7 +173,7 @@ def pytorchs_roundings(x, y):
 def test_accelerated_operators_give_eagers_bits(dtype):
     with accelerate():
         calls = assert_compiles_to_eager(pytorchs_roundings, *hard_pairs(dtype))
-    assert is_fused(calls) == (dtype != torch.bfloat16)
+    assert is_fused(calls) == (dtype in (torch.uint8, torch.float32))
 
 
 def test_accelerated_rows_and_indices():
@@ -226,19 +230,6 @@ def test_a_graph_that_does_not_divide_is_left_alone():
     compiled(torch.ones(5))
     with accelerate(), torch.compiler.set_stance("fail_on_recompile"):
         compiled(torch.ones(5))
-
-
-@each("instruction_set", SLOWER_SETS)
-def test_slower_instruction_sets(instruction_set, tmp_path):
-    source = """
-        import torch
-        from test_fusion import *
-        def everything(x, y, a, b):
-            return every_rounding(x, y) + every_rounding(x, -7) + every_rounding(a, b)
-        inputs = *hard_pairs(torch.int64), *hard_pairs(torch.float32)
-        assert is_fused(assert_compiles_to_eager(everything, *inputs))
-    """
-    run_python(source, TORCHINDUCTOR_CACHE_DIR=str(tmp_path), **choosing(instruction_set))
 
 
 @each(

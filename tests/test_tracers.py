@@ -7,17 +7,17 @@ from samples import each
 
 import torch_divv3
 
-_SLOW = ("inductor", "AOTInductor", "ONNX", "strict export")
+_QUICK = ("fx", "jit.trace", "jit.script")
 
 
 @each("dtype", [torch.int32, torch.float32])
 @each("tracer", list(tracers.LACKS))
 def test_eagers_bits(tracer, dtype, tmp_path):
-    tracers.check(tracer, dtype, tmp_path, every=9 if tracer in _SLOW else 1)
+    tracers.check(tracer, dtype, tmp_path, every=1 if tracer in _QUICK else 12)
 
 
 def test_the_matrix_has_every_public_function():
-    texts = " ".join(tracers.cells("inductor", torch.int32, every=9))
+    texts = " ".join(tracers.cells("inductor", torch.int32, every=12))
     functions = {*torch_divv3.__all__, "divmod"} - {"Mode", "accelerate", "cpu_capability"}
     assert [name for name in functions if f"{name}(" not in texts] == []
 

@@ -141,7 +141,7 @@ DIVV3_INLINE auto divide(Thread thread, const Left& left, const Right& right, in
     return result;
   } else if constexpr (std::is_integral_v<T>) {
     return divide_integer<T, arithmetic>(thread, static_cast<T>(left), static_cast<T>(right));
-  } else if constexpr (kOf<arithmetic>.is_true_division()) {
+  } else if constexpr (arithmetic == Arithmetic::Real) {
     return static_cast<T>(left) / static_cast<T>(right);
   } else {
     return T{

@@ -32,7 +32,7 @@ _NEVER_TRAP = (torch.uint8, torch.int8, torch.int16)
 
 ARITHMETICS = {
     "Real": Arithmetic(formulas.real, "real", _FLOATS, is_linear=True),
-    "RealOrZero": Arithmetic(formulas.real_or_zero, None, is_linear=True),
+    "RealOrZero": Arithmetic(formulas.real_or_zero, "real_or_zero", is_linear=True),
     "Trunc": Arithmetic(formulas.trunc, "trunc", (*_WIDE_FLOATS, *_NEVER_TRAP)),
     "Floor": Arithmetic(formulas.floor, "floor"),
     "PythonFloor": Arithmetic(

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from torch_divv3._formulas.complex import divide_complex
+from torch_divv3._torch_private import TRACING_TYPES
 
 _INT64_MIN, _INT64_MAX = -(2**63), 2**63 - 1
 
@@ -61,6 +62,9 @@ def ceil(x: Tensor, y: Tensor) -> list[Tensor]:
 
 
 def remainder(x: Tensor, y: Tensor) -> list[Tensor]:
+    if x.is_floating_point() and _is_exported(x):
+        rest, divisor = fmod(_widen(x), _widen(y))[0], _widen(y)
+        return [torch.where(_opposes(rest, divisor), rest + divisor, rest).to(x.dtype)]
     if x.is_floating_point():
         return [_reduced(_widen(x), _widen(y)).remainder(_widen(y)).to(x.dtype)]
     return divmod(x, y)[1:]
@@ -110,6 +114,8 @@ def _quotient(x: Tensor, y: Tensor, rounding: str) -> Tensor:
     if x.dtype == torch.uint64:
         return _divide_unsigned(_widen(x), _widen(y))
     x, y = _widen(x), _widen(y)
+    if x.is_floating_point() and rounding == "floor" and _is_exported(x):
+        return _floor_in_steps(x, y)
     if x.is_floating_point() or x.is_cuda:  # neither traps
         return x.div(y, rounding_mode=rounding)
     if x.dtype == torch.uint8:
@@ -118,6 +124,24 @@ def _quotient(x: Tensor, y: Tensor, rounding: str) -> Tensor:
     negates = y == -1
     harmless = torch.where(negates | (y == 0), 1, y)
     return torch.where(negates, -x, x.div(harmless, rounding_mode=rounding))
+
+
+def _is_exported(x: Tensor) -> bool:
+    """Those who take an exported graph, ONNX among them, make floor(x / y) of ATen's // and %."""
+    return isinstance(x, TRACING_TYPES) and x.is_cpu
+
+
+def _opposes(rest: Tensor, y: Tensor) -> Tensor:
+    return ((rest < 0) & (y > 0)) | ((rest > 0) & (y < 0))
+
+
+def _floor_in_steps(x: Tensor, y: Tensor) -> Tensor:
+    """The steps of Python's float floor division."""
+    quotient, rest = x / y, x.fmod(y)
+    whole = (x - rest) / y - _opposes(rest, y).to(x.dtype)
+    floored = torch.where(whole - whole.floor() > 0.5, whole.floor() + 1, whole.floor())
+    result = torch.where(whole.abs() > 0, floored, quotient * 0)
+    return torch.where((y == 0) | (quotient.isinf() & x.isfinite()), quotient, result)
 
 
 def _divide_unsigned(x: Tensor, y: Tensor) -> Tensor:

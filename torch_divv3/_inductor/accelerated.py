@@ -23,7 +23,7 @@ from torch_divv3._inductor.costs import has_tiny_rows
 from torch_divv3._torch_private import add_guard
 from torch_divv3._tracing.digest import build_digest
 
-_compile = compile_fx.compile_fx
+_compile: Any = compile_fx.compile_fx
 _is_inside = contextvars.ContextVar("is_inside", default=False)  # the entry point calls itself
 
 # Functions, methods and operators, with their reflected and in-place forms.

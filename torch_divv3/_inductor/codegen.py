@@ -47,7 +47,8 @@ def divide(arithmetic: str, dtype: torch.dtype, left: Any, right: Any) -> Any:
 def fitted(number: Any, dtype: torch.dtype) -> Any:
     """An int64 that is the same in all lanes, as `dtype`. The kernel raises unless it fits."""
     code = f"divv3::fused::fitted<{DTYPE_TO_CPP[dtype]}>(divv3_thread, {{}})"
-    return getattr(ops, _OPERATION)(number, code=code, takes=torch.int64, gives=dtype)
+    result = getattr(ops, _OPERATION)(number, code=code, takes=torch.int64, gives=dtype)
+    return ops.to_dtype(result, dtype)  # for the pass that takes a dtype from the operands
 
 
 def _literal(number: float, kind: str) -> str:
@@ -110,7 +111,7 @@ def _select_our_tiling(selector: Any, functions: Any, sizes: Any) -> Any:
         factors = [4 * factors[0]]
     # A row that is one vector of int64, as the coordinates of a pixel are, would be a tail.
     elif length == factors[0] // 2 and _works_only_on((torch.int64,), nodes, *_CHOICES):
-        factors = [length]
+        factors = [factors[0] // 2]
     return factors, dimensions, *rest
 
 

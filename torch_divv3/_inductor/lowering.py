@@ -63,6 +63,11 @@ def _real(x: Any, y: Any, dtype: torch.dtype, on_cpu: bool) -> Any:
     return ops.truediv(x, y) if on_cpu else ops.div_rn(x, y)
 
 
+def _real_or_zero(x: Any, y: Any, dtype: torch.dtype, on_cpu: bool) -> Any:
+    zero = ops.constant(0.0, dtype)
+    return ops.where(ops.eq(y, zero), zero, _real(x, y, dtype, on_cpu))
+
+
 def _floor(x: Any, y: Any, dtype: torch.dtype, on_cpu: bool) -> Any:
     quotient = _real(x, y, dtype, on_cpu)
     floor = ops.floor(quotient)
@@ -77,6 +82,7 @@ _REMAINDER = Output("Remainder", on_indices="remainder")
 # By the names in _dispatch/table.py.
 _LOWERINGS = {
     "real": [_REAL],
+    "real_or_zero": [Output("RealOrZero", _real_or_zero)],
     "trunc": [Output("Trunc", lambda *call: ops.trunc(_real(*call)))],
     "floor": [Output("Floor", _floor, "floordiv")],
     "python_floor": [_PYTHON_FLOOR],
@@ -128,6 +134,9 @@ def _can_fuse(
             if operand.value.get_device() != result.device or not _is_kept_exactly(kind):
                 return False
             if operand.is_number and kind == torch.uint64:
+                return False
+            # ATen's vectors round an int64 twice on its way to a float.
+            if not operand.is_number and kind == torch.int64 and dtype.is_floating_point:
                 return False
         # Generated code would read a lazily negated tensor's memory without negating it.
         if not operand.is_number and operand.example.is_neg():
@@ -240,7 +249,7 @@ def _operand(value: Any, node: Any) -> Operand:
     source = node.all_input_nodes[0] if node.target is torch.ops.aten.clone.default else node
     example = source.meta["val"]
     if source.op == "placeholder" and isinstance(example, torch.Tensor) and example.is_neg():
-        return Operand(V.graph.graph_inputs[source.target], example)
+        return Operand(V.graph.graph_inputs[str(source.target)], example)
     return Operand(value, node.meta["val"])
 
 

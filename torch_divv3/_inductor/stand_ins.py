@@ -48,7 +48,7 @@ def _dtype_to_take(x: Any, y: Any) -> torch.dtype | None:
     if not tensors or not all(t.is_cpu and t.layout == torch.strided for t in tensors):
         return None
     try:
-        dtype = plan(_DIV, *(_of_same_kind(operand) for operand in (x, y)), _FLOOR)[0]
+        dtype = plan(_DIV, _of_same_kind(x), _of_same_kind(y), _FLOOR)[0]
     except RuntimeError:
         return None
     return dtype if dtype in _PYTORCHS_DTYPES else None

@@ -56,9 +56,8 @@ def _twin(function: Any, operator: Operator, mode: str, option: str, names: dict
             if "out" in rest:
                 lines += ["        if out is not None:", f"            return {call}, out=out)"]
             lines.append(f"        return {call})")
-    lines.append(
-        f'    raise TypeError("{operator.name}: in TorchScript, pass two tensors, or a tensor and a number")'
-    )
+    refusal = f"{operator.name}: in TorchScript, pass two tensors, or a tensor and a number"
+    lines.append(f"    raise TypeError({refusal!r})")
 
     file, source = f"<torch_divv3.{function.__name__} for TorchScript>", "\n".join(lines) + "\n"
     linecache.cache[file] = (len(source), None, source.splitlines(keepends=True), file)
