@@ -11,7 +11,7 @@ from torch_divv3._dispatch.operands import Number, is_integer, python_number
 from torch_divv3._dispatch.routing import by_pytorchs_rules, has_proxy, record, takes_our_operators
 from torch_divv3._dispatch.table import OPERATORS
 from torch_divv3._formulas import unravel
-from torch_divv3._torch_private import is_symbolic
+from torch_divv3._torch_private import is_jit_tracing, is_symbolic
 from torch_divv3._tracing import script
 
 _DIV = OPERATORS["torch_divv3::div"]
@@ -140,7 +140,7 @@ def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> t
         return unravel_dtensor(cast(Any, indices), sizes)
     if not takes_our_operators(indices):
         return tuple(unravel.checked_coordinates(indices, sizes, divmod))
-    if torch.jit.is_tracing():
+    if is_jit_tracing():
         return tuple(script.traced_unravel_index(indices, sizes))
     return tuple(torch.ops.torch_divv3.unravel_index.default(indices, sizes))
 
@@ -149,7 +149,7 @@ def _sizes(shape: Any) -> list[Any]:
     is_sequence = isinstance(shape, Sequence) or getattr(shape, "ndim", 0) == 1
     sizes = [python_number(size) for size in (shape if is_sequence else [shape])]
     for size in sizes:
-        is_traced_size = isinstance(size, Tensor) and torch.jit.is_tracing()
+        is_traced_size = isinstance(size, Tensor) and is_jit_tracing()
         if not (isinstance(size, (int, torch.SymInt)) or is_traced_size):
             raise TypeError(f"unravel_index: shape must hold integers, but is {shape!r}")
         if isinstance(size, int) and not is_symbolic(size) and not 0 <= size < 2**63:

@@ -12,6 +12,7 @@ from torch_divv3 import _C
 from torch_divv3._dispatch.operands import Number, exceeds_64_bits
 from torch_divv3._dispatch.routing import by_canns_rules, has_proxy
 from torch_divv3._dispatch.table import OPERATORS
+from torch_divv3._torch_private import is_jit_tracing
 from torch_divv3._tracing import script
 from torch_divv3._tracing.numbers import traceable
 
@@ -81,7 +82,7 @@ def greater(x: Tensor, y: Tensor | Number, *, out: Tensor | None = None) -> Tens
 @script.scripted_as(script.reshape)
 def reshape(x: Tensor, shape: Sequence[int | torch.SymInt]) -> Tensor:
     """A view of the contiguous `x` with another shape, never a copy. One size may be -1."""
-    if torch.jit.is_tracing():
+    if is_jit_tracing():
         return script.traced_reshape(x, shape)
     return torch.ops.cann.reshape.default(x, shape)
 

@@ -86,7 +86,9 @@ def is_symbolic(number: Any) -> bool:
         return isinstance(number, (torch.SymInt, torch.SymFloat, torch.SymBool))
     from torch.fx.experimental import symbolic_shapes
 
-    return not symbolic_shapes.has_static_value(number)
+    if hasattr(symbolic_shapes, "has_static_value"):
+        return not symbolic_shapes.has_static_value(number)
+    return isinstance(number, float)  # torch 2.7 cannot tell, and only a float goes stale
 
 
 def holds_now(condition: Any) -> bool:
@@ -95,13 +97,17 @@ def holds_now(condition: Any) -> bool:
 
     if hasattr(symbolic_shapes, "guard_or_false"):
         return symbolic_shapes.guard_or_false(condition)
-    return symbolic_shapes.statically_known_true(condition)  # torch 2.7
+    return bool(condition)  # torch 2.7
 
 
 def hint_of(size: Any) -> int:
     """A size in the call that was traced, with no guard. One that depends on data is large."""
     hint = getattr(size.node, "hint", None) if isinstance(size, torch.SymInt) else size
     return 2**20 if hint is None else int(hint)
+
+
+def is_jit_tracing() -> bool:
+    return torch.jit.is_tracing()  # type: ignore[attr-defined]
 
 
 def is_traced_size(value: object) -> bool:

@@ -37,6 +37,7 @@ def test_the_headers_of_an_installed_package(tmp_path):
         import torch, torch_divv3
         from compiling import assert_compiles_to_eager, is_fused
         assert torch_divv3.__file__.startswith({str(installed)!r})
-        assert is_fused(assert_compiles_to_eager(lambda x: torch_divv3.divmod(x, 7), torch.arange(99)))
+        calls = assert_compiles_to_eager(lambda x: torch_divv3.divmod(x, 7), torch.arange(99))
+        assert is_fused(calls)
     """
     run_python(program, cwd=installed)

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
 from torch_divv3._formulas.operands import constant
-from torch_divv3._torch_private import holds_now, is_symbolic, is_traced_size
+from torch_divv3._torch_private import holds_now, is_jit_tracing, is_symbolic, is_traced_size
 
 
 class Held:
@@ -23,15 +23,15 @@ class Held:
 def traceable(operand: Any) -> Any:
     """Holds a number whose value the tracer at work would fix. Anything else stays as it is."""
     if not is_dynamo_compiling():
-        return _for_jit_trace(operand) if torch.jit.is_tracing() else operand
+        return _for_jit_trace(operand) if is_jit_tracing() else operand
     # Dynamo presents a NumPy scalar as an array.
     if isinstance(operand, np.ndarray) and operand.ndim == 0:
         return Held(torch.as_tensor(operand, device="cpu"))
     if torch.compiler.is_exporting() or not isinstance(operand, (int, float)):
         return operand
-    if not is_symbolic(operand):
-        return operand
     if isinstance(operand, float):
+        if not is_symbolic(operand):
+            return operand
         # A product is among the few uses of a float that Dynamo turns into a tensor's. After any
         # other it compiles for one value, and its disk cache may serve that graph for the next.
         return Held(torch.ones((), dtype=torch.float64, device="cpu") * operand)
