@@ -37,7 +37,8 @@ def _divides(module: torch.nn.Module) -> bool:
 
 
 def _is_division(node: torch.fx.Node) -> bool:
-    if not node.op.startswith("call") or getattr(node.target, "namespace", "aten") != "aten":
+    is_call = node.op in ("call_function", "call_method")
+    if not is_call or getattr(node.target, "namespace", "aten") != "aten":
         return False
     result = _example(node)
     if isinstance(result, torch.SymInt):
