@@ -72,7 +72,17 @@ def test_every_form_keeps_pytorchs_bits(form, dtype):
 def test_promotion_and_refusals_stay_pytorchs(form):
     values = torch.tensor([100.3, 7.7, 1.0, 55.1])
     tensors = [values.to(dtype) for dtype in (torch.bool, *samples.DTYPES)]
-    singles = [*(t[1] for t in tensors), *(t[1:2] for t in tensors), 3, 300, -1, 0, 0.1, True]
+    singles = [
+        *(t[1] for t in tensors),
+        *(t[1:2] for t in tensors),
+        3,
+        300,
+        2**63,
+        -1,
+        0,
+        0.1,
+        True,
+    ]
     others = [*tensors, *singles, torch.ones(2, 4), torch.ones(3), torch.tensor([1, 0, 1, 1])]
     pairs = itertools.product([*tensors, *(t[:1] for t in tensors)], others)
     assert sum(assert_unchanged(form, x, y) for x, y in pairs) > 100
@@ -191,6 +201,8 @@ def test_no_use_of_a_handle_corrupts_the_count(duplicate):
         twin.remove()
         assert is_on()
     with handle:
+        with handle:
+            pass
         assert is_on()
     assert not is_on()
 
@@ -211,6 +223,20 @@ def test_as_a_decorator(decorator):
     assert (plain(), plain(), list(generate()), asyncio.run(wait())) == (True, True, [True], True)
     with pytest.raises(KeyError):
         fail()
+
+    async def stream():
+        yield (yield is_on())
+
+    async def drain():
+        values = decorator(stream)()
+        return await anext(values), await values.asend("sent"), [value async for value in values]
+
+    class Holder:
+        static = decorator(staticmethod(is_on))
+        bound = decorator(classmethod(lambda cls: is_on()))
+
+    assert asyncio.run(drain()) == (True, "sent", [])
+    assert Holder().static() and Holder.bound()
     assert (is_on(), plain.__name__) == (False, "is_on")
 
 

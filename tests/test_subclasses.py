@@ -81,6 +81,15 @@ def test_a_wrapper_gets_the_right_values_where_pytorchs_are_wrong(dtype):
     for ours, right in functions.items():
         assert_same(ours(TwoTensor(x, x), TwoTensor(y, y)).a, right(x, y))
         assert_same(ours(TwoTensor(x, x), 7).b, right(x, 7))
+        assert_same(ours(7, TwoTensor(y, y)).b, right(torch.tensor(7, dtype=dtype), y))
+
+
+@each("kind", ["masked", "jagged", "nested", "sparse"])
+def test_a_function_that_pytorch_lacks_is_refused_clearly(kind):
+    x = KINDS[kind][0](torch.tensor([7.0, 0, 2]))
+    for call in (torch_divv3.div_no_nan, partial(div, rounding_mode="ceil")):
+        with pytest.raises(NotImplementedError, match="no sparse, nested or masked tensor"):
+            call(x, 2)
 
 
 def test_a_wrapper_has_the_same_refusals():

@@ -1,5 +1,6 @@
 """Runs PyTorch's own division and remainder on our CPU kernels."""
 
+import contextlib
 import functools
 import inspect
 import os
@@ -50,6 +51,7 @@ class Acceleration:
     def __init__(self) -> None:
         _leave_the_graph()
         self._period = _Period()
+        self._open_blocks = 0
 
     @property
     def calls(self) -> int:
@@ -65,10 +67,13 @@ class Acceleration:
         _leave_the_graph()
         if self._period not in _holders:
             self._period = _Period(self.calls)
+        self._open_blocks += 1
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.remove()
+        self._open_blocks = max(self._open_blocks - 1, 0)
+        if self._open_blocks == 0:
+            self.remove()
 
     def __call__(self, function: Function) -> Function:
         """Ends this handle, and accelerates each run of `function` instead."""
@@ -77,6 +82,8 @@ class Acceleration:
 
 
 def _accelerated(function: Any) -> Any:
+    if isinstance(function, (staticmethod, classmethod)):
+        return type(function)(_accelerated(function.__func__))
     if not callable(function) or inspect.isclass(function):
         raise TypeError(
             f"accelerate takes no argument but a function to decorate, not {function!r}"
@@ -94,6 +101,15 @@ def _accelerated(function: Any) -> Any:
         with Acceleration():
             return await function(*args, **kwargs)
 
+    async def stream(*args: Any, **kwargs: Any) -> Any:
+        with Acceleration(), contextlib.suppress(StopAsyncIteration):
+            async with contextlib.aclosing(function(*args, **kwargs)) as values:
+                sent = None
+                while True:
+                    sent = yield await values.asend(sent)
+
+    if inspect.isasyncgenfunction(function):
+        return functools.wraps(function)(stream)
     if inspect.isgeneratorfunction(function):
         return functools.wraps(function)(generate)
     return functools.wraps(function)(wait if inspect.iscoroutinefunction(function) else run)

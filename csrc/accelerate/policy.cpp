@@ -20,6 +20,8 @@ bool is_single(const Operand& operand) {
 }
 
 bool has_pytorchs_arithmetic(const Invocation& given) {
+  // PyTorch promotes a Python integer of 2^63 or more as a uint64, and mostly refuses that.
+  if (given.self.dtype() == at::kUInt64 || given.other.dtype() == at::kUInt64) return false;
   const Traits& traits = traits_of(given.arithmetic());
   const at::ScalarType dtype = promoted_dtype(given.arithmetic(), given.self, given.other);
   if (c10::isReducedFloatingType(dtype)) {

@@ -84,7 +84,23 @@ void compute_into(const Call& call, const at::Tensor& out) {
   }
 }
 
-constexpr Backend kNpu{compute, compute_into};
+// torch_npu's copy_ may saturate an integer.
+void store_wrapped(const Call& call, const at::Tensor& result, const at::Tensor& out) {
+  if (!call.divides_integers() || !c10::isIntegralType(out.scalar_type(), false) ||
+      has_no_elements(call))
+    return store_result(call, result, out);
+  const c10::DeviceGuard on_device(call.device);
+  const at::AutoDispatchBelowADInplaceOrView below_autograd;
+  const at::Tensor wide = evaluate(result, at::kLong, [&](const at::Tensor& longs) {
+    aclnn::InplaceCopy(longs, result.itemsize() == 8 ? as_signed(result) : result);
+  });
+  const at::Tensor wrapped = evaluate(result, out.scalar_type(),
+                                      [&](const at::Tensor& narrow) { narrow_into(narrow, wide); });
+  resize_to_result(call, out);
+  store(out, wrapped);
+}
+
+constexpr Backend kNpu{compute, compute_into, store_wrapped};
 const Layer npu_layer({c10::DispatchKey::PrivateUse1}, serve_with<kNpu>);
 
 // A format names the dimensions of one rank, so CANN's Reshape drops it when the rank changes.

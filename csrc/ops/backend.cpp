@@ -31,7 +31,7 @@ Results serve(const Backend& backend, const Invocation& invocation) {
   if (writes_directly) {
     backend.compute_into(call, *destination);
   } else {
-    store_result(call, backend.compute(call)[0], *destination);
+    backend.store(call, backend.compute(call)[0], *destination);
   }
   return {};
 }

@@ -14,6 +14,8 @@ struct Backend {
   // `out` has the result's dtype, and may be an input. This calls resize_to_result(), and leaves
   // `out` untouched when it refuses.
   void (*compute_into)(const Call&, const at::Tensor& out);
+  // Copies a new result into an `out` of any dtype and shape. Integers must wrap.
+  void (*store)(const Call&, const at::Tensor& result, const at::Tensor& out) = store_result;
 };
 
 C10_EXPORT Results serve(const Backend& backend, const Invocation& invocation);

@@ -29,7 +29,7 @@ inline c10::SymDimVector result_strides(const Call& call) {
 
 // Gives `out` the result's shape, if it has another. Call it when nothing can be refused any more.
 C10_EXPORT void resize_to_result(const Call& call, const at::Tensor& out);
-void store_result(const Call& call, const at::Tensor& result, const at::Tensor& out);
+C10_EXPORT void store_result(const Call& call, const at::Tensor& result, const at::Tensor& out);
 
 // Refuses a zero in a number or a 0-dim CPU divisor, which costs no device a wait.
 void check_host_divisor(const Call& call);

@@ -102,6 +102,13 @@ def test_remainders_promote_and_write_into_slices():
     whole = torch.full((4,), 99, dtype=torch.int32).npu()
     remainder(x.npu(), y.npu(), out=whole[::2])
     assert whole.tolist() == [1, 99, 2, 99]
+    for dtype, wrapped in (
+        (torch.uint8, [44, 254]),
+        (torch.int16, [300, -2]),
+        (torch.int32, [300, -2]),
+    ):
+        out = torch.empty(2, dtype=dtype).npu()
+        assert floor_divide(torch.tensor([2**33 + 600, -4]).npu(), 2, out=out).tolist() == wrapped
 
 
 def test_float_remainders_are_torch_npus():

@@ -23,9 +23,15 @@ def serve(
     dtype = plan(operator, x, y, mode)[0]
     # Some subclasses refuse rounding_mode=None.
     keywords = {name: value for name, value in keywords.items() if value is not None}
-    if pytorchs is not None and (
-        dtype in operator.modes[mode].right_in_pytorch or any(map(_has_few_operators, (x, y)))
-    ):
+    if any(map(_has_few_operators, (x, y))):
+        if pytorchs is None:
+            raise NotImplementedError(
+                f"{operator.name}: PyTorch has no function for this, so it takes no sparse, nested "
+                "or masked tensor; pass a plain one"
+            )
+        return pytorchs(x, y, **keywords)
+    # Not all of PyTorch's functions take a number on the left.
+    if pytorchs and isinstance(x, Tensor) and dtype in operator.modes[mode].right_in_pytorch:
         return pytorchs(x, y, **keywords)
     try:
         results = evaluate(operator, x, y, mode)
