@@ -119,7 +119,7 @@ def mismatched_shards_are_redistributed(mesh):
 @check
 def a_partial_dividend_stays_partial_in_real_division(mesh):
     x, y = values(5, 4), torch.tensor([0.5, 2.0, -4.0, 8.0])
-    for reduction in ("sum", "avg"):
+    for reduction in ("sum",) if torch.__version__ < "2.8" else ("sum", "avg"):  # gloo lacked it
         for operator in (torch_divv3.div_v3, torch_divv3.real_div):
             for divisor, whole in ((spread(y, mesh, Replicate()), y), (4, 4)):
                 result = without_communication(operator, partial(x, mesh, reduction), divisor)
@@ -143,7 +143,7 @@ def in_place_and_out_keep_their_placement(mesh):
         target = spread(x, mesh, Shard(1))
         assert without_communication(torch.ops.cann.div_v3_, target, divisor, 2) is target
         assert_holds(target, torch_divv3.div_v3(x, whole, 2), Shard(1))
-        for operator in OPERATORS:
+        for operator in OPERATORS if torch.__version__ >= "2.10" else ():  # which lacked out=
             expected = operator(x, whole)
             for dividend_place in (Shard(0), Shard(1)):
                 out = spread(torch.zeros_like(expected), mesh, Shard(0))

@@ -85,7 +85,7 @@ def test_pytorchs_own_samples(info, dtype, device):
     for sample in info.reference_inputs(device, dtype):
         x, (y,) = sample.input, sample.args
         rounding = "floor" if info.name == "floor_divide" else sample.kwargs.get("rounding_mode")
-        if rounding == "trunc" and dtype in samples.SIGNED and is_tensor(x):
+        if rounding and dtype in samples.SIGNED and is_tensor(x):
             x = x.clamp(min=torch.iinfo(x.dtype).min + 1)  # PyTorch would die
         assert_as_pytorch(x, y, rounding)
         count += 1
@@ -133,7 +133,7 @@ def test_random_bits_and_large_quotients(dtype, rounding, device):
     if dtype.is_floating_point:
         pairs.append(samples.large_quotients(dtype))
     for x, y in pairs:
-        if rounding == "trunc" and dtype in samples.SIGNED:
+        if rounding and dtype in samples.SIGNED:
             x = x.clamp(min=torch.iinfo(dtype).min + 1)
         x, y = x.to(device), y.to(device)
         for operands in ((x, y), (x, 7), (x, 0.1), (x, y[5]), (100, y), (0.3, y)):

@@ -80,6 +80,10 @@ def by_pytorchs_rules(
         if torch.compiler.is_compiling():
             return _call_with_numbers(operator, x, y, mode, out)
         x = constant(x, plan(operator, x, y, mode)[0], torch.device("cpu"))
+    elif is_number(x) and _is_dtensor(
+        type(y)
+    ):  # older releases find the mesh in the first argument
+        x = constant(x, plan(operator, x, y, mode)[0], torch.device("cpu"))
     return call(operator, x, y, mode, out)
 
 
