@@ -1,16 +1,12 @@
 """Loads the Ascend library as soon as torch_npu is there, whichever was imported first."""
 
-import sys
-from collections.abc import Sequence
-from importlib.abc import MetaPathFinder
-from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
-from types import ModuleType
 from typing import Any, NoReturn
 
 import torch
 
 from torch_divv3._dispatch.table import OPERATORS
+from torch_divv3._loading.after_import import after_import
 from torch_divv3._loading.library import REBUILD
 
 # Why NPU tensors are refused, if they are.
@@ -46,11 +42,11 @@ def _load_library() -> None:
 def _attach() -> None:
     global refusal
     elementwise = [overload for operator in OPERATORS.values() for overload in operator.overloads()]
-    for overload in (
-        *elementwise,
+    others: list[Any] = [
         torch.ops.cann.reshape.default,
         torch.ops.torch_divv3.unravel_index.default,
-    ):
+    ]
+    for overload in elementwise + others:
         overload._ge_converter = _RefusingConverter(overload.name())
     try:
         _load_library()
@@ -64,24 +60,4 @@ def _attach() -> None:
             torch.library.impl(overload.name(), "PrivateUse1", _refuse)
 
 
-class _AttachAfterImport(MetaPathFinder):
-    def find_spec(
-        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if name != "torch_npu" or not (spec := PathFinder.find_spec(name, path, target)):
-            return None
-        loader: Any = spec.loader
-        execute = loader.exec_module
-
-        def execute_and_attach(module: ModuleType) -> None:
-            execute(module)
-            _attach()
-
-        loader.exec_module = execute_and_attach
-        return spec
-
-
-if "torch_npu" in sys.modules:
-    _attach()
-elif find_spec("torch_npu"):
-    sys.meta_path.insert(0, _AttachAfterImport())
+after_import("torch_npu", _attach)

@@ -11,8 +11,8 @@ from typing import Any
 import torch
 
 from torch_divv3._dispatch.table import OPERATORS, WITH_NUMBERS
+from torch_divv3._loading.after_import import after_import
 from torch_divv3._torch_private import INDUCTOR, FakeTensorMode, add_to_cache_keys, load
-from torch_divv3._tracing.after_import import after_import
 from torch_divv3._tracing.digest import build_digest
 
 

@@ -15,19 +15,26 @@ namespace {
 // 3. Where x / y is huge and may overflow, y times a power of two takes its place, which keeps
 // step 2.
 template <class V>
-__attribute__((noinline, const)) V exact_fmod(V dividend, V divisor) {
+DIVV3_INLINE V fmod_by_steps(V dividend, V divisor) {
   const V infinity = splat<V>(__builtin_inf()), size = abs(divisor);
   const V scale = splat<V>(sizeof(LaneOf<V>) == 4 ? 0x1p100 : 0x1p1000);
   const auto defined = (abs(dividend) < infinity) & (size > 0);
-  V rest = abs(dividend), step = size;
+  V rest = abs(dividend);
   for (BitsOf<V> large; any(large = defined & (abs(rest) >= size));) {
-    const V quotient = rest / step;
-    const auto overflows = large & (abs(quotient) > scale);
-    rest = large & ~overflows ? fma(-trunc(quotient), step, rest) : rest;
-    step = overflows ? step * scale : size;
+    V step = size, quotient = rest / step;
+    for (BitsOf<V> huge; __builtin_expect(any(huge = large & (abs(quotient) > scale)), 0);) {
+      step = huge ? step * scale : step;
+      quotient = rest / step;
+    }
+    rest = large ? fma(-trunc(quotient), step, rest) : rest;
   }
   rest = rest < 0 ? rest + size : rest;  // after a quotient that was rounded up
   return defined ? with_sign(abs(rest), dividend) : splat<V>(__builtin_nan(""));
+}
+
+template <class V>
+__attribute__((noinline, const)) V exact_fmod(V dividend, V divisor) {
+  return fmod_by_steps(dividend, divisor);
 }
 
 template <class V>
@@ -40,7 +47,7 @@ template <class V>
 __attribute__((noinline, const)) V python_floor_by_fmod(V dividend, V divisor) {
   const V infinity = splat<V>(__builtin_inf());
   const V quotient = dividend / divisor;
-  const V rest = exact_fmod(dividend, divisor);
+  const V rest = fmod_by_steps(dividend, divisor);
   V whole = (dividend - rest) / divisor;
   whole = opposes(rest, divisor) ? whole - 1 : whole;
   V result = floor(whole);
@@ -71,7 +78,7 @@ DIVV3_INLINE V along(V value, V direction) {
 //    of the rounded quotient is right, or one too high.
 // 2. It is too high exactly if floor * y - x has y's sign, and fma gets that sign right.
 // 3. Python's % is x - floor * y, rounded once. fma gives that if the floor is right. If it is too
-//    high, fma is exact by step 1 of exact_fmod, and adding y is the one rounding.
+//    high, fma is exact by step 1 of fmod_by_steps, and adding y is the one rounding.
 // 4. An excess of zero is +0, so subtracting it from a zero with x's sign keeps that sign.
 template <class V>
 DIVV3_INLINE Division<V> python_divmod(V dividend, V divisor, V quotient) {
@@ -94,7 +101,7 @@ DIVV3_INLINE V python_ceil(V dividend, V divisor, V quotient) {
   return guess - masked(splat<V>(-1), along(fma(guess, divisor, -dividend), divisor) < 0);
 }
 
-// Step 1 of exact_fmod is all that an ordinary quotient needs.
+// Step 1 of fmod_by_steps is all that an ordinary quotient needs.
 template <class V>
 DIVV3_INLINE V fmod(V dividend, V divisor, V quotient) {
   if (!is_ordinary(divisor, quotient)) return exact_fmod(dividend, divisor);

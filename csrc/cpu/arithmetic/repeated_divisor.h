@@ -125,7 +125,8 @@ class RepeatedDivider {
   }
 
   DIVV3_INLINE U divide_size(U size) {
-    if constexpr (sizeof(T) == 8) {
+    // Small 64-bit values are mostly indices, which are signed.
+    if constexpr (sizeof(T) == 8 && std::is_signed_v<T>) {
       const auto is_small = [&]() DIVV3_INLINE_LAMBDA {
         return fits_32_bits() && !any((I64)(size >> 32) > 0);
       };
