@@ -28,18 +28,14 @@ class Arithmetic:
 
 _WIDE_FLOATS = (torch.float32, torch.float64)
 _FLOATS = (torch.float16, torch.bfloat16, *_WIDE_FLOATS)
-_NEVER_TRAP = (torch.uint8, torch.int8, torch.int16)
+_NEVER_TRAP = (torch.uint8, torch.int8, torch.int16)  # on MIN / -1, in any release
 
 ARITHMETICS = {
     "Real": Arithmetic(formulas.real, "real", _FLOATS, is_linear=True),
     "RealOrZero": Arithmetic(formulas.real_or_zero, "real_or_zero", is_linear=True),
     "Trunc": Arithmetic(formulas.trunc, "trunc", (*_WIDE_FLOATS, *_NEVER_TRAP)),
     "Floor": Arithmetic(formulas.floor, "floor"),
-    "PythonFloor": Arithmetic(
-        formulas.python_floor,
-        "python_floor",
-        (*_WIDE_FLOATS, *_NEVER_TRAP, torch.int32, torch.int64),
-    ),
+    "PythonFloor": Arithmetic(formulas.python_floor, "python_floor", (*_WIDE_FLOATS, *_NEVER_TRAP)),
     "Ceil": Arithmetic(formulas.ceil, "ceil"),
     "Remainder": Arithmetic(formulas.remainder, "remainder", _NEVER_TRAP),
     "Fmod": Arithmetic(formulas.fmod, "fmod", _NEVER_TRAP),
