@@ -6,14 +6,13 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from benchmarks.timing import Result
+from benchmarks.workloads import PROGRAMS
 
 HEADLINES = [
-    *(f"{dtype} floor" for dtype in ("int8", "int16", "int32", "int64")),
-    *(f"{dtype} floor, all positive" for dtype in ("int32", "int64")),
-    *(f"{dtype} floor" for dtype in ("bfloat16", "float32")),
-    *("float32 real", "complex64 real", "float32 greater"),
-    *("(65536, 3) / (3)", "1024², divisor transposed", "fresh 64 MiB result"),
-    *("backward at 512², divisor full", "8 int64 by 7"),
+    *PROGRAMS,
+    *(f"{dtype} floor" for dtype in ("int8", "int32", "int64", "bfloat16", "float32")),
+    *(f"{dtype} remainder" for dtype in ("int32", "int64", "float32")),
+    *("float32 real", "uint8 / 255", "(65536, 3) / (3)", "1024², divisor transposed"),
 ]
 
 

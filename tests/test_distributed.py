@@ -178,10 +178,13 @@ def gradients_match_one_process(mesh):
 def the_drop_in_takes_any_placement(mesh):
     x = values(6, 4, dtype=torch.int64)
     operands = [spread(x, mesh, place) for place in (Shard(0), Shard(1), Replicate())]
-    operands += [partial(x, mesh), DTensor.from_local(x, mesh, [Partial("max")])]
+    operands.append(partial(x, mesh))
+    if torch.__version__ >= "2.8":  # before that, gloo's reduce_scatter always sums
+        operands.append(DTensor.from_local(x, mesh, [Partial("max")]))
     for operand in operands:
         for left, right in (
             (operand, 7),
+            (operand, 5),  # a cached strategy must not bring its own number along
             (100, operand),
             (operand, torch.tensor(7)),
             (operand, operands[0]),

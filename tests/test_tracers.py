@@ -50,3 +50,11 @@ def test_a_script_refuses_bad_arguments():
         div(torch.ones(2), 2, "round")
     with pytest.raises(torch.jit.Error, match="a tensor and a number"):
         div(1, 2)
+
+
+def test_a_script_takes_a_bool():
+    def by_bools(x):
+        return torch_divv3.div(x, True), torch_divv3.greater(x, False)
+
+    results = torch.jit.script(by_bools)(torch.tensor([-2.0, 3.0]))
+    assert [result.tolist() for result in results] == [[-2, 3], [False, True]]

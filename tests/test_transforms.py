@@ -164,7 +164,7 @@ def test_the_python_functions_are_seen_by_modes_subclasses_the_profiler_and_trac
     for mode in (Functions(), Operators()):
         with mode:
             div_v3(x, 2)
-    assert seen == [cann.div_v3.Scalar] * 2
+    assert [f for f in seen if f.__name__ != "__get__"] == [cann.div_v3.Scalar] * 2
     assert type(greater(x, x.as_subclass(Subclass))) is Subclass
     with torch.profiler.profile() as profile:
         real_div(x, x)

@@ -1,4 +1,9 @@
-"""Fast and exact division for PyTorch. Importing it registers ``torch.ops.cann.*``."""
+"""Fast and exact division for PyTorch.
+
+`accelerate` speeds up the ``//``, ``%`` and ``/`` that you already have. `div`, `floor_divide`,
+`remainder`, `fmod`, `divmod`, `div_no_nan` and `unravel_index` follow PyTorch's rules. `div_v3`,
+`real_div`, `greater` and `reshape` follow CANN's, and are also ``torch.ops.cann.*``.
+"""
 
 from torch_divv3._loading import library as _library  # noqa: F401  (checks before the library loads)
 

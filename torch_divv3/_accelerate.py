@@ -122,7 +122,8 @@ def accelerate(function: Function, /) -> Function: ...
 def accelerate(function: Any = None, /) -> Any:
     """Speeds up PyTorch's ``//``, ``%`` and ``/`` and their functions on the CPU, in all threads.
 
-    Only calls whose result is PyTorch's bit for bit are taken. There are three ways to use it::
+    Results keep PyTorch's bits, except where PyTorch would crash, or give NaN for a remainder
+    that exists. There are three ways to use it::
 
         with accelerate() as handle:  # on within the block
             ...

@@ -43,7 +43,7 @@ def div(
     rounding_mode: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """`torch.div`, faster, and with the same bits except where PyTorch's are wrong.
+    """`torch.div` on our kernels, with the same bits except where PyTorch's are wrong.
 
     `rounding_mode` is None, "trunc", "floor" or "ceil". Without one, integers give floats.
     """

@@ -36,6 +36,9 @@ def load(module: str, loss: str) -> Any:
         return None
 
 
+# torch 2.7 gives a custom operator no Python integer beyond int64.
+LARGEST_SCALAR = 2**64 - 1 if torch.__version__ >= "2.8" else 2**63 - 1
+
 INDUCTOR = "torch._inductor.compile_fx"
 
 FakeTensorMode = find("torch._subclasses.fake_tensor:FakeTensorMode", "cannot fuse its operators")
@@ -127,3 +130,13 @@ def _origins(node: Any) -> set[str]:
     if node.kind().removeprefix("aten::").rstrip("_") not in arithmetic:
         return {"tensor"}
     return set().union(*(_origins(operand.node()) for operand in node.inputs()))
+
+
+def key_shardings_by_numbers(overloads: list[Any]) -> None:
+    """Before torch 2.9, a cached redistribution reuses the number of the call that made it."""
+    if torch.__version__ < "2.9":
+        dispatcher = find(
+            "torch.distributed.tensor:DTensor._op_dispatcher", "may reuse a DTensor's divisor"
+        )
+        for overload in overloads if dispatcher else ():
+            dispatcher.sharding_propagator.op_to_schema_info[overload].static_argnum = 0

@@ -8,6 +8,7 @@ from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Sha
 from torch.distributed.tensor.experimental import register_sharding
 
 from torch_divv3._dispatch.table import OPERATORS, Operator
+from torch_divv3._torch_private import key_shardings_by_numbers
 
 __all__: list[str] = []
 
@@ -72,3 +73,4 @@ def _unravel_index(indices: DTensor, shape: Sequence[int]) -> tuple[DTensor, ...
 
 for _operator in OPERATORS.values():
     register_sharding(_operator.overloads())(_strategies_of(_operator))
+    key_shardings_by_numbers(_operator.overloads())

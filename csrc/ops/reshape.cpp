@@ -59,8 +59,6 @@ TORCH_LIBRARY_FRAGMENT(cann, library) {
 TORCH_LIBRARY_IMPL(cann, CompositeImplicitAutograd, library) { library.impl("reshape", reshape); }
 TORCH_LIBRARY_IMPL(cann, Functionalize, library) { library.impl("reshape", reshape); }
 // On a batched tensor the checks see one sample, and `view` has a batching rule.
-TORCH_LIBRARY_IMPL(cann, FuncTorchBatchedDecomposition, library) {
-  library.impl("reshape", reshape);
-}
+TORCH_LIBRARY_IMPL(cann, FuncTorchBatched, library) { library.impl("reshape", reshape); }
 
 }  // namespace divv3

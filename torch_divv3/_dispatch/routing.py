@@ -21,7 +21,7 @@ from torch_divv3._dispatch.operands import (
 from torch_divv3._dispatch.rules import plan
 from torch_divv3._dispatch.table import WITH_NUMBERS, Operator
 from torch_divv3._formulas.operands import constant
-from torch_divv3._torch_private import TRACING_TYPES
+from torch_divv3._torch_private import LARGEST_SCALAR, TRACING_TYPES
 from torch_divv3._tracing.numbers import Held, as_tensor, traceable
 
 
@@ -116,6 +116,8 @@ def takes_our_operators(tensor: Tensor) -> bool:
 
 def call(operator: Operator, x: Any, y: Any, mode: int, out: Tensor | None) -> Any:
     """Names the overload, which torch.ops is slow to find."""
+    if LARGEST_SCALAR < 2**63 and any(type(n) is int and n > LARGEST_SCALAR for n in (x, y)):
+        return _call_with_numbers(operator, x, y, mode, out)
     options = (mode,) if operator.takes_mode else ()
     if operator.follows_pytorch and is_number(x):
         functional, writing = "Scalar_Tensor", "Scalar_Tensor_out"

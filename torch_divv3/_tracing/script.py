@@ -18,7 +18,7 @@ from torch_divv3._dispatch.table import Operator
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_KINDS = ("Tensor", "int", "float", "complex")
+_KINDS = ("Tensor", "bool", "int", "float", "complex")
 
 
 def scripted_as(twin: Callable[..., Any]) -> Callable[[Function], Function]:
@@ -49,9 +49,14 @@ def _twin(function: Any, operator: Operator, mode: str, option: str, names: dict
     parameters = [f"{x}: {'Any' if operator.follows_pytorch else 'Tensor'}", f"{y}: Any"]
     parameters += filter(None, [option, "out: Optional[Tensor] = None" * ("out" in rest)])
     lines = [f"def {function.__name__}({', '.join(parameters)}):"]
-    call = f"torch.ops.{operator.name.replace('::', '.')}({', '.join(filter(None, [x, y, mode]))}"
     for left, right in itertools.product(left_kinds, _KINDS):
         if "Tensor" in (left, right):
+            # TorchScript takes no bool for a Scalar.
+            operands = [
+                f"int({name})" if kind == "bool" else name for name, kind in ((x, left), (y, right))
+            ]
+            arguments = ", ".join(filter(None, [*operands, mode]))
+            call = f"torch.ops.{operator.name.replace('::', '.')}({arguments}"
             lines.append(f"    if isinstance({x}, {left}) and isinstance({y}, {right}):")
             if "out" in rest:
                 lines += ["        if out is not None:", f"            return {call}, out=out)"]
