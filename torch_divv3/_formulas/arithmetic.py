@@ -105,7 +105,7 @@ def _float_remainder(x: Tensor, y: Tensor, method: str) -> Tensor:
         step = 2.0 ** (100 if rest.dtype == torch.float32 else 900)
         rest = rest.fmod(divisor * step * step).fmod(divisor * step)
     elif y.is_cpu:  # which torch_npu's fmod refuses
-        divisor = rest.new_empty(()).fill_(divisor)
+        divisor = rest.new_ones(()) * divisor
     return getattr(rest, method)(divisor).to(x.dtype)
 
 

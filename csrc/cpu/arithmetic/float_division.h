@@ -55,7 +55,7 @@ __attribute__((noinline, const)) V python_floor_by_fmod(V dividend, V divisor) {
   result = whole == 0 ? (V)sign_bits(quotient) : result;
   // An infinite dividend has no remainder, unless the divisor is zero.
   const V special =
-      (abs(dividend) == infinity) & (divisor != 0) ? splat<V>(__builtin_nan("")) : quotient;
+      ((abs(dividend) == infinity) & (divisor != 0)) ? splat<V>(__builtin_nan("")) : quotient;
   return abs(quotient) < infinity ? result : special;
 }
 
