@@ -78,11 +78,12 @@ def test_a_result_does_not_depend_on_length_or_position(ours, dtype, mode):
 
 @each("dtype, mode", [pair for pair in DTYPES_AND_MODES if pair[0].itemsize >= 4])
 def test_wide_elements_with_gaps(ours, dtype, mode):
-    x, y = samples.random_pair(dtype, 3 * LENGTHS[-1])
+    x, y = samples.random_pair(dtype, 5 * LENGTHS[-1])
     for length in LENGTHS[::4]:
-        for left, right in itertools.product(
-            (x[::2][:length], x[:length], x[0]), (y[::2][:length], y[::3][:length])
-        ):
+        # Each ends with its storage, where AddressSanitizer sees a read that goes too far.
+        views = {step: np.s_[-1 - step * (length - 1) :: step] for step in range(1, 6)}
+        lefts, rights = (x[views[4]], x[views[1]], x[0]), (y[views[n]] for n in (2, 3, 5))
+        for left, right in itertools.product(lefts, rights):
             assert_quotient(ours.div_v3(left, right, mode), left, right, mode)
             if not dtype.is_complex:
                 assert_same(ours.greater(left, right), oracle.greater(left, right))
@@ -169,6 +170,17 @@ def test_remainders_and_the_ceiling_with_a_repeated_operand(ours, dtype):
     for dividend in values[::29]:
         assert_remainders_and_ceiling(ours, dividend, divisors)
     assert_remainders_and_ceiling(ours, values, 0.1 if dtype.is_floating_point else 7)
+
+
+@each("dtype", [torch.float32, torch.float64])
+def test_a_remainder_by_one_float_where_its_reciprocal_misleads(ours, dtype):
+    wholes = (2 ** torch.linspace(0, 54, 400, dtype=torch.float64)).floor() - 1
+    quotients = (wholes[:, None] + torch.tensor([0, 0.25, 0.5, 0.625, 0.75])).flatten()
+    divisors = [0.1, 3, 7, 49, -7, 1 + torch.finfo(dtype).eps, 2**-59.5, 2**59.5, 2**-61, 2**61]
+    for divisor in torch.tensor(divisors, dtype=dtype):
+        for centre in ((sign * quotients * divisor).to(dtype) for sign in (1, -1)):
+            for x in (centre, centre.nextafter(centre * 2), centre.nextafter(centre / 2)):
+                assert_same(ours.remainder(x, divisor), oracle.remainder(x, divisor))
 
 
 @each("dtype", [torch.int64, torch.uint64])

@@ -116,13 +116,17 @@ __attribute__((noinline)) V with_marked_redone(V quotient, V dividend, V divisor
 
 // In double the products of floats are exact and in range, and there are 29 bits to spare for a
 // reciprocal. Only zero, infinite and NaN operands need care, and they leave a part not finite.
+template <ZeroDivisor zero_divisor>
 DIVV3_INLINE F32 divide_complex(F32 dividend, F32 divisor) {
   const ComplexLanes y = ComplexLanes::of(divisor), x = ComplexLanes::of(dividend);
   const F64 reciprocal = 1 / y.norm();
   const ComplexLanes product{fma(x.real, y.real, x.imaginary * y.imaginary),
                              fma(-x.real, y.imaginary, x.imaginary * y.real)};
   const F32 parts = narrow(product.real * reciprocal, product.imaginary * reciprocal);
-  const F32 quotient = shuffle<ZipHalves>(parts, parts), infinity = splat<F32>(__builtin_inf());
+  F32 quotient = shuffle<ZipHalves>(parts, parts);
+  if constexpr (zero_divisor == ZeroDivisor::GivesZero)
+    quotient = (F32)masked((F64)quotient, (I64)((U64)abs(divisor) != 0));  // both parts at once
+  const F32 infinity = splat<F32>(__builtin_inf());
   if (__builtin_expect(all_less(abs(quotient), infinity), 1)) return quotient;
   return with_marked_redone(quotient, dividend, divisor, ~(abs(quotient) < infinity));
 }
@@ -130,12 +134,17 @@ DIVV3_INLINE F32 divide_complex(F32 dividend, F32 divisor) {
 // Within these bounds no product overflows, and what underflows is far below the error.
 DIVV3_INLINE BitsOf<F64> in_range(F64 size) { return (size > 0x1p-460) & (size < 0x1p460); }
 
+template <ZeroDivisor zero_divisor>
 DIVV3_INLINE F64 divide_complex(F64 dividend, F64 divisor) {
   const ComplexLanes x = ComplexLanes::of(dividend), y = ComplexLanes::of(divisor);
   const ComplexLanes product = x.times_conjugate(y);
-  const F64 quotient = shuffle<Blend>(product.real, product.imaginary) / y.norm();
+  F64 quotient = shuffle<Blend>(product.real, product.imaginary) / y.norm();
   const F64 x_size = abs(x.real) + abs(x.imaginary), y_size = abs(y.real) + abs(y.imaginary);
-  const auto special = ~((in_range(x_size) | (x_size == 0)) & in_range(y_size));
+  auto special = ~((in_range(x_size) | (x_size == 0)) & in_range(y_size));
+  if constexpr (zero_divisor == ZeroDivisor::GivesZero) {
+    quotient = masked(quotient, y_size != 0);
+    special &= y_size != 0;
+  }
   if (__builtin_expect(!any(special), 1)) return quotient;
   return with_marked_redone(quotient, dividend, divisor, special);
 }

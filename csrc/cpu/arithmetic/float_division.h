@@ -12,8 +12,7 @@ namespace {
 //    correctly rounded division (Boldo and Daumas, 2003), or a multiple of y's last place that is
 //    no larger than y. So fma, which rounds only its result, gives it exactly.
 // 2. It differs from x by a multiple of y, and is smaller than y, or than x by a float's precision.
-// 3. Where x / y is huge and may overflow, y times a power of two takes its place, which keeps
-// step 2.
+// 3. Where x / y is huge and may overflow, y times a power of two takes its place. Step 2 holds.
 template <class V>
 DIVV3_INLINE V fmod_by_steps(V dividend, V divisor) {
   const V infinity = splat<V>(__builtin_inf()), size = abs(divisor);
@@ -93,7 +92,37 @@ DIVV3_INLINE Division<V> python_divmod(V dividend, V divisor, V quotient) {
           (too_high ? divisor : (V)sign_bits(dividend)) - excess};
 }
 
-// The mirror image of steps 1 and 2 above.
+// Python's % by one positive y, without dividing.
+// 1. While |x / y| is below kLargestQuotient, x * (1 / y) + 1/4 is computed to within 1/8. So its
+//    floor is right, or it is one too high and x lies less than y / 2 below floor * y.
+// 2. In that case floor * y - x is a float: it is -x if the floor is 0. Otherwise |x| > y / 2, so
+//    it is a multiple of half y's last place that is smaller than y / 2.
+// 3. Steps 2 to 4 of python_divmod do the rest.
+template <class V>
+class RepeatedModulus {
+  static constexpr LaneOf<V> kLargestQuotient = sizeof(LaneOf<V>) == 4 ? 0x1p20 : 0x1p49;
+
+ public:
+  // Within these bounds the reciprocal and the limit are normal numbers.
+  DIVV3_INLINE explicit RepeatedModulus(LaneOf<V> divisor)
+      : divisor_(splat<V>(divisor)),
+        reciprocal_(splat<V>(1 / divisor)),
+        limit_(splat<V>(divisor > 0x1p-60f && divisor < 0x1p60f ? divisor * kLargestQuotient : 0)) {
+  }
+
+  DIVV3_INLINE V operator()(V dividend) const {
+    if (!all_less(abs(dividend), limit_))
+      return python_divmod(dividend, divisor_, dividend / divisor_).remainder;
+    const V guess = floor(fma(dividend, reciprocal_, splat<V>(0.25)));
+    const V excess = fma(guess, divisor_, -dividend);
+    return (excess > 0 ? divisor_ : (V)sign_bits(dividend)) - excess;
+  }
+
+ private:
+  V divisor_, reciprocal_, limit_;
+};
+
+// The mirror image of steps 1 and 2 of python_divmod.
 template <class V>
 DIVV3_INLINE V python_ceil(V dividend, V divisor, V quotient) {
   if (!is_ordinary(divisor, quotient)) return -python_floor_by_fmod(-dividend, divisor);
@@ -105,8 +134,8 @@ DIVV3_INLINE V python_ceil(V dividend, V divisor, V quotient) {
 template <class V>
 DIVV3_INLINE V fmod(V dividend, V divisor, V quotient) {
   if (!is_ordinary(divisor, quotient)) return exact_fmod(dividend, divisor);
-  const V size = along(fma(-trunc(quotient), divisor, dividend), dividend);
-  return with_sign(size + masked(abs(divisor), size < 0), dividend);
+  const V step = abs(divisor), size = fma(-trunc(abs(quotient)), step, abs(dividend));
+  return with_sign(size < 0 ? size + step : size, dividend);
 }
 
 // The remainder is only given for Trunc and PythonFloor.

@@ -3,6 +3,7 @@
 //   PerLane<T, arithmetic>{}(left, right)     a vector of each operand
 //   ByOneInteger<T, ...>(divisor)(left)       one divisor for every lane, set up in advance
 //   ByOneFloat<T, ...>{divisor}(left)         a float32 that divides 16-bit floats
+//   RemainderByOneFloat<T>(divisor)(left)     Python's % of float32 or float64
 //
 // Each gives Outputs. `PerLane::succeeded()` is false once it has met an integer zero divisor.
 #pragma once
@@ -105,15 +106,7 @@ struct DivideFloats : NeverFails {
       return divide_16_bit_floats<T, arithmetic>(left, T::widen(right));
     } else if constexpr (kIsComplex<T>) {
       static_assert(kOf<arithmetic>.is_true_division());
-      using V = Elements<T>;
-      if constexpr (kOf<arithmetic>.zero_divisor == ZeroDivisor::GivesZero) {
-        // 0 / 1 takes the place of x / 0, which also spares it the careful path.
-        const BitsOf<V> part = right == 0,
-                        is_zero = shuffle<Unpack<0>>(part, part) & shuffle<Unpack<1>>(part, part);
-        left = is_zero ? V{} : left;
-        right = is_zero ? alternate<V>(1, 0) : right;
-      }
-      return Outputs<V, 1>{{divide_complex(left, right)}};
+      return Outputs<Elements<T>, 1>{{divide_complex<kOf<arithmetic>.zero_divisor>(left, right)}};
     } else {
       return yielded<T, arithmetic>(divide_floats<arithmetic>(left, right, left / right));
     }
@@ -132,6 +125,16 @@ class ByOneFloat {
 
  private:
   F32 divisor_;
+};
+
+template <class T>
+class RemainderByOneFloat {
+ public:
+  DIVV3_INLINE explicit RemainderByOneFloat(T divisor) : modulus_(divisor) {}
+  DIVV3_INLINE Outputs<Vec<T>, 1> operator()(Vec<T> left) const { return {{modulus_(left)}}; }
+
+ private:
+  RepeatedModulus<Vec<T>> modulus_;
 };
 
 // Gives a bare mask, with lanes as wide as T.

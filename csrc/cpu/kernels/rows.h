@@ -96,7 +96,8 @@ __attribute__((noinline)) bool run_per_lane(const Rows& given) {
 }
 
 // Contiguous 64-bit integers, where they are divided in halves. The steps form a chain too long
-// for the processor to overlap vectors by itself, so each divisor's reciprocal starts a turn early.
+// for the processor to overlap vectors by itself, so each divisor's reciprocal starts a turn early,
+// and remainders follow in a pass of their own.
 // Small and large operands get a loop each, which keeps the constants of each in registers.
 template <class T, Arithmetic arithmetic>
 __attribute__((noinline)) bool run_pipelined(const Rows& given) {
@@ -120,14 +121,17 @@ __attribute__((noinline)) bool run_pipelined(const Rows& given) {
       for (; i < whole && fit_a_double<T>(left(i), right(i)); i += step)
         write(i, divide_in_double<rounding>(left(i), right(i)));
       if (i == whole) break;
+      const int64_t first = i, end = whole - i < kLargeStretch ? whole : i + kLargeStretch;
+      U64 quotients[kLargeStretch / step];
       WideDivisor next = wide_divisor<T>(right(i));
-      for (const int64_t end = whole - i < kLargeStretch ? whole : i + kLargeStretch; i < end;
-           i += step) {
+      for (U64* quotient = quotients; i < end; i += step) {
         const WideDivisor divisor = next;
         next = wide_divisor<T>(right(i + step < last ? i + step : last));
-        const U64 quotient = divide_by_estimate_in_halves<T, rounding>(left(i), divisor);
-        write(i, {quotient, left(i) - quotient * right(i)});
+        *quotient++ = divide_by_estimate_in_halves<T, rounding>(left(i), divisor);
       }
+      i = first;
+      for (const U64* quotient = quotients; i < end; i += step, ++quotient)
+        write(i, {*quotient, left(i) - *quotient * right(i)});
     }
     if (whole != rows.columns)
       store_outputs(rows, row, last * sizeof(T), yielded<T, arithmetic>(tail));
@@ -145,7 +149,8 @@ DIVV3_INLINE void fill_row_by(Functor functor, const Rows& rows, int64_t row) {
 // Rows with one right operand each.
 template <class T, Arithmetic arithmetic>
 __attribute__((noinline)) bool run_by_one(const Rows& given) {
-  if constexpr (kOf<arithmetic>.divides() && (std::is_integral_v<T> || kIs16BitFloat<T>)) {
+  if constexpr (kOf<arithmetic>.divides() && (std::is_integral_v<T> || kIs16BitFloat<T> ||
+                                              arithmetic == Arithmetic::Remainder)) {
     const Rows rows = given;
     for (int64_t turn = 0; turn < rows.rows; ++turn) {
       const int64_t row = row_at(rows, turn);
@@ -154,6 +159,8 @@ __attribute__((noinline)) bool run_by_one(const Rows& given) {
         const F32 divisor = rows.right_is_float ? repeat_element<float>(right)
                                                 : T::widen(repeat_element<T>(right)).low;
         fill_row_by<T>(ByOneFloat<T, arithmetic>(divisor), rows, row);
+      } else if constexpr (std::is_floating_point_v<T>) {
+        fill_row_by<T>(RemainderByOneFloat<T>(load<T>(right)), rows, row);
       } else if (const T divisor = load<T>(right); divisor == 0) {
         return false;
       } else if (divisor > 0) {
