@@ -36,8 +36,7 @@ FLAGS = [
     # GCC 12 fuses despite the first flag in loops that it vectorises itself.
     "-ffp-contract=off",
     "-fno-tree-vectorize",
-    # For at::parallel_for. It is not a link flag, so the one OpenMP runtime is torch's.
-    "-fopenmp",
+    "-fopenmp-simd",  # the loops that are marked for it are vectorised all the same
 ]
 
 

@@ -38,9 +38,9 @@ bool has_pytorchs_arithmetic(const Invocation& given) {
 // PyTorch's floats follow the environment of whichever thread computes them.
 bool has_default_float_environment(int64_t elements) {
   if (FloatEnvironment::current() != FloatEnvironment::kDefault) return false;
-  if (elements <= kPyTorchGrain) return true;
+  if (elements <= kPyTorchGrain || at::get_num_threads() == 1) return true;
   std::atomic<bool> is_default{true};
-  at::parallel_for(0, at::get_num_threads(), 1, [&](int64_t, int64_t) {
+  cpu::parallel_for(at::get_num_threads(), 1, [&](int64_t, int64_t) {
     if (FloatEnvironment::current() != FloatEnvironment::kDefault) is_default = false;
   });
   return is_default;

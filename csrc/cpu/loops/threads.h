@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ATen/Parallel.h>
+#include <c10/util/FunctionRef.h>
 
 #include "cpu/loops/float_environment.h"
 
@@ -18,13 +19,15 @@ inline int64_t divider_grain_size(int64_t element_size) {
   return grain_size(std::max<int64_t>(element_size, sizeof(float)));
 }
 
-// at::parallel_for from 0 to `count`, with this thread's floating-point environment on every
-// thread.
+// Calls `function(begin, end)` for parts of the range from 0 to `count`, on PyTorch's threads.
+void parallel_for(int64_t count, int64_t grain, c10::function_ref<void(int64_t, int64_t)> function);
+
+// The same, with this thread's floating-point environment on every thread.
 template <class Function>
 void share_out(int64_t count, int64_t grain, const Function& function) {
-  if (count <= grain) return function(0, count);
+  if (count <= grain || at::get_num_threads() == 1) return function(0, count);
   const uint32_t environment = FloatEnvironment::current();
-  at::parallel_for(0, count, grain, [&](int64_t begin, int64_t end) {
+  parallel_for(count, grain, [&](int64_t begin, int64_t end) {
     const FloatEnvironmentGuard guard(environment);
     function(begin, end);
   });
