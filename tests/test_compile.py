@@ -193,7 +193,7 @@ def test_accelerate_inside_a_compiled_function():
         with torch_divv3.accelerate() as handle:
             return x // 3, handle
 
-    with pytest.raises(Exception, match="move it outside"):
+    with pytest.raises(Exception, match=r"move it outside|ExceptionVariable"):  # as 2.7 puts it
         torch.compile(inside, fullgraph=True, backend="eager")(torch.arange(6))
     torch.compiler.reset()
     result, handle = torch.compile(inside, backend="eager")(torch.arange(6))

@@ -83,6 +83,11 @@ def add_guard(builder: Any, holds: Callable[[Any], bool], description: str) -> N
     return warn_once("cannot recompile when accelerate() changes", "it has no lambda guards")
 
 
+def is_exporting() -> bool:
+    """Up to torch 2.10, Dynamo answers the public function with True in torch.compile too."""
+    return torch.compiler.is_exporting() and getattr(torch.compiler, "_is_exporting_flag", True)
+
+
 def is_symbolic(number: Any) -> bool:
     """Under Dynamo a symbolic number passes for an int or a float."""
     if not torch.compiler.is_dynamo_compiling():
@@ -100,7 +105,7 @@ def holds_now(condition: Any) -> bool:
 
     if hasattr(symbolic_shapes, "guard_or_false"):
         return symbolic_shapes.guard_or_false(condition)
-    return bool(condition)  # torch 2.7
+    return True if condition else False  # noqa: SIM210  torch 2.7 cannot trace bool() of it
 
 
 def hint_of(size: Any) -> int:

@@ -10,7 +10,13 @@ from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
 from torch_divv3._formulas.operands import constant
-from torch_divv3._torch_private import holds_now, is_jit_tracing, is_symbolic, is_traced_size
+from torch_divv3._torch_private import (
+    holds_now,
+    is_exporting,
+    is_jit_tracing,
+    is_symbolic,
+    is_traced_size,
+)
 
 
 class Held:
@@ -27,7 +33,7 @@ def traceable(operand: Any) -> Any:
     # Dynamo presents a NumPy scalar as an array.
     if isinstance(operand, np.ndarray) and operand.ndim == 0:
         return Held(torch.as_tensor(operand, device="cpu"))
-    if torch.compiler.is_exporting() or not isinstance(operand, (int, float)):
+    if is_exporting() or not isinstance(operand, (int, float)):
         return operand
     if isinstance(operand, float):
         if not is_symbolic(operand):
