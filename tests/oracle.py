@@ -172,7 +172,8 @@ def _computed_in(x):
 
 def _float_operands(x, y):
     wide = _computed_in(x)
-    return to_numpy(x).astype(wide), wide(to_numpy(y) if isinstance(y, torch.Tensor) else y)
+    divisor = to_numpy(y).astype(wide) if isinstance(y, torch.Tensor) else wide(y)
+    return to_numpy(x).astype(wide), divisor
 
 
 def _integers(operand):

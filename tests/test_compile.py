@@ -8,6 +8,7 @@ import torch
 from compiling import assert_all_same, assert_compiles_to_eager
 from oracle import FLOOR, REAL, TRUNC, assert_same
 from processes import ROOT, run_python
+from releases import can_be_passed, has
 from samples import each
 from torch._dynamo.testing import CompileCounterWithBackend
 from torch._inductor.ops_handler import OpsHandler
@@ -129,7 +130,7 @@ def test_a_changing_number_may_be_huge_or_not_fit():
         lambda x, n: (floor_divide(x, n), greater(x, n)), dynamic=True, fullgraph=True
     )
     x = torch.tensor([2**64 - 1, 2**63, 5], dtype=torch.uint64)
-    for number in (3, 2**63 + 1):
+    for number in filter(can_be_passed, (3, 2**63 + 1)):
         assert_all_same(compiled(x, number), (floor_divide(x, number), greater(x, number)))
     x = torch.arange(40, dtype=torch.uint8)
     assert_all_same(compiled(x, 7), (x // 7, x > 7))
@@ -193,7 +194,8 @@ def test_accelerate_inside_a_compiled_function():
         with torch_divv3.accelerate() as handle:
             return x // 3, handle
 
-    with pytest.raises(Exception, match=r"move it outside|ExceptionVariable"):  # as 2.7 puts it
+    reason = "move it outside" if has("reasons in Dynamo's errors") else "RuntimeError"
+    with pytest.raises(Exception, match=reason):
         torch.compile(inside, fullgraph=True, backend="eager")(torch.arange(6))
     torch.compiler.reset()
     result, handle = torch.compile(inside, backend="eager")(torch.arange(6))

@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 import torch
 import torch.distributed as dist
+from releases import has
 from torch.distributed.tensor import (
     DTensor,
     Partial,
@@ -119,7 +120,7 @@ def mismatched_shards_are_redistributed(mesh):
 @check
 def a_partial_dividend_stays_partial_in_real_division(mesh):
     x, y = values(5, 4), torch.tensor([0.5, 2.0, -4.0, 8.0])
-    for reduction in ("sum",) if torch.__version__ < "2.8" else ("sum", "avg"):  # gloo lacked it
+    for reduction in ("sum", "avg") if has("gloo's averages and maxima") else ("sum",):
         for operator in (torch_divv3.div_v3, torch_divv3.real_div):
             for divisor, whole in ((spread(y, mesh, Replicate()), y), (4, 4)):
                 result = without_communication(operator, partial(x, mesh, reduction), divisor)
@@ -143,7 +144,7 @@ def in_place_and_out_keep_their_placement(mesh):
         target = spread(x, mesh, Shard(1))
         assert without_communication(torch.ops.cann.div_v3_, target, divisor, 2) is target
         assert_holds(target, torch_divv3.div_v3(x, whole, 2), Shard(1))
-        for operator in OPERATORS if torch.__version__ >= "2.10" else ():  # which lacked out=
+        for operator in OPERATORS if has("out= of DTensor") else ():
             expected = operator(x, whole)
             for dividend_place in (Shard(0), Shard(1)):
                 out = spread(torch.zeros_like(expected), mesh, Shard(0))
@@ -179,7 +180,7 @@ def the_drop_in_takes_any_placement(mesh):
     x = values(6, 4, dtype=torch.int64)
     operands = [spread(x, mesh, place) for place in (Shard(0), Shard(1), Replicate())]
     operands.append(partial(x, mesh))
-    if torch.__version__ >= "2.8":  # before that, gloo's reduce_scatter always sums
+    if has("gloo's averages and maxima"):
         operands.append(DTensor.from_local(x, mesh, [Partial("max")]))
     for operand in operands:
         for left, right in (

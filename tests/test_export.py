@@ -9,6 +9,7 @@ import samples
 import torch
 import tracers
 from oracle import FLOOR, TRUNC, assert_quotient, assert_same
+from releases import has
 from samples import DTYPES, ORDERED, each
 
 from torch_divv3 import div_v3, floor_divide, greater, real_div, reshape
@@ -122,6 +123,8 @@ def test_pythons_floor_survives_decomposition_and_onnx():
 
 @each("dtype", ORDERED)
 def test_onnx_in_onnxruntime(dtype):
+    if dtype == torch.bfloat16 and not has("bfloat16 inputs of ONNX programs"):
+        pytest.skip("this PyTorch cannot run the model")
     table = onnx_translation_table()
     program = torch.onnx.export(exported(dtype), custom_translation_table=table, verbose=False)
     x, y = samples.edge_pairs(dtype)

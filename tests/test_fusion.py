@@ -11,6 +11,7 @@ import torch.nn.functional as F
 from compiling import assert_all_same, assert_compiles_to_eager, is_fused
 from float_states import UNUSUAL, float_state
 from oracle import assert_same
+from releases import can_be_passed, has
 from samples import each
 from torch._inductor.utils import run_and_get_code
 from torch.utils.cpp_extension import include_paths
@@ -47,9 +48,9 @@ def test_hard_values_by_tensors_and_constants(dtype):
     if dtype.is_floating_point:
         numbers = [0.1, -0.0, -torch.inf]
     else:
-        numbers = (
-            [7, -1, torch.iinfo(dtype).min] if dtype.is_signed else [1, torch.iinfo(dtype).max]
-        )
+        limits = torch.iinfo(dtype)
+        largest = limits.max if can_be_passed(limits.max) else 2**63 - 1
+        numbers = [7, -1, limits.min] if dtype.is_signed else [1, largest]
 
     def everything(x, y):
         results = every_rounding(x, y) + every_rounding(x, y[-1]) + [remainder(numbers[1], y)]
@@ -217,7 +218,8 @@ def test_no_cache_serves_one_state_for_the_other():
             assert uses_ours(compiled, x)
     torch.compiler.reset()
     plain = compiled(x)
-    with accelerate(), pytest.raises(RuntimeError, match="accelerate"):  # noqa: SIM117
+    reason = "accelerate" if has("reasons in Dynamo's errors") else "recompile"
+    with accelerate(), pytest.raises(RuntimeError, match=reason):  # noqa: SIM117
         with torch.compiler.set_stance("fail_on_recompile"):
             compiled(x)
     with accelerate():

@@ -6,6 +6,7 @@ import pytest
 import samples
 import torch
 from oracle import FLOOR, assert_quotient, assert_same
+from releases import can_be_passed
 from samples import DTYPES, each
 from test_values import (  # noqa: F401
     test_64_bit_integers_on_both_sides_of_32_bits,
@@ -35,6 +36,8 @@ class Formula:
         self.device = device
 
     def call(self, packet, x, y, *mode):
+        if not can_be_passed(y):
+            pytest.skip("this PyTorch gives the kernel no such number")
         is_tensor = isinstance(y, torch.Tensor)
         overload = packet.default if is_tensor else packet.Scalar
         operands = x.to(self.device), y.to(self.device) if is_tensor else y

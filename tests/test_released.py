@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 from oracle import assert_same
+from releases import has
 
 import torch_divv3
 
@@ -19,7 +20,7 @@ def assert_as_released(program, name):
         assert_same(got, right)
 
 
-@pytest.mark.skipif(torch.__version__ < "2.13", reason="PyTorch cannot read a later release's file")
+@pytest.mark.skipif(not has("the released exported program"), reason="a later PyTorch saved it")
 def test_an_exported_program():
     assert_as_released(torch.export.load(FOLDER / "exported.pt2").module(), "exported")
 

@@ -16,6 +16,7 @@ import numpy as np
 import samples
 import torch
 from oracle import assert_same
+from releases import has
 
 from torch_divv3.export import decompositions, onnx_translation_table
 
@@ -41,6 +42,21 @@ LACKS = {
     "jit.trace": ("changing float", "changing integer", "changing NumPy", "item"),
     "jit.script": ("NumPy", "changing NumPy", "huge", "-0.0"),
 }
+_EXPORTED_INPUTS = 5 if has("dynamic integers in export") else 4
+
+
+def lacks(tracer):
+    kinds = set(LACKS[tracer])
+    if tracer in ("inductor", "AOTInductor", "decomposed") and not has("integers beyond int64"):
+        kinds.add("huge")
+    compiles = tracer in ("inductor", "strict export", "AOTInductor")
+    if compiles and not has("item() in compiled programs"):
+        kinds.add("item")
+    if tracer == "inductor" and not has("dynamic floats in a first call"):
+        kinds.add("changing float")
+    if tracer in ("export", "strict export", "decomposed") and _EXPORTED_INPUTS == 4:
+        kinds.add("changing integer")
+    return kinds
 
 
 def divisors(dtype):
@@ -62,7 +78,7 @@ def divisors(dtype):
 
 def cells(tracer, dtype, every=1):
     """With `every`, a spread that still has each function and each kind of divisor."""
-    served = [(kind, text) for kind, text in divisors(dtype) if kind not in LACKS[tracer]]
+    served = [(kind, text) for kind, text in divisors(dtype) if kind not in lacks(tracer)]
     if not dtype.is_signed:
         served = [(kind, text) for kind, text in served if " - " not in text]
     found = []
@@ -117,10 +133,11 @@ def export(module, example, strict=False):
 
 def traced(tracer, module, example, folder):
     """Gives what runs the module, and how many of the inputs it takes."""
-    tensors = example[:4]
+    tensors, exportable = example[:4], example[:_EXPORTED_INPUTS]
     if tracer == "inductor":
         compiled = torch.compile(module, fullgraph=True, dynamic=True)
-        compiled(*example)
+        with torch._dynamo.config.patch(capture_scalar_outputs=True):  # implied from 2.10 on
+            compiled(*example)
 
         def run(*arguments):
             with torch.compiler.set_stance("fail_on_recompile"):
@@ -128,12 +145,12 @@ def traced(tracer, module, example, folder):
 
         return run, 7
     if tracer in ("export", "strict export"):
-        return export(module, example[:5], strict=tracer != "export").module(), 5
+        return export(module, exportable, strict=tracer != "export").module(), len(exportable)
     if tracer == "decomposed":
-        plain = export(module, example[:5]).run_decompositions(decompositions())
+        plain = export(module, exportable).run_decompositions(decompositions())
         assert "ops.cann" not in plain.graph_module.code
         assert "ops.torch_divv3" not in plain.graph_module.code
-        return plain.module(), 5
+        return plain.module(), len(exportable)
     if tracer == "AOTInductor":
         path = str(folder / "program.pt2")
         torch._inductor.aoti_compile_and_package(export(module, tensors), package_path=path)

@@ -21,11 +21,6 @@ def route(dtype):
 needs_div_v3 = pytest.mark.skipif(route(torch.float32) != "DivV3", reason="DivV3 is not installed")
 
 
-def can_be_passed(number):
-    """torch 2.7 gives a custom operator no integer beyond int64."""
-    return not isinstance(number, int) or -(2**63) <= number < 2**63 or torch.__version__ >= "2.8"
-
-
 def to_npu(tensor):
     """A copy with the same strides and offset, which `.npu()` would not keep."""
     count = tensor.untyped_storage().nbytes() // tensor.itemsize

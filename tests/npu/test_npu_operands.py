@@ -5,7 +5,8 @@ import math
 import pytest
 import torch
 import torch_npu
-from npu_support import FRACTAL_NZ, NC1HWC0, ND, assert_matches, can_be_passed, to_npu
+from npu_support import FRACTAL_NZ, NC1HWC0, ND, assert_matches, to_npu
+from releases import can_be_passed
 
 from torch_divv3 import div_v3, greater, real_div, reshape
 

@@ -5,7 +5,8 @@ from functools import partial
 import oracle
 import samples
 import torch
-from npu_support import assert_matches, can_be_passed
+from npu_support import assert_matches
+from releases import can_be_passed
 from samples import DTYPES_AND_MODES, INTEGERS, ORDERED, each
 
 from torch_divv3 import (

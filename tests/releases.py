@@ -1,0 +1,24 @@
+"""What older releases of PyTorch lack. The README lists what users would notice."""
+
+import torch
+
+_SINCE = {
+    "integers beyond int64": "2.8",
+    "dynamic integers in export": "2.8",
+    "item() in compiled programs": "2.8",
+    "dynamic floats in a first call": "2.8",
+    "reasons in Dynamo's errors": "2.8",
+    "bfloat16 inputs of ONNX programs": "2.8",
+    "gloo's averages and maxima": "2.8",
+    "out= of DTensor": "2.10",
+    "the released exported program": "2.13",
+}
+
+
+def has(feature):
+    return torch.__version__ >= _SINCE[feature]
+
+
+def can_be_passed(number):
+    """To an operator in torch.ops, or in a compiled program."""
+    return not isinstance(number, int) or -(2**63) <= number < 2**63 or has("integers beyond int64")
