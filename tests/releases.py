@@ -5,11 +5,13 @@ import torch
 _SINCE = {
     "integers beyond int64": "2.8",
     "dynamic integers in export": "2.8",
-    "item() in compiled programs": "2.8",
+    "item() under Dynamo": "2.8",
     "dynamic floats in a first call": "2.8",
-    "reasons in Dynamo's errors": "2.8",
+    "the text of an exception under Dynamo": "2.8",
     "bfloat16 inputs of ONNX programs": "2.8",
     "gloo's averages and maxima": "2.8",
+    "item() in AOTInductor": "2.10",
+    "the cause of a refused recompilation": "2.10",
     "out= of DTensor": "2.10",
     "the released exported program": "2.13",
 }

@@ -194,7 +194,7 @@ def test_accelerate_inside_a_compiled_function():
         with torch_divv3.accelerate() as handle:
             return x // 3, handle
 
-    reason = "move it outside" if has("reasons in Dynamo's errors") else "RuntimeError"
+    reason = "move it outside" if has("the text of an exception under Dynamo") else "RuntimeError"
     with pytest.raises(Exception, match=reason):
         torch.compile(inside, fullgraph=True, backend="eager")(torch.arange(6))
     torch.compiler.reset()

@@ -218,7 +218,7 @@ def test_no_cache_serves_one_state_for_the_other():
             assert uses_ours(compiled, x)
     torch.compiler.reset()
     plain = compiled(x)
-    reason = "accelerate" if has("reasons in Dynamo's errors") else "recompile"
+    reason = "accelerate" if has("the cause of a refused recompilation") else "recompile"
     with accelerate(), pytest.raises(RuntimeError, match=reason):  # noqa: SIM117
         with torch.compiler.set_stance("fail_on_recompile"):
             compiled(x)

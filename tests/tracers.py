@@ -49,8 +49,9 @@ def lacks(tracer):
     kinds = set(LACKS[tracer])
     if tracer in ("inductor", "AOTInductor", "decomposed") and not has("integers beyond int64"):
         kinds.add("huge")
-    compiles = tracer in ("inductor", "strict export", "AOTInductor")
-    if compiles and not has("item() in compiled programs"):
+    if tracer in ("inductor", "strict export") and not has("item() under Dynamo"):
+        kinds.add("item")
+    if tracer == "AOTInductor" and not has("item() in AOTInductor"):
         kinds.add("item")
     if tracer == "inductor" and not has("dynamic floats in a first call"):
         kinds.add("changing float")
