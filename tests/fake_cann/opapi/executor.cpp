@@ -1,9 +1,12 @@
 #include "executor.h"
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <cstring>
 #include <memory>
 #include <stdexcept>
+#include <thread>
 #include <utility>
 
 #include "cache.h"
@@ -18,8 +21,8 @@ constexpr uint64_t kWorkspaceBytes = 512;
 // What a test can order to go wrong; the values are those of control.py.
 enum Fault { kNoFault = 0, kPhaseOne = 1, kPhaseTwo = 2, kHugeWorkspace = 3 };
 
-Fault armed_fault = kNoFault;
-int64_t calls_before_fault = 0;
+std::atomic<Fault> armed_fault = kNoFault;
+std::atomic<int64_t> calls_before_fault = 0;
 int64_t live_executors = 0;
 auto& launches = *new std::string;
 
@@ -90,6 +93,10 @@ aclOpExecutor* replay(const aclOpExecutor& cached) {
 
 int phase_two(const char* name, void* workspace, uint64_t workspace_bytes, aclOpExecutor* executor,
               aclrtStream stream) {
+  // Lets the caller queue the rest first: torch_npu leaks a launch that arrives during a failure.
+  if (armed_fault == kPhaseTwo && calls_before_fault == 0) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  }
   const auto held = lock();
   const std::string prefix = std::string(name) + ": ";
   if (!executor || !stream) {
