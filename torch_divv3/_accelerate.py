@@ -122,8 +122,8 @@ def accelerate(function: Function, /) -> Function: ...
 def accelerate(function: Any = None, /) -> Any:
     """Speeds up PyTorch's ``//``, ``%`` and ``/`` and their functions on the CPU, in all threads.
 
-    Results keep PyTorch's bits, except where PyTorch would crash, or give NaN for a remainder
-    that exists. There are three ways to use it::
+    Results have eager PyTorch's bits, except where PyTorch would crash, or give NaN for a
+    remainder that exists. There are three ways to use it::
 
         with accelerate() as handle:  # on within the block
             ...
@@ -135,7 +135,8 @@ def accelerate(function: Any = None, /) -> Any:
         def step(): ...
 
     The first call registers with the dispatcher, so make it at start-up, before other threads run
-    operators. TORCH_DIVV3_ACCELERATE=1 turns it on for a whole process, with no import.
+    operators. Once the package is installed, TORCH_DIVV3_ACCELERATE=1 turns it on for a whole
+    process, with no import.
     """
     return Acceleration() if function is None else _accelerated(function)
 

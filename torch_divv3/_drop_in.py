@@ -67,8 +67,9 @@ def floor_divide(
 ) -> Tensor:
     """``input // other``. Its gradient is zero.
 
-    On the CPU floats follow Python's rule, so 1.0 by 0.1 is 9. Other devices use their own
-    `torch.floor_divide` for floats, and an NPU's gives 10.
+    On the CPU floats take Python's steps in their own precision, as PyTorch's do: 1.0 by 0.1 is 9,
+    and a float32 quotient above 2**22 can be off by one. Other devices use their own
+    `torch.floor_divide` for floats, and an NPU's gives 10 for 1.0 by 0.1.
     """
     if (
         not is_dynamo_compiling()
