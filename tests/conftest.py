@@ -15,6 +15,11 @@ settings.register_profile("seeded", derandomize=True, database=None, deadline=No
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest tests start first, so that no worker is left with them at the end."""
+    items.sort(key=lambda item: item.path.name != "test_instruction_sets.py")
+
+
 def pytest_unconfigure():
     _inductor_cache.cleanup()
 
