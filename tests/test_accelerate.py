@@ -136,6 +136,14 @@ def test_flat_real_division_is_handed_on():
     assert assert_unchanged(lambda: torch.div(x, 2, rounding_mode="round")) == 0
 
 
+@pytest.mark.timeout(60, method="thread")  # a signal cannot end a loop in C++
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32], ids=str)
+def test_real_division_of_an_empty_expanded_tensor_returns(dtype):
+    x = torch.empty(0, 1, 4, dtype=dtype).expand(0, 3, 4)
+    for y in (x, torch.ones(4, dtype=dtype), 2):
+        assert_unchanged(operator.truediv, x, y)
+
+
 def test_the_lowest_integer_no_longer_kills_the_process():
     with accelerate():
         assert torch.tensor([-(2**63)]).div(-1, rounding_mode="trunc").item() == -(2**63)

@@ -53,7 +53,8 @@ int64_t vectorised_run(const at::Tensor& large, const at::Tensor& small) {
   const c10::IntArrayRef small_sizes = small.sizes(), small_strides = small.strides();
   int64_t run = 1, small_step = 0;
   for (size_t dim = sizes.size(); dim-- > 0;) {
-    if (strides[dim] != run || sizes[dim] == 1) continue;
+    // The search starts over after each dimension, and ends because `run` only grows.
+    if (strides[dim] != run || sizes[dim] <= 1) continue;
     const size_t own = dim + small_sizes.size() - sizes.size();
     const int64_t stride =
         own < small_sizes.size() && small_sizes[own] != 1 ? small_strides[own] : 0;
