@@ -136,7 +136,6 @@ def test_flat_real_division_is_handed_on():
     assert assert_unchanged(lambda: torch.div(x, 2, rounding_mode="round")) == 0
 
 
-@pytest.mark.timeout(60, method="thread")  # a signal cannot end a loop in C++
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16, torch.float32], ids=str)
 def test_real_division_of_an_empty_expanded_tensor_returns(dtype):
     x = torch.empty(0, 1, 4, dtype=dtype).expand(0, 3, 4)

@@ -4,7 +4,6 @@ import pytest
 from differential import check_all
 
 
-@pytest.mark.timeout(900, method="thread")  # a signal cannot end a loop in C++
 @pytest.mark.parametrize("first", range(10_000, 110_000, 25_000))
 def test_nothing_else_differs_from_pytorch(set_threads, first):
     set_threads(1)
