@@ -135,6 +135,12 @@ def test_the_command():
     assert printed.count("times as fast") == 5
 
 
+def test_the_command_explains_itself_without_running():
+    printed = python("-m", "torch_divv3", "--help")
+    assert printed.startswith("usage: python -m torch_divv3")
+    assert "times as fast" not in printed
+
+
 def test_the_command_fails_on_a_wrong_bit(monkeypatch, capsys):
     def through_float32(x, y, mode):
         exact = torch_divv3.div_v3(x, y, mode)

@@ -1,5 +1,6 @@
 """Shows what is installed, checks it and races it against PyTorch."""
 
+import argparse
 import sys
 from functools import partial
 
@@ -62,4 +63,5 @@ def main() -> int:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(prog="python -m torch_divv3", description=__doc__).parse_args()
     sys.exit(main())
