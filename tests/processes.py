@@ -14,8 +14,13 @@ ROOT = Path(__file__).parent.parent
 _SLOWER = {"avx512": ["avx2", "scalar"], "avx2": ["scalar"], "neon": ["scalar"], "scalar": []}
 SLOWER_SETS = _SLOWER[torch_divv3.cpu_capability()]
 
+# Seconds. A child must run out first, since a test that does ends its process and leaves the child.
+CHILD_LIMIT = 840
+LONG_CHILD_LIMIT = 3 * 3600
+LONG_TEST_LIMIT = 2 * LONG_CHILD_LIMIT
 
-def python(*arguments, cwd=ROOT, timeout=3600, **environment):
+
+def python(*arguments, cwd=ROOT, timeout=CHILD_LIMIT, **environment):
     """Runs Python, which must succeed, and gives what it printed."""
     path = os.pathsep.join([str(ROOT / "tests"), *filter(None, [os.environ.get("PYTHONPATH")])])
     finished = subprocess.run(

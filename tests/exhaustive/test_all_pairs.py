@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import torch
 from oracle import FLOOR, REAL, TRUNC, from_numpy, to_numpy
-from processes import SLOWER_SETS, choosing, python
+from processes import LONG_CHILD_LIMIT, LONG_TEST_LIMIT, SLOWER_SETS, choosing, python
 from samples import each
 
 from torch_divv3 import div, div_v3, divmod, fmod, greater, remainder
 
-pytestmark = pytest.mark.timeout(7200)
+pytestmark = pytest.mark.timeout(LONG_TEST_LIMIT)
 
 EVERY_PATTERN = torch.arange(2**16).to(torch.uint16)
 
@@ -93,4 +93,5 @@ def pythons_floor(multiples, quotient, number):
 
 @pytest.mark.parametrize("name", [name for name in SLOWER_SETS if name != "scalar"])
 def test_on_narrower_vectors(name):
-    python("-m", "pytest", "-q", __file__, "-k", "integers or floats", **choosing(name))
+    arguments = "-m", "pytest", "-q", __file__, "-k", "integers or floats"
+    python(*arguments, timeout=LONG_CHILD_LIMIT, **choosing(name))

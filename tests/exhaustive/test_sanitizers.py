@@ -4,11 +4,11 @@ import shutil
 import subprocess
 
 import pytest
-from processes import ROOT, SLOWER_SETS, choosing, python
+from processes import LONG_CHILD_LIMIT, LONG_TEST_LIMIT, ROOT, SLOWER_SETS, choosing, python
 
 import torch_divv3
 
-pytestmark = pytest.mark.timeout(7200)
+pytestmark = pytest.mark.timeout(LONG_TEST_LIMIT)
 
 # Python's build flags make signed overflow wrap, which would hide it.
 SANITIZE = "-fsanitize=address,undefined -fno-sanitize-recover=all -fno-wrapv"
@@ -18,7 +18,8 @@ SANITIZE = "-fsanitize=address,undefined -fno-sanitize-recover=all -fno-wrapv"
 def sanitized(tmp_path_factory):
     project = tmp_path_factory.mktemp("sanitized") / "project"
     shutil.copytree(ROOT, project, ignore=shutil.ignore_patterns(".*", "build", "*.so"))
-    python("setup.py", "build_ext", "--inplace", cwd=project, CPPFLAGS=SANITIZE, LDFLAGS=SANITIZE)
+    flags = {"CPPFLAGS": SANITIZE, "LDFLAGS": SANITIZE}
+    python("setup.py", "build_ext", "--inplace", cwd=project, timeout=LONG_CHILD_LIMIT, **flags)
     (library,) = (project / "torch_divv3").glob("_C.*.so")
     assert b"__asan_report_load" in library.read_bytes()
     assert b"__ubsan_handle_add_overflow" in library.read_bytes()
@@ -34,4 +35,4 @@ def test_the_kernel_tests_pass(sanitized, name):
     ]
     environment = {"LD_PRELOAD": " ".join(runtimes), "ASAN_OPTIONS": "detect_leaks=0"}
     arguments = "-m", "pytest", "-q", "--capture=sys", "-m", "kernels"
-    python(*arguments, cwd=sanitized, **environment, **choosing(name))
+    python(*arguments, cwd=sanitized, timeout=LONG_CHILD_LIMIT, **environment, **choosing(name))
