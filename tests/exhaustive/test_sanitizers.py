@@ -10,8 +10,9 @@ import torch_divv3
 
 pytestmark = pytest.mark.timeout(LONG_TEST_LIMIT)
 
-# Python's build flags make signed overflow wrap, which would hide it.
-SANITIZE = "-fsanitize=address,undefined -fno-sanitize-recover=all -fno-wrapv"
+# Python's build flags make signed overflow wrap, which would hide it. Without -fno-inline, GCC
+# spends over twenty minutes on a single function that is marked `flatten`.
+SANITIZE = "-fsanitize=address,undefined -fno-sanitize-recover=all -fno-wrapv -fno-inline"
 
 
 @pytest.fixture(scope="module")
