@@ -52,6 +52,15 @@ def test_a_saved_program_keeps_the_operators_and_its_dynamic_shapes():
     assert_as_eager(program.module()(x, y), x, y)
 
 
+@each("strict", [False, True])
+def test_a_constant_float_is_exported_as_a_number(strict):
+    """In a tensor's product, the ONNX exporter would round it to float32."""
+    program = torch.export.export(
+        Everything(), samples.random_pair(torch.float64, 5), strict=strict
+    )
+    assert "with_numbers" not in program.graph_module.code
+
+
 @each("dtype", DTYPES)
 def test_decompositions_leave_only_aten(dtype):
     program = exported(dtype).run_decompositions(decompositions())

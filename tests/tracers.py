@@ -82,6 +82,7 @@ def cells(tracer, dtype, every=1):
     served = [(kind, text) for kind, text in divisors(dtype) if kind not in lacks(tracer)]
     if not dtype.is_signed:
         served = [(kind, text) for kind, text in served if " - " not in text]
+    every = min(every, len(served))
     found = []
     pairs = itertools.product(enumerate(CANN + DROP_IN), enumerate(served))
     for (row, function), (column, (kind, text)) in pairs:

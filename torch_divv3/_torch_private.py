@@ -96,7 +96,9 @@ def is_symbolic(number: Any) -> bool:
 
     if hasattr(symbolic_shapes, "has_static_value"):
         return not symbolic_shapes.has_static_value(number)
-    return isinstance(number, float)  # torch 2.7 cannot tell, and only a float goes stale
+    # torch 2.7 cannot tell, and only a float goes stale. Its strict export fixes every float, and
+    # says so only here.
+    return isinstance(number, float) and not torch._dynamo.config.specialize_float
 
 
 def holds_now(condition: Any) -> bool:
