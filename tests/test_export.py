@@ -12,7 +12,7 @@ from oracle import FLOOR, TRUNC, assert_quotient, assert_same
 from releases import has
 from samples import DTYPES, ORDERED, each
 
-from torch_divv3 import div_v3, floor_divide, greater, real_div, reshape
+from torch_divv3 import div, div_v3, floor_divide, greater, real_div, reshape
 from torch_divv3.export import decompositions, onnx_translation_table
 
 DYNAMIC = ({0: torch.export.Dim.DYNAMIC},) * 2
@@ -128,6 +128,23 @@ def test_pythons_floor_survives_decomposition_and_onnx():
     program = torch.export.export(DropIn(), (torch.ones(1), torch.full((1,), 0.1)))
     model = torch.onnx.export(program.run_decompositions(decompositions()), verbose=False)
     assert model(torch.ones(1), torch.full((1,), 0.1))[0].item() == 9
+
+
+class TwoNumbers(torch.nn.Module):
+    def forward(self, x):
+        return div(0.1, x.shape[0]), div(x.shape[0], 0.1)
+
+
+@each("strict", [False, True])
+def test_onnx_keeps_every_bit_of_a_float_beside_a_size(strict, request):
+    request.addfinalizer(lambda: torch.set_default_dtype(torch.float32))
+    torch.set_default_dtype(torch.float64)
+    program = torch.export.export(
+        TwoNumbers(), (torch.ones(3),), dynamic_shapes=DYNAMIC[:1], strict=strict
+    )
+    table = onnx_translation_table()
+    model = torch.onnx.export(program, custom_translation_table=table, verbose=False)
+    assert [result.item() for result in model(torch.ones(7))] == [0.1 / 7, 7 / 0.1]
 
 
 @each("dtype", ORDERED)

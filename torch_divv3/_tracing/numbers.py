@@ -58,6 +58,9 @@ def as_tensor(operand: Any) -> Tensor:
         return operand.tensor
     if isinstance(operand, Tensor):
         return operand
+    if isinstance(operand, float) and torch.compiler.is_exporting():
+        # The ONNX exporter would round a fill value to float32.
+        return torch.tensor(operand, dtype=torch.float64, device="cpu")
     return constant(operand, _dtype_of(operand), torch.device("cpu"))
 
 
