@@ -12,6 +12,7 @@ from oracle import FLOOR, TRUNC, assert_quotient, assert_same
 from releases import has
 from samples import DTYPES, ORDERED, each
 
+import torch_divv3
 from torch_divv3 import div, div_v3, floor_divide, greater, real_div, reshape
 from torch_divv3.export import decompositions, onnx_translation_table
 
@@ -145,6 +146,60 @@ def test_onnx_keeps_every_bit_of_a_float_beside_a_size(strict, request):
     table = onnx_translation_table()
     model = torch.onnx.export(program, custom_translation_table=table, verbose=False)
     assert [result.item() for result in model(torch.ones(7))] == [0.1 / 7, 7 / 0.1]
+
+
+class ByConstant(torch.nn.Module):
+    def __init__(self, texts, constant):
+        super().__init__()
+        self.texts = texts
+        self.c = torch.nn.Buffer(constant) if torch.is_tensor(constant) else constant
+
+    def forward(self, x):
+        names = {"d": torch_divv3, "torch": torch, "x": x, "c": self.c}
+        # onnxruntime leaves a node alone if its result is an output of the model.
+        return [-eval(text, names) for text in self.texts]
+
+
+@each("shape", {"number": None, "0-dim": (), "1-dim": (1,)})
+@pytest.mark.parametrize(
+    "dtype, constant",
+    [
+        (torch.float32, 1.000001),
+        (torch.float32, -1e-9),
+        (torch.float64, 1 - 2**-40),
+        (torch.float64, 1e-60),
+    ],
+)
+def test_onnx_optimisers_keep_a_constant_near_zero_or_one(dtype, constant, shape):
+    x = torch.tensor([1e6, -1e15, 0.0, -0.0, constant / 4, -constant / 4, torch.inf], dtype=dtype)
+    texts = [
+        *(f"d.{name}(x, c)" for name in ("div", "div_no_nan", "floor_divide", "remainder", "fmod")),
+        *(f"d.div(x, c, rounding_mode='{mode}')" for mode in ("trunc", "ceil")),
+        *("d.div_v3(x, c, 2)", "d.divmod(x, c)[0]", "d.divmod(x, c)[1]", "d.div(c, x[0])"),
+    ]
+    module = ByConstant(texts, constant if shape is None else x.new_full(shape, constant)).eval()
+    table = onnx_translation_table()
+    model = torch.onnx.export(
+        torch.export.export(module, (x,), strict=False),
+        custom_translation_table=table,
+        verbose=False,
+    )
+    for got, right in zip(model(x), module(x), strict=True):
+        assert_same(got, right)
+
+
+@each("text", ["d.floor_divide(x, x.shape[0])", "d.remainder(x.shape[0], x)"])
+def test_onnx_refuses_a_size_that_does_not_fit(text):
+    x = torch.full((300,), -100, dtype=torch.int8)
+    module = ByConstant([text], None).eval()
+    program = torch.export.export(
+        module, (x[:5].clone(),), dynamic_shapes=DYNAMIC[:1], strict=False
+    )
+    table = onnx_translation_table()
+    model = torch.onnx.export(program, custom_translation_table=table, verbose=False)
+    assert_same(model(x[:127])[0], module(x[:127])[0])
+    with pytest.raises(Exception, match="division by zero"):
+        model(x)
 
 
 @each("dtype", ORDERED)

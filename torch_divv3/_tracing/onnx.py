@@ -11,7 +11,7 @@ from torch_divv3._dispatch.rules import describe, plan_for
 from torch_divv3._dispatch.table import OPERATORS, Operator
 from torch_divv3._formulas import unravel
 from torch_divv3._formulas.operands import greater_than_int64
-from torch_divv3._tracing.onnx_tensor import OnnxTensor, op
+from torch_divv3._tracing.onnx_tensor import OnnxTensor, SingleDivisor, op
 
 # Runtimes lack arithmetic on the narrow types; these wider ones hold every value exactly.
 _COMPUTED_IN = dict.fromkeys((torch.float16, torch.bfloat16), torch.float32) | dict.fromkeys(
@@ -64,12 +64,30 @@ def _evaluate(operator: Operator, x: Any, y: Any, mode: int, held: Sequence[Any]
         bound: Any = OnnxTensor.of(y, torch.int64)
         return [greater_than_int64(left, bound)]
     right: Any = OnnxTensor.of(y, other_dtype).to(left.dtype)
-    if is_integer(dtype) and arithmetic.divides and isinstance(y, ir.Value):
-        # The formula steps around a zero divisor. This lets the runtime's Div refuse it.
-        wide = right.to(torch.int64)
-        right = (wide * wide.div(wide, rounding_mode="trunc")).to(left.dtype)
-    results = arithmetic.formula(left, right)
-    return [result.to(dtype) for result in results] if arithmetic.divides else results
+    if not arithmetic.divides:
+        return arithmetic.formula(left, right)
+    if is_integer(dtype):
+        sizes = [n for n, is_number in ((x, x_is_number), (y, y_is_number)) if is_number]
+        sizes = [size for size in sizes if isinstance(size, ir.Value)]
+        if sizes or isinstance(y, ir.Value):
+            right = _checked_when_run(right, sizes, dtype)
+    elif _has_one_element(y):
+        right = SingleDivisor(right.value, right.dtype)
+    return [result.to(dtype) for result in arithmetic.formula(left, right)]
+
+
+def _checked_when_run(divisor: OnnxTensor, sizes: Sequence[Any], dtype: torch.dtype) -> OnnxTensor:
+    """ONNX has no assertion, so the runtime's Div refuses a zero, or a size that does not fit."""
+    wide: Any = divisor.to(torch.int64)
+    for value in sizes:
+        size: Any = OnnxTensor.of(value, torch.int64)
+        fits = size > -1 if dtype == torch.uint64 else size.to(dtype).to(torch.int64) == size
+        wide = wide * fits.to(torch.int64)
+    return (wide * wide.div(wide, rounding_mode="trunc")).to(divisor.dtype)
+
+
+def _has_one_element(operand: Any) -> bool:
+    return not isinstance(operand, ir.Value) or all(size == 1 for size in operand.shape or ())
 
 
 def _is_symbolic_number(operand: Any) -> bool:

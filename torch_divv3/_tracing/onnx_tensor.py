@@ -91,7 +91,8 @@ class OnnxTensor:
 
     def remainder(self, other: "OnnxTensor") -> "OnnxTensor":
         rest = self.fmod(other)
-        return _where(_opposes(rest, other), rest + other, rest)
+        # Not `rest + other`: optimisers drop the addition of a constant that is nearly 0.
+        return rest - _where(_opposes(rest, other), -other, self.like(0))
 
     def div(self, other: Any, rounding_mode: str) -> "OnnxTensor":
         other = self.like(other)
@@ -116,10 +117,19 @@ class OnnxTensor:
         return _where(*args) if function is torch.where else NotImplemented
 
 
+class SingleDivisor(OnnxTensor):
+    """One float that may turn out constant. Optimisers drop a division by one that is nearly 1."""
+
+    def __rtruediv__(self, dividend: OnnxTensor) -> Any:
+        # Negating both operands changes no bit of their quotient.
+        sign = _where((self > 0.99) & (self < 1.01), -1, self.like(1))
+        return (dividend / sign) / (self / sign)
+
+
 def _where(condition: Any, chosen: Any, otherwise: OnnxTensor) -> OnnxTensor:
     """A signed zero must be `otherwise`: onnxruntime drops the sign of a `chosen` one."""
     values = otherwise.like(chosen).value, otherwise.value
-    return OnnxTensor(op.Where(condition.value, *values), otherwise.dtype)
+    return type(otherwise)(op.Where(condition.value, *values), otherwise.dtype)
 
 
 def _opposes(rest: OnnxTensor, divisor: OnnxTensor) -> Any:
