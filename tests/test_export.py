@@ -188,17 +188,27 @@ def test_onnx_optimisers_keep_a_constant_near_zero_or_one(dtype, constant, shape
         assert_same(got, right)
 
 
-@each("text", ["d.floor_divide(x, x.shape[0])", "d.remainder(x.shape[0], x)"])
-def test_onnx_refuses_a_size_that_does_not_fit(text):
-    x = torch.full((300,), -100, dtype=torch.int8)
-    module = ByConstant([text], None).eval()
+@pytest.mark.parametrize(
+    "text, error",
+    [
+        ("d.floor_divide(x, 2 * x.shape[0] - 127)", "other does not fit int8"),
+        ("d.remainder(x.shape[0], x + 1)", "input does not fit int8"),
+        ("d.div_v3(x, x - 127, 2)", "integer division by zero"),
+        ("d.fmod(x.long(), x.shape[0] - 128)", "integer division by zero"),
+        ("d.unravel_index(x, (1, 127))[1]", "an index is outside the shape"),
+    ],
+)
+def test_onnx_raises_where_eager_does(text, error):
+    x = torch.arange(128).to(torch.int8)
+    module = ByConstant([text, text], None).eval()
     program = torch.export.export(
         module, (x[:5].clone(),), dynamic_shapes=DYNAMIC[:1], strict=False
     )
     table = onnx_translation_table()
     model = torch.onnx.export(program, custom_translation_table=table, verbose=False)
-    assert_same(model(x[:127])[0], module(x[:127])[0])
-    with pytest.raises(Exception, match="division by zero"):
+    for good in (x[:127], x[:0]):
+        assert_same(model(good)[0], module(good)[0])
+    with pytest.raises(Exception, match=error):
         model(x)
 
 

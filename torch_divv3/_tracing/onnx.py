@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from onnxscript import ir
 
-from torch_divv3._dispatch.operands import is_integer, one_of
+from torch_divv3._dispatch.operands import is_integer, name_of, one_of
 from torch_divv3._dispatch.rules import describe, plan_for
 from torch_divv3._dispatch.table import OPERATORS, Operator
 from torch_divv3._formulas import unravel
@@ -43,11 +43,15 @@ def with_numbers(
 def unravel_index(indices: Any, shape: Sequence[Any]) -> Any:
     def divmod(rest: Any, size: Any) -> Any:
         rest.value.dtype = ir.DataType.INT64  # which only the exporter's own values know
-        return _evaluate(OPERATORS["torch_divv3::divmod"], rest.value, size, 0)
+        quotient, coordinate = _evaluate(OPERATORS["torch_divv3::divmod"], rest.value, size, 0)
+        quotients.append(quotient)
+        return quotient, coordinate
 
+    quotients: list[Any] = []
     start: Any = OnnxTensor(indices)
     found: Any = unravel.coordinates(start, shape, divmod)
-    return [coordinate.value for coordinate in found]
+    error = "torch_divv3::unravel_index: an index is outside the shape"
+    return [coordinate.unless(quotients[-1] != 0, error).value for coordinate in found]
 
 
 def _evaluate(operator: Operator, x: Any, y: Any, mode: int, held: Sequence[Any] = ()) -> list[Any]:
@@ -67,23 +71,21 @@ def _evaluate(operator: Operator, x: Any, y: Any, mode: int, held: Sequence[Any]
     if not arithmetic.divides:
         return arithmetic.formula(left, right)
     if is_integer(dtype):
-        sizes = [n for n, is_number in ((x, x_is_number), (y, y_is_number)) if is_number]
-        sizes = [size for size in sizes if isinstance(size, ir.Value)]
-        if sizes or isinstance(y, ir.Value):
-            right = _checked_when_run(right, sizes, dtype)
+        for argument, operand, is_number in (("input", x, x_is_number), ("other", y, y_is_number)):
+            if is_number and isinstance(operand, ir.Value):
+                error = f"{operator.name}: {argument} does not fit {name_of(dtype)}"
+                right = right.unless(_overflows(operand, dtype), error)
+        if isinstance(y, ir.Value):
+            is_zero = right.to(torch.int64) == 0
+            right = right.unless(is_zero, f"{operator.name}: integer division by zero")
     elif _has_one_element(y):
         right = SingleDivisor(right.value, right.dtype)
     return [result.to(dtype) for result in arithmetic.formula(left, right)]
 
 
-def _checked_when_run(divisor: OnnxTensor, sizes: Sequence[Any], dtype: torch.dtype) -> OnnxTensor:
-    """ONNX has no assertion, so the runtime's Div refuses a zero, or a size that does not fit."""
-    wide: Any = divisor.to(torch.int64)
-    for value in sizes:
-        size: Any = OnnxTensor.of(value, torch.int64)
-        fits = size > -1 if dtype == torch.uint64 else size.to(dtype).to(torch.int64) == size
-        wide = wide * fits.to(torch.int64)
-    return (wide * wide.div(wide, rounding_mode="trunc")).to(divisor.dtype)
+def _overflows(number: Any, dtype: torch.dtype) -> Any:
+    size: Any = OnnxTensor.of(number, torch.int64)
+    return size < 0 if dtype == torch.uint64 else size.to(dtype).to(torch.int64) != size
 
 
 def _has_one_element(operand: Any) -> bool:

@@ -1,5 +1,6 @@
 """A value of an ONNX graph with as much of Tensor's interface as the formulas use."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +21,7 @@ _TYPES = {
     )
 }
 _DTYPES = {onnx_type: dtype for dtype, onnx_type in _TYPES.items()}
+_serial_numbers = itertools.count()  # node names must be unique
 
 
 def _binary(
@@ -111,6 +113,13 @@ class OnnxTensor:
         # Not `whole != 0`: onnxruntime would swap the branches to save the Not.
         is_nonzero = (whole > 0) | (whole < 0)
         return _where(other == 0, quotient, _where(is_nonzero, floored, quotient * 0))
+
+    def unless(self, fails: "OnnxTensor", error: str) -> "OnnxTensor":
+        """These integers, or an error: a Gather out of bounds stands in for an assertion."""
+        failures = op.ReduceSum(fails.to(torch.int64).value, keepdims=0)
+        one = op.Gather(OnnxTensor.of([1], torch.int64).value, failures)
+        one.producer().name = f"{error} (check {next(_serial_numbers)})"  # runtimes print it
+        return (self.to(torch.int64) * OnnxTensor(one, torch.int64)).to(self.dtype)
 
     @classmethod
     def __torch_function__(cls, function: Any, types: Any, args: Any, kwargs: Any = None) -> Any:
