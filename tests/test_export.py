@@ -188,6 +188,12 @@ def test_onnx_optimisers_keep_a_constant_near_zero_or_one(dtype, constant, shape
         assert_same(got, right)
 
 
+def with_dynamic_length(module, x):
+    program = torch.export.export(module.eval(), (x,), dynamic_shapes=DYNAMIC[:1], strict=False)
+    table = onnx_translation_table()
+    return torch.onnx.export(program, custom_translation_table=table, verbose=False)
+
+
 @pytest.mark.parametrize(
     "text, error",
     [
@@ -196,20 +202,35 @@ def test_onnx_optimisers_keep_a_constant_near_zero_or_one(dtype, constant, shape
         ("d.div_v3(x, x - 127, 2)", "integer division by zero"),
         ("d.fmod(x.long(), x.shape[0] - 128)", "integer division by zero"),
         ("d.unravel_index(x, (1, 127))[1]", "an index is outside the shape"),
+        ("d.unravel_index(x * 0, (128 - x.shape[0], 3))[1]", "an index is outside the shape"),
+        ("d.unravel_index(x * 0, (255 - 2 * x.shape[0], 3))[1]", "a size is negative"),
     ],
 )
 def test_onnx_raises_where_eager_does(text, error):
     x = torch.arange(128).to(torch.int8)
-    module = ByConstant([text, text], None).eval()
-    program = torch.export.export(
-        module, (x[:5].clone(),), dynamic_shapes=DYNAMIC[:1], strict=False
-    )
-    table = onnx_translation_table()
-    model = torch.onnx.export(program, custom_translation_table=table, verbose=False)
+    module = ByConstant([text, text], None)
+    model = with_dynamic_length(module, x[:5].clone())
     for good in (x[:127], x[:0]):
         assert_same(model(good)[0], module(good)[0])
     with pytest.raises(Exception, match=error):
         model(x)
+
+
+def test_onnx_divides_an_empty_batch_by_its_size():
+    texts = ["d.floor_divide(x, x.shape[0])", "d.unravel_index(x, (x.shape[0], 2))[0]"]
+    x = torch.arange(5)
+    for result in with_dynamic_length(ByConstant(texts, None), x)(x[:0]):
+        assert_same(result, x[:0])
+
+
+@pytest.mark.skipif(not has("item() under Dynamo"), reason="this PyTorch fixes an item()")
+def test_onnx_reads_the_item_of_a_uint64_as_unsigned():
+    x = torch.tensor([2**63 + 1, 2**64 - 1, 5], dtype=torch.uint64)
+    texts = ["d.floor_divide(x, x[0].item()).long()"]
+    assert with_dynamic_length(ByConstant(texts, None), x)(x)[0].tolist() == [-1, -1, 0]
+    texts = ["d.floor_divide(x.long(), x[0].item())"]
+    with pytest.raises(Exception, match="other does not fit int64"):
+        with_dynamic_length(ByConstant(texts, None), x)(x)
 
 
 @each("dtype", ORDERED)

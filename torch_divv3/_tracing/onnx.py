@@ -9,7 +9,7 @@ from onnxscript import ir
 from torch_divv3._dispatch.operands import is_integer, name_of, one_of
 from torch_divv3._dispatch.rules import describe, plan_for
 from torch_divv3._dispatch.table import OPERATORS, Operator
-from torch_divv3._formulas import unravel
+from torch_divv3._formulas.arithmetic import divmod
 from torch_divv3._formulas.operands import greater_than_int64
 from torch_divv3._tracing.onnx_tensor import OnnxTensor, SingleDivisor, op
 
@@ -41,17 +41,18 @@ def with_numbers(
 
 
 def unravel_index(indices: Any, shape: Sequence[Any]) -> Any:
-    def divmod(rest: Any, size: Any) -> Any:
-        rest.value.dtype = ir.DataType.INT64  # which only the exporter's own values know
-        quotient, coordinate = _evaluate(OPERATORS["torch_divv3::divmod"], rest.value, size, 0)
-        quotients.append(quotient)
-        return quotient, coordinate
-
-    quotients: list[Any] = []
-    start: Any = OnnxTensor(indices)
-    found: Any = unravel.coordinates(start, shape, divmod)
-    error = "torch_divv3::unravel_index: an index is outside the shape"
-    return [coordinate.unless(quotients[-1] != 0, error).value for coordinate in found]
+    name = "torch_divv3::unravel_index"
+    rest: Any = OnnxTensor(indices).to(torch.int64)
+    coordinates: list[Any] = []
+    is_empty = OnnxTensor.of(False, torch.bool)
+    for number in reversed(shape):
+        size: Any = OnnxTensor.of(number, torch.int64)
+        is_empty = is_empty | (size == 0)
+        rest, coordinate = divmod(rest, size.unless(size < 0, f"{name}: a size is negative"))
+        coordinates.append(coordinate)
+    is_outside = (rest != 0) | is_empty
+    error = f"{name}: an index is outside the shape"
+    return [coordinate.unless(is_outside, error).value for coordinate in reversed(coordinates)]
 
 
 def _evaluate(operator: Operator, x: Any, y: Any, mode: int, held: Sequence[Any] = ()) -> list[Any]:
@@ -76,7 +77,8 @@ def _evaluate(operator: Operator, x: Any, y: Any, mode: int, held: Sequence[Any]
                 error = f"{operator.name}: {argument} does not fit {name_of(dtype)}"
                 right = right.unless(_overflows(operand, dtype), error)
         if isinstance(y, ir.Value):
-            is_zero = right.to(torch.int64) == 0
+            count: Any = OnnxTensor(op.Size(left.value), torch.int64)
+            is_zero = (right.to(torch.int64) == 0) & (count > 0)
             right = right.unless(is_zero, f"{operator.name}: integer division by zero")
     elif _has_one_element(y):
         right = SingleDivisor(right.value, right.dtype)
@@ -85,7 +87,11 @@ def _evaluate(operator: Operator, x: Any, y: Any, mode: int, held: Sequence[Any]
 
 def _overflows(number: Any, dtype: torch.dtype) -> Any:
     size: Any = OnnxTensor.of(number, torch.int64)
-    return size < 0 if dtype == torch.uint64 else size.to(dtype).to(torch.int64) != size
+    changes = size.to(dtype).to(torch.int64) != size
+    # The exporter holds the item() of a uint64 as the int64 with its bits.
+    origins = number.producer().meta["node"].all_input_nodes if _is_symbolic_number(number) else []
+    is_unsigned = any(getattr(n.meta["val"], "dtype", None) == torch.uint64 for n in origins)
+    return changes if is_unsigned == (dtype == torch.uint64) else changes | (size < 0)
 
 
 def _has_one_element(operand: Any) -> bool:
