@@ -30,6 +30,11 @@ class Everything(torch.nn.Module):
         return [reshape(result, [-1]) for result in results]
 
 
+def to_onnx(program):
+    table = onnx_translation_table()
+    return torch.onnx.export(program, custom_translation_table=table, verbose=False)
+
+
 def exported(dtype):
     return torch.export.export(Everything(), samples.random_pair(dtype, 5), dynamic_shapes=DYNAMIC)
 
@@ -143,19 +148,18 @@ def test_onnx_keeps_every_bit_of_a_float_beside_a_size(strict, request):
     program = torch.export.export(
         TwoNumbers(), (torch.ones(3),), dynamic_shapes=DYNAMIC[:1], strict=strict
     )
-    table = onnx_translation_table()
-    model = torch.onnx.export(program, custom_translation_table=table, verbose=False)
+    model = to_onnx(program)
     assert [result.item() for result in model(torch.ones(7))] == [0.1 / 7, 7 / 0.1]
 
 
-class ByConstant(torch.nn.Module):
-    def __init__(self, texts, constant):
+class Negated(torch.nn.Module):
+    def __init__(self, texts, constant=None):
         super().__init__()
         self.texts = texts
         self.c = torch.nn.Buffer(constant) if torch.is_tensor(constant) else constant
 
     def forward(self, x):
-        names = {"d": torch_divv3, "torch": torch, "x": x, "c": self.c}
+        names = {"d": torch_divv3, "x": x, "c": self.c}
         # onnxruntime leaves a node alone if its result is an output of the model.
         return [-eval(text, names) for text in self.texts]
 
@@ -177,21 +181,15 @@ def test_onnx_optimisers_keep_a_constant_near_zero_or_one(dtype, constant, shape
         *(f"d.div(x, c, rounding_mode='{mode}')" for mode in ("trunc", "ceil")),
         *("d.div_v3(x, c, 2)", "d.divmod(x, c)[0]", "d.divmod(x, c)[1]", "d.div(c, x[0])"),
     ]
-    module = ByConstant(texts, constant if shape is None else x.new_full(shape, constant)).eval()
-    table = onnx_translation_table()
-    model = torch.onnx.export(
-        torch.export.export(module, (x,), strict=False),
-        custom_translation_table=table,
-        verbose=False,
-    )
+    module = Negated(texts, constant if shape is None else x.new_full(shape, constant)).eval()
+    model = to_onnx(torch.export.export(module, (x,), strict=False))
     for got, right in zip(model(x), module(x), strict=True):
         assert_same(got, right)
 
 
 def with_dynamic_length(module, x):
     program = torch.export.export(module.eval(), (x,), dynamic_shapes=DYNAMIC[:1], strict=False)
-    table = onnx_translation_table()
-    return torch.onnx.export(program, custom_translation_table=table, verbose=False)
+    return to_onnx(program)
 
 
 @pytest.mark.parametrize(
@@ -208,7 +206,7 @@ def with_dynamic_length(module, x):
 )
 def test_onnx_raises_where_eager_does(text, error):
     x = torch.arange(128).to(torch.int8)
-    module = ByConstant([text, text], None)
+    module = Negated([text, text])
     model = with_dynamic_length(module, x[:5].clone())
     for good in (x[:127], x[:0]):
         assert_same(model(good)[0], module(good)[0])
@@ -219,7 +217,7 @@ def test_onnx_raises_where_eager_does(text, error):
 def test_onnx_divides_an_empty_batch_by_its_size():
     texts = ["d.floor_divide(x, x.shape[0])", "d.unravel_index(x, (x.shape[0], 2))[0]"]
     x = torch.arange(5)
-    for result in with_dynamic_length(ByConstant(texts, None), x)(x[:0]):
+    for result in with_dynamic_length(Negated(texts), x)(x[:0]):
         assert_same(result, x[:0])
 
 
@@ -227,18 +225,17 @@ def test_onnx_divides_an_empty_batch_by_its_size():
 def test_onnx_reads_the_item_of_a_uint64_as_unsigned():
     x = torch.tensor([2**63 + 1, 2**64 - 1, 5], dtype=torch.uint64)
     texts = ["d.floor_divide(x, x[0].item()).long()"]
-    assert with_dynamic_length(ByConstant(texts, None), x)(x)[0].tolist() == [-1, -1, 0]
+    assert with_dynamic_length(Negated(texts), x)(x)[0].tolist() == [-1, -1, 0]
     texts = ["d.floor_divide(x.long(), x[0].item())"]
     with pytest.raises(Exception, match="other does not fit int64"):
-        with_dynamic_length(ByConstant(texts, None), x)(x)
+        with_dynamic_length(Negated(texts), x)(x)
 
 
 @each("dtype", ORDERED)
 def test_onnx_in_onnxruntime(dtype):
     if dtype == torch.bfloat16 and not has("bfloat16 inputs of ONNX programs"):
         pytest.skip("this PyTorch cannot run the model")
-    table = onnx_translation_table()
-    program = torch.onnx.export(exported(dtype), custom_translation_table=table, verbose=False)
+    program = to_onnx(exported(dtype))
     x, y = samples.edge_pairs(dtype)
     if dtype == torch.uint64:  # whose results the program cannot turn into tensors by itself
         session = onnxruntime.InferenceSession(program.model_proto.SerializeToString())

@@ -38,6 +38,11 @@ def greater_than_int64(x: Tensor, bound: Tensor) -> Tensor:
     return (values < 0) | (values > bound) if x.dtype == torch.uint64 else values > bound
 
 
+def fits(size: Tensor, dtype: torch.dtype) -> Tensor:
+    """Whether the integer dtype holds this int64."""
+    return size > -1 if dtype == torch.uint64 else size.to(dtype).to(torch.int64) == size
+
+
 def round_to_float32(number: float) -> float:
     """Unlike PyTorch's conversions of a number, this one may overflow to infinity."""
     return ctypes.c_float(number).value
@@ -69,8 +74,9 @@ def _check_integers(operator: Operator, x: Any, y: Any, dtype: torch.dtype) -> N
     for argument, operand in (("input", x), ("other", y)):
         if isinstance(operand, torch.SymInt):
             size = constant(operand, torch.int64, torch.device("cpu"))
-            fits = size >= 0 if dtype == torch.uint64 else size.to(dtype).long() == size
-            assert_when_run(fits, f"{operator.name}: {argument} does not fit dtype {dtype}")
+            assert_when_run(
+                fits(size, dtype), f"{operator.name}: {argument} does not fit dtype {dtype}"
+            )
             if argument == "other":
                 assert_when_run(size != 0, by_zero)
     if isinstance(y, int) and y == 0:

@@ -10,7 +10,7 @@ from torch_divv3._dispatch.operands import is_integer, name_of, one_of
 from torch_divv3._dispatch.rules import describe, plan_for
 from torch_divv3._dispatch.table import OPERATORS, Operator
 from torch_divv3._formulas.arithmetic import divmod
-from torch_divv3._formulas.operands import greater_than_int64
+from torch_divv3._formulas.operands import fits, greater_than_int64
 from torch_divv3._tracing.onnx_tensor import OnnxTensor, SingleDivisor, op
 
 # Runtimes lack arithmetic on the narrow types; these wider ones hold every value exactly.
@@ -51,8 +51,8 @@ def unravel_index(indices: Any, shape: Sequence[Any]) -> Any:
         rest, coordinate = divmod(rest, size.unless(size < 0, f"{name}: a size is negative"))
         coordinates.append(coordinate)
     is_outside = (rest != 0) | is_empty
-    error = f"{name}: an index is outside the shape"
-    return [coordinate.unless(is_outside, error).value for coordinate in reversed(coordinates)]
+    one = rest.like(1).unless(is_outside, f"{name}: an index is outside the shape")
+    return [(coordinate * one).value for coordinate in reversed(coordinates)]
 
 
 def _evaluate(operator: Operator, x: Any, y: Any, mode: int, held: Sequence[Any] = ()) -> list[Any]:
@@ -72,10 +72,10 @@ def _evaluate(operator: Operator, x: Any, y: Any, mode: int, held: Sequence[Any]
     if not arithmetic.divides:
         return arithmetic.formula(left, right)
     if is_integer(dtype):
-        for argument, operand, is_number in (("input", x, x_is_number), ("other", y, y_is_number)):
-            if is_number and isinstance(operand, ir.Value):
-                error = f"{operator.name}: {argument} does not fit {name_of(dtype)}"
-                right = right.unless(_overflows(operand, dtype), error)
+        if x_is_number:
+            right = _if_number_fits(right, x, dtype, f"{operator.name}: input")
+        if y_is_number:
+            right = _if_number_fits(right, y, dtype, f"{operator.name}: other")
         if isinstance(y, ir.Value):
             count: Any = OnnxTensor(op.Size(left.value), torch.int64)
             is_zero = (right.to(torch.int64) == 0) & (count > 0)
@@ -85,13 +85,21 @@ def _evaluate(operator: Operator, x: Any, y: Any, mode: int, held: Sequence[Any]
     return [result.to(dtype) for result in arithmetic.formula(left, right)]
 
 
-def _overflows(number: Any, dtype: torch.dtype) -> Any:
+def _if_number_fits(divisor: OnnxTensor, number: Any, dtype: torch.dtype, name: str) -> OnnxTensor:
+    if not isinstance(number, ir.Value):  # the rules have checked it
+        return divisor
     size: Any = OnnxTensor.of(number, torch.int64)
-    changes = size.to(dtype).to(torch.int64) != size
-    # The exporter holds the item() of a uint64 as the int64 with its bits.
+    holds: Any = fits(size, dtype)
+    if _comes_from_uint64(number):  # the exporter holds its bits, so a large one looks negative
+        if dtype == torch.uint64:
+            return divisor
+        holds = holds & (size > -1)
+    return divisor.unless(~holds, f"{name} does not fit {name_of(dtype)}")
+
+
+def _comes_from_uint64(number: Any) -> bool:
     origins = number.producer().meta["node"].all_input_nodes if _is_symbolic_number(number) else []
-    is_unsigned = any(getattr(n.meta["val"], "dtype", None) == torch.uint64 for n in origins)
-    return changes if is_unsigned == (dtype == torch.uint64) else changes | (size < 0)
+    return any(getattr(node.meta["val"], "dtype", None) == torch.uint64 for node in origins)
 
 
 def _has_one_element(operand: Any) -> bool:

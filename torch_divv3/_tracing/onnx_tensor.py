@@ -138,7 +138,8 @@ class SingleDivisor(OnnxTensor):
 def _where(condition: Any, chosen: Any, otherwise: OnnxTensor) -> OnnxTensor:
     """A signed zero must be `otherwise`: onnxruntime drops the sign of a `chosen` one."""
     values = otherwise.like(chosen).value, otherwise.value
-    return type(otherwise)(op.Where(condition.value, *values), otherwise.dtype)
+    kind = type(otherwise)  # div_no_nan selects its divisor, which must stay a SingleDivisor
+    return kind(op.Where(condition.value, *values), otherwise.dtype)
 
 
 def _opposes(rest: OnnxTensor, divisor: OnnxTensor) -> Any:
