@@ -175,7 +175,14 @@ def check(seed):
 
     with torch_divv3.accelerate() as handle:
         result = run(accelerated, torch)
-    if isinstance(expected, Exception):
+    is_unsigned = isinstance(expected, Exception) and "implemented for 'UInt" in str(expected)
+    if is_unsigned and str(result) != str(expected):
+        served = run(draw(seed), torch_divv3)
+        if isinstance(served, Exception):
+            assert "ZeroDivisionError" in str(served) and "ZeroDivisionError" in str(result)
+        else:
+            assert_same(result, served)
+    elif isinstance(expected, Exception):
         assert (type(result), str(result)) == (type(expected), str(expected))
     else:
         assert_alike(accelerated, result, reference, expected)

@@ -58,6 +58,13 @@ def ceil_divide(x, y):
         return from_numpy(-np.floor_divide(-dividend, divisor), x.dtype)
 
 
+def round_divide(x, y):
+    if not x.is_floating_point():
+        return _by_integers(lambda a, b: round(Fraction(a, b)), x, y)
+    with np.errstate(all="ignore"):
+        return from_numpy(np.rint(np.divide(*_float_operands(x, y))), x.dtype)
+
+
 def fmod(x, y):
     if not x.is_floating_point():
         return _by_integers(lambda a, b: abs(a) % abs(b) * (-1 if a < 0 else 1), x, y)

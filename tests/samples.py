@@ -111,12 +111,14 @@ def random_pair(dtype, shape, other_shape=None):
     return random_values(dtype, shape, seed=1), random_values(dtype, other_shape, seed=2)
 
 
-def nearly_exact_pairs(dtype, count, seed=0):
-    """Integer dividends within one of a multiple of the divisor, where an estimate goes wrong."""
+def nearly_exact_pairs(dtype, count, seed=0, halves=False):
+    """Integer dividends within one of a multiple of the divisor, or of halfway between two."""
     limits = torch.iinfo(dtype)
     y = without_zeros(random_bits(dtype, count, seed))
     multiples = zip(random_bits(dtype, count, seed + 1).tolist(), y.tolist(), strict=True)
-    near = [a // b * b + index % 3 - 1 for index, (a, b) in enumerate(multiples)]
+    near = [
+        a // b * b + halves * (b // 2) + index % 3 - 1 for index, (a, b) in enumerate(multiples)
+    ]
     x = [min(max(value, limits.min), limits.max) for value in near]
     return from_numpy(np.array(x, dtype=object), dtype), y
 

@@ -9,6 +9,7 @@ import textwrap
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+import oracle
 import pytest
 import samples
 import torch
@@ -42,6 +43,9 @@ def assert_unchanged(call, *operands):
     expected = outcome(call, *operands)
     with accelerate() as handle:
         result = outcome(call, *operands)
+    is_unsigned = isinstance(expected, Exception) and "for 'UInt" in str(expected)
+    if is_unsigned and (handle.calls or "ZeroDivisionError" in str(result)):
+        return handle.calls  # test_unsigned_integers_work_where_pytorch_raises has their values
     assert type(result) is type(expected)
     if isinstance(expected, Exception):
         assert str(result) == str(expected)
@@ -58,14 +62,41 @@ def test_every_form_keeps_pytorchs_bits(form, dtype):
     y = samples.without_zeros(y)
     if dtype in samples.SIGNED:
         x = x.clamp(min=torch.iinfo(dtype).min + 1)
-    hands_on = dtype in (torch.float16, torch.bfloat16)
     for operands in ((x, y), (x.T, y[:, 0]), (x[:, ::2], y[:, :1])):
-        assert assert_unchanged(form, *operands) == (0 if hands_on else 1)
+        assert assert_unchanged(form, *operands) == 1
     for single in (7, y[0, 0], y[0, :1]):
         assert assert_unchanged(form, x, single) == 1
     if dtype.is_floating_point:
         assert assert_unchanged(form, x, 0.1) == 1
         assert_unchanged(form, *samples.large_quotients(dtype))
+
+
+@each("form", FORMS)
+@each("dtype", [torch.float16, torch.bfloat16])
+def test_16_bit_floats_take_pytorchs_steps_unless_the_divisor_is_one_value(form, dtype):
+    assert assert_unchanged(form, *samples.edge_pairs(dtype)) == 1
+    x, y = samples.random_pair(dtype, (301, 67))
+    whole = torch.tensor([3], dtype=torch.int16)
+    singles = y[0, :1].expand(67), y[0, 0].expand(301, 67), whole, whole.expand(67)
+    for divisor in (y, y[:, :1], y[:, :1].expand(301, 67), *singles):
+        assert assert_unchanged(form, x * 16, divisor) == 1
+
+
+@each("dtype", samples.UNSIGNED[1:])
+def test_unsigned_integers_work_where_pytorch_raises(dtype):
+    x, y = samples.edge_pairs(dtype)
+    largest = torch.iinfo(dtype).max
+    with accelerate():
+        for divisor in (y, 7, largest - 58):
+            for form in FORMS.keys() - {"number //"}:
+                assert_same(FORMS[form](x, divisor), oracle.python_floor_divide(x, divisor))
+            assert_same(x % divisor, oracle.remainder(x, divisor))
+            assert_same(x.fmod(divisor), oracle.remainder(x, divisor))
+        assert_same(100 // y, oracle.python_floor_divide(torch.tensor(100, dtype=dtype), y))
+        with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+            x % 0
+        with pytest.raises(RuntimeError, match="not implemented"):
+            x % -1
 
 
 @each("form", FORMS)
@@ -255,7 +286,7 @@ def test_another_librarys_kernel_keeps_running_and_pytorch_still_warns_of_it():
             library.impl(name, lambda x, y: torch.tensor(42), "CPU")
         def results():
             x = torch.tensor([7.0])
-            return [int(r) for r in (x // 2, x.half() // x.half().repeat(2), x % 2)]
+            return [int(r) for r in (x // 2, x.cfloat() // 2, x % 2)]
         library = torch.library.Library("aten", "IMPL")
         torch_divv3.accelerate().remove()
         override("floor_divide")
@@ -303,8 +334,7 @@ def test_the_variable_accelerates_a_program_and_its_workers_without_an_import(in
     assert python(program, TORCH_DIVV3_ACCELERATE="0", **installed) == "False False\n"
     ours_first = "import torch_divv3; print(torch_divv3._C.is_accelerating())"
     assert run_python(ours_first, TORCH_DIVV3_ACCELERATE="1", **installed) == "True\n"
-    with pytest.raises(AssertionError, match="must be 1, 0 or unset"):
-        run_python("import torch", TORCH_DIVV3_ACCELERATE="yes", **installed)
+    assert run_python(ours_first, TORCH_DIVV3_ACCELERATE="Yes", **installed) == "True\n"
 
 
 def test_the_first_call_is_silent():

@@ -227,6 +227,7 @@ DROP_IN_CALLS = {
     "fmod": fmod,
     "divmod": lambda x, y: torch.stack(divmod(x, y)) ** 2,
     "ceil": lambda x, y: div(x, y, rounding_mode="ceil") * x,
+    "round": lambda x, y: div(x, y, rounding_mode="round") * x,
     "numbers": lambda x, y: remainder(x, 0.3) * fmod(70.1, y) + div(3, y),
 }
 

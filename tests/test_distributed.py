@@ -40,6 +40,7 @@ OPERATORS = (
     torch_divv3.remainder,
     torch_divv3.fmod,
     lambda x, y, **out: torch_divv3.div(x, y, rounding_mode="ceil", **out),
+    lambda x, y, **out: torch_divv3.div(x, y, rounding_mode="round", **out),
 )
 
 

@@ -184,7 +184,7 @@ def test_any_rank_and_any_out():
     with pytest.raises(RuntimeError, match="ZeroDivisionError"):
         floor_divide(x + 1, x, out=x)
     with pytest.raises(RuntimeError, match="rounding_mode"):
-        div(x, 3, rounding_mode="round")
+        div(x, 3, rounding_mode="nearest")
     assert x.flatten().tolist() == list(range(2**10))
 
 

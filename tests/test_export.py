@@ -178,7 +178,7 @@ def test_onnx_optimisers_keep_a_constant_near_zero_or_one(dtype, constant, shape
     x = torch.tensor([1e6, -1e15, 0.0, -0.0, constant / 4, -constant / 4, torch.inf], dtype=dtype)
     texts = [
         *(f"d.{name}(x, c)" for name in ("div", "div_no_nan", "floor_divide", "remainder", "fmod")),
-        *(f"d.div(x, c, rounding_mode='{mode}')" for mode in ("trunc", "ceil")),
+        *(f"d.div(x, c, rounding_mode='{mode}')" for mode in ("trunc", "ceil", "round")),
         *("d.div_v3(x, c, 2)", "d.divmod(x, c)[0]", "d.divmod(x, c)[1]", "d.div(c, x[0])"),
     ]
     module = Negated(texts, constant if shape is None else x.new_full(shape, constant)).eval()

@@ -29,7 +29,7 @@ def fresh_compiler():
 
 
 def every_rounding(x, y):
-    quotients = [div(x, y, rounding_mode=mode) for mode in ("trunc", "ceil")]
+    quotients = [div(x, y, rounding_mode=mode) for mode in ("trunc", "ceil", "round")]
     return [*quotients, *torch_divv3.divmod(x, y), fmod(x, y)]
 
 

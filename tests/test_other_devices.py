@@ -22,6 +22,7 @@ from test_values import (  # noqa: F401
     test_random_bits,
     test_remainders_and_the_ceiling,
     test_remainders_and_the_ceiling_with_a_repeated_operand,
+    test_ties_by_one_divisor_go_to_the_even_integer,
 )
 
 from torch_divv3 import div_v3, greater, real_div
@@ -52,7 +53,7 @@ class Formula:
         return self.call(torch.ops.cann.greater, x, y)
 
     def div(self, x, y, rounding_mode):
-        mode = [None, "trunc", "floor", "ceil"].index(rounding_mode)
+        mode = [None, "trunc", "floor", "ceil", "round"].index(rounding_mode)
         return self.call(torch.ops.torch_divv3.div, x, y, mode)
 
     def floor_divide(self, x, y):

@@ -74,6 +74,7 @@ def test_a_wrapper_gets_the_right_values_where_pytorchs_are_wrong(dtype):
         floor_divide: oracle.python_floor_divide,
         partial(div, rounding_mode="trunc"): partial(oracle.divide, mode=oracle.TRUNC),
         partial(div, rounding_mode="ceil"): oracle.ceil_divide,
+        partial(div, rounding_mode="round"): oracle.round_divide,
         remainder: oracle.remainder,
         fmod: oracle.fmod,
         lambda x, y: divmod(x, y)[1]: oracle.remainder,

@@ -47,7 +47,7 @@ def test_out(tracer):
 def test_a_script_refuses_bad_arguments():
     div = torch.jit.script(torch_divv3.div)
     with pytest.raises(torch.jit.Error, match="rounding_mode"):
-        div(torch.ones(2), 2, "round")
+        div(torch.ones(2), 2, "nearest")
     with pytest.raises(torch.jit.Error, match="a tensor and a number"):
         div(1, 2)
 

@@ -73,6 +73,7 @@ DROP_IN = {
     "real": div,
     "floor": lambda x, y: div(x, y, rounding_mode="floor"),
     "ceil": lambda x, y: div(x, y, rounding_mode="ceil"),
+    "round": lambda x, y: div(x, y, rounding_mode="round"),
     "remainder": remainder,
     "fmod": fmod,
     "divmod": lambda x, y: torch.stack(divmod(x, y)),

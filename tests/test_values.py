@@ -139,6 +139,7 @@ def assert_remainders_and_ceiling(ours, x, y):
     assert_same(ours.remainder(x, y), rest)
     assert_same(ours.fmod(x, y), oracle.fmod(x, y))
     assert_same(ours.div(x, y, rounding_mode="ceil"), oracle.ceil_divide(x, y))
+    assert_same(ours.div(x, y, rounding_mode="round"), oracle.round_divide(x, y))
     for got, right in zip(ours.divmod(x, y), (oracle.python_floor_divide(x, y), rest), strict=True):
         assert_same(got, right)
 
@@ -156,6 +157,7 @@ def test_remainders_and_the_ceiling(ours, dtype):
         pairs += [samples.large_quotients(dtype), tenths]
     else:
         pairs.append(samples.nearly_exact_pairs(dtype, 10_000))
+        pairs.append(samples.nearly_exact_pairs(dtype, 10_000, halves=True))
         pairs.append([(t % 1000 + 1).to(dtype) for t in samples.random_pair(torch.int64, 1000)])
     for x, y in pairs:
         assert_remainders_and_ceiling(ours, x, y)
@@ -170,6 +172,20 @@ def test_remainders_and_the_ceiling_with_a_repeated_operand(ours, dtype):
     for dividend in values[::29]:
         assert_remainders_and_ceiling(ours, dividend, divisors)
     assert_remainders_and_ceiling(ours, values, 0.1 if dtype.is_floating_point else 7)
+
+
+@each("dtype", samples.INTEGERS)
+def test_ties_by_one_divisor_go_to_the_even_integer(ours, dtype):
+    limits = torch.iinfo(dtype)
+    for divisor in (2, -2, 3, 6, -10, 100, limits.max - 1, limits.max // 2 + 1, limits.min or 1):
+        tops = [limit // divisor * divisor for limit in (limits.min, 0, limits.max)]
+        near = {
+            top + k * divisor // 2 + n for top in tops for k in range(-5, 6) for n in (-1, 0, 1)
+        }
+        if divisor >= limits.min:
+            x = torch.tensor([n for n in near if limits.min <= n <= limits.max], dtype=dtype)
+            y = torch.tensor(divisor, dtype=dtype)
+            assert_same(ours.div(x, y, rounding_mode="round"), oracle.round_divide(x, y))
 
 
 @each("dtype", [torch.float32, torch.float64])

@@ -22,7 +22,8 @@ from torch_divv3.export import decompositions, onnx_translation_table
 
 CANN = ["div_v3({}, {})", "div_v3({}, {}, 1)", "div_v3({}, {}, Mode.FLOOR)"]
 CANN += ["real_div({}, {})", "greater({}, {})"]
-DROP_IN = [f"div({{}}, {{}}, rounding_mode={mode!r})" for mode in (None, "trunc", "floor", "ceil")]
+ROUNDINGS = (None, "trunc", "floor", "ceil", "round")
+DROP_IN = [f"div({{}}, {{}}, rounding_mode={mode!r})" for mode in ROUNDINGS]
 DROP_IN += [f"{name}({{}}, {{}})" for name in ("floor_divide", "remainder", "fmod", "div_no_nan")]
 DROP_IN += ["torch_divv3.divmod({}, {})[0]", "torch_divv3.divmod({}, {})[1]"]
 BY_SHAPE = {

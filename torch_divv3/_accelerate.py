@@ -3,13 +3,12 @@
 import contextlib
 import functools
 import inspect
-import os
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
 from torch.compiler import is_dynamo_compiling
 
-from torch_divv3 import _C
+from torch_divv3 import _C, _switches
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -142,8 +141,5 @@ def accelerate(function: Any = None, /) -> Any:
 
 
 def follow_the_environment() -> None:
-    setting = os.environ.get("TORCH_DIVV3_ACCELERATE") or "0"
-    if setting not in ("0", "1"):
-        raise ValueError(f"TORCH_DIVV3_ACCELERATE is {setting!r}, but must be 1, 0 or unset")
-    if setting == "1":
+    if _switches.is_on("TORCH_DIVV3_ACCELERATE"):
         accelerate()

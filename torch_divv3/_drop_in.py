@@ -20,16 +20,21 @@ _FMOD = OPERATORS["torch_divv3::fmod"]
 _DIVMOD = OPERATORS["torch_divv3::divmod"]
 _DIV_NO_NAN = OPERATORS["torch_divv3::div_no_nan"]
 
-_MODES = {None: 0, "trunc": 1, "floor": 2, "ceil": 3}
+_ROUNDINGS = {"trunc": "Trunc", "floor": "PythonFloor", "ceil": "Ceil", "round": "Nearest"}
+_MODES = {name: _DIV.mode_of(each) for name, each in {None: "Real", **_ROUNDINGS}.items()}
 _FLOOR = _MODES["floor"]
+_EXPECTED_MODES = "div expected rounding_mode to be None, 'trunc', 'floor', 'ceil' or 'round'"
 
 
-def _mode_number(rounding_mode: Optional[str]) -> int:  # noqa: UP045  (for TorchScript)
-    modes = {"trunc": 1, "floor": 2, "ceil": 3}
+def _mode_number(rounding_mode: Optional[str]) -> int:  # noqa: UP045
+    """For TorchScript, which reads no global."""
+    modes = {"trunc": 1, "floor": 2, "ceil": 3, "round": 4}
     if rounding_mode is None:
         return 0
     if rounding_mode not in modes:
-        raise RuntimeError("div expected rounding_mode to be None, 'trunc', 'floor' or 'ceil'")
+        raise RuntimeError(
+            "div expected rounding_mode to be None, 'trunc', 'floor', 'ceil' or 'round'"
+        )
     return modes[rounding_mode]
 
 
@@ -45,17 +50,15 @@ def div(
 ) -> Tensor:
     """`torch.div` on our kernels, with the same bits except where PyTorch's are wrong.
 
-    `rounding_mode` is None, "trunc", "floor" or "ceil". Without one, integers give floats.
+    `rounding_mode` is None, "trunc", "floor", "ceil" or "round", which takes the nearest integer
+    with ties to even. Without one, integers give floats.
     """
     mode = _MODES.get(rounding_mode)
     if not is_dynamo_compiling() and (result := _DIV.shortcut(input, other, out, mode)) is not None:
         return result
     if mode is None:
-        raise RuntimeError(
-            "div expected rounding_mode to be None, 'trunc', 'floor' or 'ceil', "
-            f"not {rounding_mode!r}"
-        )
-    pytorchs = None if rounding_mode == "ceil" else torch.div
+        raise RuntimeError(f"{_EXPECTED_MODES}, not {rounding_mode!r}")
+    pytorchs = None if rounding_mode in ("ceil", "round") else torch.div
     return by_pytorchs_rules(
         _DIV, input, other, mode, out, div, pytorchs, rounding_mode=rounding_mode
     )

@@ -25,8 +25,8 @@ constexpr DispatchKeySet kDeviceKeys(DispatchKeySet::FULL_AFTER, c10::DispatchKe
 std::atomic<bool> is_on{false};
 std::atomic<int64_t> taken{0};
 
-// The operator of ours that stands in for one of PyTorch's.
-struct StandIn {
+// The operator of ours that replaces one of PyTorch's.
+struct Replacement {
   const Operator& op;
   int64_t mode;
 };
@@ -45,8 +45,8 @@ std::optional<Results> try_ours(DispatchKeySet keys, const Operator& op, int64_t
     if (!tensor.unsafeGetTensorImpl()->is_wrapped_number()) return Operand(tensor);
     return Operand(number = at::native::_local_scalar_dense_cpu(tensor));
   };
-  const std::optional<Call> call = call_to_take({op, operand(self, left), operand(other, right),
-                                                 mode, out ? Form::Out : Form::Functional, out});
+  const auto [call, reason] = decide({op, operand(self, left), operand(other, right), mode,
+                                      out ? Form::Out : Form::Functional, out});
   if (!call) return std::nullopt;
   Results results;
   // PyTorch's own words. Its kernel might trap on MIN / -1 before it came to the zero.
@@ -60,7 +60,7 @@ std::optional<Results> try_ours(DispatchKeySet keys, const Operator& op, int64_t
 template <class Signature, class... Rounding>
 class Interceptor {
  public:
-  Interceptor(const c10::OperatorHandle& theirs, StandIn ours)
+  Interceptor(const c10::OperatorHandle& theirs, Replacement ours)
       : theirs_(theirs.typed<Signature>()), ours_(ours) {}
 
  protected:
@@ -80,7 +80,7 @@ class Interceptor {
     return *rounding == "trunc" ? ours_.op.mode_number(Arithmetic::Trunc) : -1;
   }
 
-  const StandIn ours_;
+  const Replacement ours_;
 };
 
 template <class... Rounding>
@@ -114,7 +114,7 @@ struct InPlace : Interceptor<Tensor&(Tensor&, const Tensor&, Rounding...), Round
 };
 
 template <class Kernel>
-void intercept(torch::Library& library, const std::string& name, StandIn ours) {
+void intercept(torch::Library& library, const std::string& name, Replacement ours) {
   const size_t dot = std::min(name.find('.'), name.size());
   const c10::OperatorHandle theirs = c10::Dispatcher::singleton().findSchemaOrThrow(
       ("aten::" + name.substr(0, dot)).c_str(), dot < name.size() ? &name[dot + 1] : "");
@@ -127,7 +127,7 @@ torch::Library* intercept_all() {
                                      __FILE__, __LINE__);
   const auto family = [&](const char* functional, const char* out, const char* in_place,
                           const char* name, Arithmetic arithmetic, auto... rounding) {
-    const StandIn ours{find_operator(name), find_operator(name).mode_number(arithmetic)};
+    const Replacement ours{find_operator(name), find_operator(name).mode_number(arithmetic)};
     intercept<Functional<decltype(rounding)...>>(*library, functional, ours);
     intercept<Out<decltype(rounding)...>>(*library, out, ours);
     intercept<InPlace<decltype(rounding)...>>(*library, in_place, ours);

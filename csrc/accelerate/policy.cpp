@@ -5,8 +5,6 @@
 #include <atomic>
 
 #include "cpu/loops/threads.h"
-#include "rules/numbers.h"
-#include "rules/operands.h"
 #include "rules/rules.h"
 
 namespace divv3::accelerate {
@@ -14,26 +12,6 @@ namespace {
 
 using cpu::FloatEnvironment;
 using cpu::kPyTorchGrain;
-
-bool is_single(const Operand& operand) {
-  return operand.is_number() || operand.tensor()->numel() == 1;
-}
-
-bool has_pytorchs_arithmetic(const Invocation& given) {
-  // PyTorch promotes a Python integer of 2^63 or more as a uint64, and mostly refuses that.
-  if (given.self.dtype() == at::kUInt64 || given.other.dtype() == at::kUInt64) return false;
-  const Traits& traits = traits_of(given.arithmetic());
-  const at::ScalarType dtype = promoted_dtype(given.arithmetic(), given.self, given.other);
-  if (c10::isReducedFloatingType(dtype)) {
-    // By several values, PyTorch rounds a quotient to 16 bits before it rounds it to an integer.
-    return traits.is_true_division() || traits.yield == Yield::Remainder || is_single(given.other);
-  }
-  if (!c10::isIntegralType(dtype, false)) return dtype == at::kFloat || dtype == at::kDouble;
-  const auto fits = [dtype](const Operand& operand) {
-    return !operand.value() || number_fits(*operand.value(), dtype);
-  };
-  return !c10::isBarebonesUnsignedType(dtype) && fits(given.self) && fits(given.other);
-}
 
 // PyTorch's floats follow the environment of whichever thread computes them.
 bool has_default_float_environment(int64_t elements) {
@@ -66,16 +44,16 @@ int64_t vectorised_run(const at::Tensor& large, const at::Tensor& small) {
   return run;
 }
 
-std::optional<Call> checked_call(const Invocation& given) {
-  if (!has_pytorchs_arithmetic(given)) return std::nullopt;
-  std::optional<Call> call = given.op.rules.check(given);
-  if (call->traits().yield == Yield::Remainder)
-    call->other_dtype = call->dtype;  // PyTorch narrows this divisor
-  const int64_t elements = c10::multiply_integers(c10::asIntArrayRefUnchecked(call->shape));
+Decision decide_or_throw(const Invocation& given) {
+  Decision decision = with_pytorchs_bits(given);
+  const std::optional<Call>& call = decision.call;
+  if (!call) return decision;
   if (given.destination && !given.op.rules.check_destination(*call, *given.destination, given.form))
-    return std::nullopt;
-  if (!call->divides_integers() && !has_default_float_environment(elements)) return std::nullopt;
-  return call;
+    return "out has another dtype or shape";
+  const int64_t elements = c10::multiply_integers(c10::asIntArrayRefUnchecked(call->shape));
+  if (!call->divides_integers() && !has_default_float_environment(elements))
+    return "subnormals are flushed, or the rounding is changed";
+  return decision;
 }
 
 }  // namespace
@@ -100,11 +78,11 @@ bool true_division_is_quicker_here(const at::Tensor& self, const at::Tensor& oth
   return dtype == at::kBFloat16 || (bytes < kLongRunBytes && bytes % kPyTorchStepBytes != 0);
 }
 
-std::optional<Call> call_to_take(const Invocation& invocation) {
+Decision decide(const Invocation& invocation) {
   try {
-    return checked_call(invocation);
+    return decide_or_throw(invocation);
   } catch (const c10::Error&) {
-    return std::nullopt;
+    return "our rules refuse it";
   }
 }
 

@@ -19,7 +19,8 @@ bool is_one_ieee_operation(const Call& call) {
     case Rounding::Floor: return true;
     case Rounding::Trunc: return call.traits().yield == Yield::Quotient;
     case Rounding::PythonFloor:
-    case Rounding::Ceil: return false;
+    case Rounding::Ceil:
+    case Rounding::Nearest: return false;
   }
   __builtin_unreachable();
 }

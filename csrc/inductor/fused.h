@@ -55,9 +55,18 @@ DIVV3_INLINE T divide_integer(Thread thread, T dividend, T divisor) {
   if (std::is_signed_v<T> && divisor == T(-1)) return wants_quotient ? -Unsigned(dividend) : 0;
   const T truncated = dividend / divisor, rest = dividend % divisor;
   const bool is_negative = std::is_signed_v<T> && (rest ^ divisor) < 0;
-  const int step = rounding == Rounding::Floor  ? -((rest != 0) & is_negative)
-                   : rounding == Rounding::Ceil ? (rest != 0) & !is_negative
-                                                : 0;
+  int step = 0;
+  if constexpr (rounding == Rounding::Floor) {
+    step = -((rest != 0) & is_negative);
+  } else if constexpr (rounding == Rounding::Ceil) {
+    step = (rest != 0) & !is_negative;
+  } else if constexpr (rounding == Rounding::Nearest) {  // as in finish_estimate
+    const auto size = [](T value) { return Unsigned(value > 0 ? value : -Unsigned(value)); };
+    const Unsigned lead = size(rest) + (truncated & 1), lack = size(divisor) - size(rest);
+    if (lead > lack) step = is_negative ? -1 : 1;
+  } else {
+    static_assert(rounding == Rounding::Trunc);
+  }
   return wants_quotient ? truncated + step : rest - step * Unsigned(divisor);
 }
 

@@ -61,7 +61,9 @@ Results new_results(const Call& call) {
 
 // By PyTorch's rules, floats have the bits of torch_npu's own operators, which the formulas call.
 // Its integer operators would pass through float32.
-bool takes_a_route(const Call& call) { return !call.op.rules.promotes || call.divides_integers(); }
+bool takes_a_route(const Call& call) {
+  return !call.op.rules.follows_pytorch || call.divides_integers();
+}
 
 Results compute(const Call& call) {
   const c10::DeviceGuard on_device(call.device);

@@ -34,6 +34,7 @@ void rounded_quotient(const Tensor& x, const Tensor& y, Rounding rounding, const
     case Rounding::Floor:
     case Rounding::PythonFloor: return divide_as(y.scalar_type(), x, y, CannMode::Floor, out);
     case Rounding::Ceil: return integer_ceiling(x, y, out);
+    case Rounding::Nearest: TORCH_CHECK(false, "torch_divv3: no NPU route rounds to nearest");
   }
 }
 

@@ -11,6 +11,7 @@ enum class Rounding {
   Floor,        // CANN's: the floor of the rounded quotient, so 1.0 by 0.1 is 10
   PythonFloor,  // the floor of the exact quotient, so 1.0 by 0.1 is 9
   Ceil,         // the mirror image of PythonFloor
+  Nearest,      // ties go to the even integer; floats round the rounded quotient, as for Floor
 };
 
 // A remainder is the dividend less the divisor times the rounded quotient.
@@ -19,18 +20,25 @@ enum class Yield { Quotient, Remainder, QuotientAndRemainder, Comparison };
 // What a float zero divisor gives. An integer one is always refused.
 enum class ZeroDivisor { Ieee, GivesZero };
 
+// 16-bit floats are computed in float32, and rounded at the end. By several values, PyTorch's
+// trunc and floor round after each step instead. No other dtype minds.
+enum class Steps { Wide, Narrow };
+
 // clang-format off
-#define DIVV3_ARITHMETICS(_)                                  \
-  _(Real,        None,        Quotient,             Ieee)     \
-  _(Trunc,       Trunc,       Quotient,             Ieee)     \
-  _(Floor,       Floor,       Quotient,             Ieee)     \
-  _(PythonFloor, PythonFloor, Quotient,             Ieee)     \
-  _(Ceil,        Ceil,        Quotient,             Ieee)     \
-  _(Remainder,   PythonFloor, Remainder,            Ieee)     \
-  _(Fmod,        Trunc,       Remainder,            Ieee)     \
-  _(DivMod,      PythonFloor, QuotientAndRemainder, Ieee)     \
-  _(Greater,     None,        Comparison,           Ieee)     \
-  _(RealOrZero,  None,        Quotient,             GivesZero)
+#define DIVV3_ARITHMETICS(_)                                             \
+  _(Real,          None,        Quotient,             Ieee,      Wide)   \
+  _(Trunc,         Trunc,       Quotient,             Ieee,      Wide)   \
+  _(Floor,         Floor,       Quotient,             Ieee,      Wide)   \
+  _(PythonFloor,   PythonFloor, Quotient,             Ieee,      Wide)   \
+  _(Ceil,          Ceil,        Quotient,             Ieee,      Wide)   \
+  _(Nearest,       Nearest,     Quotient,             Ieee,      Wide)   \
+  _(Remainder,     PythonFloor, Remainder,            Ieee,      Wide)   \
+  _(Fmod,          Trunc,       Remainder,            Ieee,      Wide)   \
+  _(DivMod,        PythonFloor, QuotientAndRemainder, Ieee,      Wide)   \
+  _(Greater,       None,        Comparison,           Ieee,      Wide)   \
+  _(RealOrZero,    None,        Quotient,             GivesZero, Wide)   \
+  _(StepwiseTrunc, Trunc,       Quotient,             Ieee,      Narrow) \
+  _(StepwiseFloor, PythonFloor, Quotient,             Ieee,      Narrow)
 // clang-format on
 
 #define DIVV3_ENUMERATOR(name, ...) name,
@@ -44,14 +52,15 @@ struct Traits {
   Rounding rounding;
   Yield yield;
   ZeroDivisor zero_divisor;
+  Steps steps;
 
   constexpr bool divides() const { return yield != Yield::Comparison; }
   constexpr bool is_true_division() const { return divides() && rounding == Rounding::None; }
   constexpr int outputs() const { return yield == Yield::QuotientAndRemainder ? 2 : 1; }
 };
 
-#define DIVV3_ROW(name, rounding, yield, zero) \
-  {#name, Rounding::rounding, Yield::yield, ZeroDivisor::zero},
+#define DIVV3_ROW(name, rounding, yield, zero, steps) \
+  {#name, Rounding::rounding, Yield::yield, ZeroDivisor::zero, Steps::steps},
 inline constexpr Traits kTraits[] = {DIVV3_ARITHMETICS(DIVV3_ROW)};
 #undef DIVV3_ROW
 

@@ -17,7 +17,7 @@ at::Tensor formula_operand(const Call& call, const Operand& operand, at::ScalarT
   const at::Tensor tensor =
       operand.tensor() ? operand.tensor()->to(dtype) : number_as_tensor(*operand.value(), dtype);
   const bool stays =
-      call.op.rules.promotes && c10::isFloatingType(dtype) && &operand == &call.other;
+      call.op.rules.follows_pytorch && c10::isFloatingType(dtype) && &operand == &call.other;
   if (tensor.device() == call.device || stays) return tensor;
   return at::full({}, tensor.item(), tensor.options().device(call.device));
 }

@@ -6,6 +6,7 @@
 #include <torch/csrc/utils/pybind.h>
 
 #include "accelerate/accelerate.h"
+#include "accelerate/bits.h"
 #include "cpu/capability.h"
 #include "rules/rules.h"
 
@@ -56,7 +57,7 @@ PyObject* shortcut(PyObject* capsule, PyObject* const* arguments, Py_ssize_t cou
   PyObject* const out = arguments[2] == Py_None ? nullptr : arguments[2];
   const auto mode = as_integer(arguments[3]);
   if (!self || !other || !mode || (out && !is_plain_tensor(out))) Py_RETURN_NONE;
-  if (self->is_number() && (other->is_number() || !op.rules.promotes)) Py_RETURN_NONE;
+  if (self->is_number() && (other->is_number() || !op.rules.follows_pytorch)) Py_RETURN_NONE;
   if (at::impl::torch_function_mode_enabled() ||
       c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::Tracer))
     Py_RETURN_NONE;
@@ -94,9 +95,17 @@ pybind11::list describe_operators() {
   for (const Operator& op : operators()) {
     std::vector<std::string> arithmetics;
     for (const Mode& mode : op.modes) arithmetics.push_back(traits_of(mode.arithmetic).name);
-    rows.append(
-        pybind11::make_tuple(op.name, arithmetics, op.rules.promotes, op.waits_for_zero_check));
+    rows.append(pybind11::make_tuple(op.name, arithmetics, op.rules.follows_pytorch,
+                                     op.waits_for_zero_check));
   }
+  return rows;
+}
+
+pybind11::dict describe_arithmetics() {
+  pybind11::dict rows;
+  for (const Traits& traits : kTraits)
+    rows[traits.name] =
+        pybind11::make_tuple(traits.outputs(), traits.divides(), traits.is_true_division());
   return rows;
 }
 
@@ -109,21 +118,40 @@ at::Scalar as_scalar(pybind11::handle number) {
   return c10::complex<double>(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
 }
 
-// An operand is a number, or a tensor's (dtype, shape).
+// An operand that Python gave as a number, or as a tensor's (dtype, shape, strides).
+class Described {
+ public:
+  explicit Described(pybind11::handle given) {
+    if (!pybind11::isinstance<pybind11::tuple>(given)) {
+      number_ = as_scalar(given);
+      return;
+    }
+    using Sizes = std::vector<int64_t>;
+    const auto [dtype, shape, strides] = given.cast<std::tuple<at::ScalarType, Sizes, Sizes>>();
+    tensor_ = at::detail::empty_strided_meta(shape, strides, dtype);
+  }
+  operator Operand() const { return tensor_.defined() ? Operand(tensor_) : Operand(number_); }
+
+ private:
+  at::Tensor tensor_;
+  at::Scalar number_;
+};
+
 pybind11::tuple plan(const std::string& name, int64_t mode, pybind11::handle self,
                      pybind11::handle other) {
-  at::Tensor tensors[2];
-  at::Scalar numbers[2];
-  const auto operand = [&](int i, pybind11::handle given) -> Operand {
-    if (pybind11::isinstance<pybind11::tuple>(given)) {
-      const auto [dtype, shape] = given.cast<std::pair<at::ScalarType, std::vector<int64_t>>>();
-      return tensors[i] = at::detail::empty_meta(shape, dtype);
-    }
-    return numbers[i] = as_scalar(given);
-  };
   const Operator& op = find_operator(name);
-  const Call call = op.rules.check({op, operand(0, self), operand(1, other), mode});
+  const Described left(self), right(other);
+  const Call call = op.rules.check({op, left, right, mode});
   return pybind11::make_tuple(call.dtype, call.other_dtype, call.known_answer);
+}
+
+pybind11::object plan_pytorchs_bits(const std::string& name, int64_t mode, pybind11::handle self,
+                                    pybind11::handle other) {
+  const Operator& op = find_operator(name);
+  const Described left(self), right(other);
+  const auto [call, reason] = accelerate::with_pytorchs_bits({op, left, right, mode});
+  if (!call) return pybind11::none();
+  return pybind11::make_tuple(op.mode_number(call->arithmetic), call->dtype, call->other_dtype);
 }
 
 }  // namespace
@@ -132,8 +160,10 @@ pybind11::tuple plan(const std::string& name, int64_t mode, pybind11::handle sel
 PYBIND11_MODULE(_C, module) {
   using namespace divv3;
   module.def("operators", describe_operators);
+  module.def("arithmetics", describe_arithmetics);
   module.def("shortcut_to", shortcut_to);
   module.def("plan", torch::wrap_pybind_function(plan));
+  module.def("plan_pytorchs_bits", torch::wrap_pybind_function(plan_pytorchs_bits));
   module.def("cpu_capability", [] { return cpu::active_kernels().name; });
   // It takes the set and not its size, so that no other thread can change it in between.
   module.def("accelerate_unless_empty",

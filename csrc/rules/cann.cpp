@@ -123,8 +123,8 @@ c10::SymDimVector strides(const Call& call) {
 }  // namespace
 }  // namespace cann_rules
 
-const Rules kCannRules{cann_rules::check,   cann_rules::check_destination,
-                       cann_rules::strides, cann_rules::kMaxRank,
-                       /*promotes=*/false,  /*reads_lazy_views=*/true};
+const Rules kCannRules{cann_rules::check,         cann_rules::check_destination,
+                       cann_rules::strides,       cann_rules::kMaxRank,
+                       /*follows_pytorch=*/false, /*reads_lazy_views=*/true};
 
 }  // namespace divv3

@@ -86,7 +86,7 @@ at::ScalarType promoted_dtype(Arithmetic arithmetic, const Operand& self, const 
 
 const Rules kPyTorchRules{pytorch_rules::check,      pytorch_rules::check_destination,
                           pytorch_strides,
-                          /*max_rank=*/INT64_MAX,    /*promotes=*/true,
+                          /*max_rank=*/INT64_MAX,    /*follows_pytorch=*/true,
                           /*reads_lazy_views=*/false};
 
 }  // namespace divv3

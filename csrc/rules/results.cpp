@@ -34,7 +34,7 @@ void store_result(const Call& call, const at::Tensor& result, const at::Tensor& 
 void check_host_divisor(const Call& call) {
   if (!call.divides_integers()) return;
   // PyTorch only minds a zero that divides something.
-  if (call.op.rules.promotes && call.self.tensor() && is_empty(*call.self.tensor())) return;
+  if (call.op.rules.follows_pytorch && call.self.tensor() && is_empty(*call.self.tensor())) return;
   if (const at::Scalar* number = call.other.value(); number && number->toDouble() == 0)
     refuse_zero_divisor(call.op.name);
   const at::Tensor* divisor = call.other.tensor();

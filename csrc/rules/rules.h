@@ -13,7 +13,7 @@ struct Rules {
   // Compiled code relies on every device allocating its results with these.
   c10::SymDimVector (*result_strides)(const Call&);
   int64_t max_rank;
-  bool promotes;          // operands of different dtypes
+  bool follows_pytorch;   // so it promotes dtypes, and takes a number on the left
   bool reads_lazy_views;  // or lets PyTorch resolve them first
 };
 

@@ -19,7 +19,7 @@ const Layer autocast_layer({c10::DispatchKey::AutocastCPU, c10::DispatchKey::Aut
                             c10::DispatchKey::AutocastPrivateUse1},
                            promote_floats, [](const Overload& overload) {
                              return !overload.takes_number && !writes(overload) &&
-                                    !overload.op->rules.promotes;
+                                    !overload.op->rules.follows_pytorch;
                            });
 
 }  // namespace

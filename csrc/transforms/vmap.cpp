@@ -64,7 +64,7 @@ Results call_on_batch(const Invocation& given, const Batch& batch, const Call& s
   Tensor left = batch.unwrap(given.self), right = batch.unwrap(given.other);
   c10::SymDimVector shape = sample.shape;
   shape.insert(shape.begin(), (batch.holds(given.self) ? left : right).sym_size(0));
-  if (given.op.rules.promotes) convert_as_sample(sample, left, right);
+  if (given.op.rules.follows_pytorch) convert_as_sample(sample, left, right);
   const bool flattens = batch.exceeds(given.op.rules);
   for (Tensor* operand : {&left, &right}) {
     if (flattens && operand->defined()) *operand = operand->expand_symint(shape).flatten(0, 1);

@@ -7,7 +7,7 @@ from oracle import FLOOR, REAL, TRUNC, from_numpy, to_numpy
 from processes import LONG_CHILD_LIMIT, LONG_TEST_LIMIT, SLOWER_SETS, choosing, python
 from samples import each
 
-from torch_divv3 import div, div_v3, divmod, fmod, greater, remainder
+from torch_divv3 import accelerate, div, div_v3, divmod, fmod, greater, remainder
 
 pytestmark = pytest.mark.timeout(LONG_TEST_LIMIT)
 
@@ -48,6 +48,9 @@ def test_integers(dtype):
         floor = wide // number
         rights = floor, wide - floor * number, wide - trunc * number, -(-wide // number)
         assert_drop_in(x, row, *(from_numpy(exact, dtype) for exact in rights))
+        nearest = from_numpy(np.rint(wide / number).astype(np.int32), dtype)  # in float64
+        for y in (row, divisor):
+            assert_same_bits(div(x, y, rounding_mode="round"), nearest, number)
 
 
 @each("dtype", [torch.float16, torch.bfloat16])
@@ -84,6 +87,18 @@ def test_remainders_of_floats(dtype):
             )
 
 
+@each("dtype", [torch.float16, torch.bfloat16])
+def test_pytorchs_steps_under_accelerate(dtype):
+    x = EVERY_PATTERN.view(dtype)
+    for divisor in x:
+        row = divisor.repeat(2**16)
+        for mode in ("trunc", "floor"):
+            with accelerate() as handle:
+                result = x.div(row, rounding_mode=mode)
+            assert handle.calls == 1
+            assert_same_bits(result, x.div(row, rounding_mode=mode), divisor)
+
+
 def pythons_floor(multiples, quotient, number):
     """The last steps of Python's float floor division."""
     floor = np.floor(multiples)
@@ -93,5 +108,5 @@ def pythons_floor(multiples, quotient, number):
 
 @pytest.mark.parametrize("name", [name for name in SLOWER_SETS if name != "scalar"])
 def test_on_narrower_vectors(name):
-    arguments = "-m", "pytest", "-q", __file__, "-k", "integers or floats"
+    arguments = "-m", "pytest", "-q", __file__, "-k", "integers or floats or steps"
     python(*arguments, timeout=LONG_CHILD_LIMIT, **choosing(name))

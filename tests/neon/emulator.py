@@ -6,13 +6,13 @@ import struct
 import numpy as np
 import samples
 import torch
-from oracle import FLOOR, from_numpy
+from oracle import from_numpy
 
 # As numbered in driver.cpp, csrc/ops/arithmetic.h and csrc/ops/dtypes.h.
 Request = enum.IntEnum(
     "Request", "ROW HAS_ZERO GATHER SCATTER FLIP GRADIENTS SUMMED ACCUMULATE CONVERT RUNS", start=0
 )
-PYTHON_FLOOR, CEIL, REMAINDER, FMOD, DIVMOD, GREATER, REAL_OR_ZERO = range(FLOOR + 1, FLOOR + 8)
+PYTHON_FLOOR, CEIL, NEAREST, REMAINDER, FMOD, DIVMOD, GREATER, REAL_OR_ZERO = range(3, 11)
 element = samples.DTYPES.index
 
 
@@ -64,7 +64,7 @@ class Emulator:
         return self.row(PYTHON_FLOOR, x, y)
 
     def div(self, x, y, rounding_mode):
-        return self.row({"ceil": CEIL}[rounding_mode], x, y)
+        return self.row({"ceil": CEIL, "round": NEAREST}[rounding_mode], x, y)
 
     def remainder(self, x, y):
         return self.row(REMAINDER, x, y)

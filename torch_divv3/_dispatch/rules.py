@@ -16,7 +16,7 @@ Plan = tuple[torch.dtype, torch.dtype, bool | None]
 
 def plan(operator: Operator, x: Any, y: Any, mode: int) -> Plan:
     """Raises what the operator would, except about shapes, devices and symbolic numbers."""
-    return plan_for(operator.name, mode, _stand_in(x), _stand_in(y))
+    return plan_for(operator.name, mode, _described(x), _described(y))
 
 
 def plan_for(name: str, mode: int, x: Any, y: Any) -> Plan:
@@ -31,12 +31,14 @@ def is_single(shape: Any) -> bool:
     return all(isinstance(size, int) and size == 1 for size in shape)
 
 
-def describe(dtype: torch.dtype, shape: Any) -> tuple[torch.dtype, tuple[int, ...]]:
-    """The rules ask only whether a tensor has dimensions, and whether it is a single value."""
-    return dtype, () if len(shape) == 0 else (1,) if is_single(shape) else (2,)
+def describe(dtype: torch.dtype, shape: Any, is_expanded: bool = False) -> tuple[Any, ...]:
+    """The rules ask only whether a tensor has dimensions, and whether it holds a single value."""
+    if len(shape) == 0:
+        return dtype, (), ()
+    return dtype, (1 if is_single(shape) else 2,), (0 if is_expanded else 1,)
 
 
-def _stand_in(operand: Any) -> Any:
+def _described(operand: Any) -> Any:
     if isinstance(operand, Tensor):
         return describe(operand.dtype, [2] if operand.is_nested else operand.shape)
     if not (is_number(operand) and not isinstance(operand, complex) and is_symbolic(operand)):

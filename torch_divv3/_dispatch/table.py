@@ -16,31 +16,36 @@ from torch_divv3._formulas import arithmetic as formulas
 
 @dataclass(frozen=True)
 class Arithmetic:
+    name: str  # in csrc/ops/arithmetic.h
+    outputs: int
+    divides: bool
+    is_linear: bool  # in a float dividend, so that a sum over shards may wait
     formula: Callable[[Tensor, Tensor], list[Tensor]]
-    # What Inductor fuses in its place: a name in _inductor/lowering.py, or None to call the kernel.
-    lowering: str | None
     # The dtypes in which PyTorch's own function has none of the faults that we mend.
     right_in_pytorch: tuple[torch.dtype, ...] = ()
-    outputs: int = 1
-    divides: bool = True
-    is_linear: bool = False  # in a float dividend, so that a sum over shards may wait
 
 
 _WIDE_FLOATS = (torch.float32, torch.float64)
 _FLOATS = (torch.float16, torch.bfloat16, *_WIDE_FLOATS)
 _NEVER_TRAP = (torch.uint8, torch.int8, torch.int16)  # on MIN / -1, in any release
 
+_ROWS: dict[str, tuple[Any, ...]] = {
+    "Real": (formulas.real, _FLOATS),
+    "RealOrZero": (formulas.real_or_zero,),
+    "Trunc": (formulas.trunc, (*_WIDE_FLOATS, *_NEVER_TRAP)),
+    "Floor": (formulas.floor,),
+    "PythonFloor": (formulas.python_floor, (*_WIDE_FLOATS, *_NEVER_TRAP)),
+    "Ceil": (formulas.ceil,),
+    "Nearest": (formulas.nearest,),
+    "Remainder": (formulas.remainder, _NEVER_TRAP),
+    "Fmod": (formulas.fmod, _NEVER_TRAP),
+    "DivMod": (formulas.divmod,),
+    "Greater": (formulas.greater,),
+    "StepwiseTrunc": (lambda x, y: [x.div(y, rounding_mode="trunc")],),
+    "StepwiseFloor": (lambda x, y: [x.div(y, rounding_mode="floor")],),
+}
 ARITHMETICS = {
-    "Real": Arithmetic(formulas.real, "real", _FLOATS, is_linear=True),
-    "RealOrZero": Arithmetic(formulas.real_or_zero, "real_or_zero", is_linear=True),
-    "Trunc": Arithmetic(formulas.trunc, "trunc", (*_WIDE_FLOATS, *_NEVER_TRAP)),
-    "Floor": Arithmetic(formulas.floor, "floor"),
-    "PythonFloor": Arithmetic(formulas.python_floor, "python_floor", (*_WIDE_FLOATS, *_NEVER_TRAP)),
-    "Ceil": Arithmetic(formulas.ceil, "ceil"),
-    "Remainder": Arithmetic(formulas.remainder, "remainder", _NEVER_TRAP),
-    "Fmod": Arithmetic(formulas.fmod, "fmod", _NEVER_TRAP),
-    "DivMod": Arithmetic(formulas.divmod, "divmod", outputs=2),
-    "Greater": Arithmetic(formulas.greater, "greater", divides=False),
+    name: Arithmetic(name, *traits, *_ROWS[name]) for name, traits in _C.arithmetics().items()
 }
 
 
@@ -58,6 +63,9 @@ class Operator:
         namespace = getattr(torch.ops, space)
         self.packet = getattr(namespace, short_name)
         self._packets = [self.packet, *filter(None, [getattr(namespace, f"{short_name}_", None)])]
+
+    def mode_of(self, arithmetic: str) -> int:
+        return self.modes.index(ARITHMETICS[arithmetic])
 
     def overloads(self) -> list[Any]:
         return [getattr(packet, name) for packet in self._packets for name in packet.overloads()]

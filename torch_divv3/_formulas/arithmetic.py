@@ -61,6 +61,21 @@ def ceil(x: Tensor, y: Tensor) -> list[Tensor]:
     return [(floored + (floored * _widen(y) != _widen(x)).to(floored.dtype)).to(x.dtype)]
 
 
+def nearest(x: Tensor, y: Tensor) -> list[Tensor]:
+    if x.is_floating_point():
+        return [(_widen(x) / _widen(y)).round().to(x.dtype)]
+    floored, divisor = _quotient(x, y, "floor"), _widen(y)
+    rest = _widen(x) - floored * divisor
+    # Both have the divisor's sign and are no larger, so neither overflows.
+    lack = divisor - rest
+    if x.dtype == torch.uint64:
+        is_past_half = _unsigned_greater(rest, lack)
+    else:
+        is_past_half = ((rest > lack) ^ (divisor < 0)) & (rest != lack)
+    is_odd_tie = (rest == lack) & ((floored & 1) != 0)
+    return [(floored + (is_past_half | is_odd_tie).to(floored.dtype)).to(x.dtype)]
+
+
 def remainder(x: Tensor, y: Tensor) -> list[Tensor]:
     if x.is_floating_point() and _is_exported(x):
         rest, divisor = fmod(_widen(x), _widen(y))[0], _widen(y)

@@ -81,25 +81,30 @@ _REMAINDER = Output("Remainder", on_indices="remainder")
 
 # By the names in _dispatch/table.py.
 _LOWERINGS = {
-    "real": [_REAL],
-    "real_or_zero": [Output("RealOrZero", _real_or_zero)],
-    "trunc": [Output("Trunc", lambda *call: ops.trunc(_real(*call)))],
-    "floor": [Output("Floor", _floor, "floordiv")],
-    "python_floor": [_PYTHON_FLOOR],
-    "ceil": [Output("Ceil")],
-    "remainder": [_REMAINDER],
-    "fmod": [Output("Fmod")],
-    "divmod": [_PYTHON_FLOOR, _REMAINDER],
-    "greater": [Output(None, lambda x, y, *_: ops.gt(x, y))],
+    "Real": [_REAL],
+    "RealOrZero": [Output("RealOrZero", _real_or_zero)],
+    "Trunc": [Output("Trunc", lambda *call: ops.trunc(_real(*call)))],
+    "Floor": [Output("Floor", _floor, "floordiv")],
+    "PythonFloor": [_PYTHON_FLOOR],
+    "Ceil": [Output("Ceil")],
+    "Nearest": [Output("Nearest")],
+    "Remainder": [_REMAINDER],
+    "Fmod": [Output("Fmod")],
+    "DivMod": [_PYTHON_FLOOR, _REMAINDER],
+    "Greater": [Output(None, lambda x, y, *_: ops.gt(x, y))],
 }
 
 
 def _fused(operator: Operator, x: Operand, y: Operand, mode: int) -> list[TensorBox] | None:
-    lowering = operator.modes[mode].lowering
+    lowering = operator.modes[mode].name
     dtype, _, known_answer = plan(operator, x.example, y.example, mode)
     examples = V.graph.current_node.meta["val"]
     result = examples if isinstance(examples, torch.Tensor) else examples[0]
-    if lowering is None or known_answer is not None or not _can_fuse(operator, x, y, dtype, result):
+    if (
+        lowering not in _LOWERINGS
+        or known_answer is not None
+        or not _can_fuse(operator, x, y, dtype, result)
+    ):
         return None
     expressions = [_expression(output, x, y, dtype, result) for output in _LOWERINGS[lowering]]
     if None in expressions:

@@ -58,7 +58,7 @@ def unravel_index(indices: Any, shape: Sequence[Any]) -> Any:
 def _evaluate(operator: Operator, x: Any, y: Any, mode: int, held: Sequence[Any] = ()) -> list[Any]:
     x_is_number, y_is_number = (n in held or _is_symbolic_number(n) for n in (x, y))
     dtype, other_dtype, known_answer = plan_for(
-        operator.name, mode, _stand_in(x, x_is_number), _stand_in(y, y_is_number)
+        operator.name, mode, _described(x, x_is_number), _described(y, y_is_number)
     )
     arithmetic = operator.modes[mode]
     if known_answer is not None:
@@ -113,7 +113,7 @@ def _is_symbolic_number(operand: Any) -> bool:
     return source is not None and isinstance(source.meta.get("val"), (torch.SymInt, torch.SymFloat))
 
 
-def _stand_in(operand: Any, is_number: bool) -> Any:
+def _described(operand: Any, is_number: bool) -> Any:
     if not isinstance(operand, ir.Value):
         return operand
     if is_number:

@@ -85,6 +85,9 @@ class OnnxTensor:
     def floor(self) -> "OnnxTensor":
         return OnnxTensor(op.Floor(self.value), self.dtype)
 
+    def round(self) -> "OnnxTensor":
+        return OnnxTensor(op.Round(self.value), self.dtype)
+
     def clamp(self, min: int) -> "OnnxTensor":
         return _where(self < min, min, self)
 
@@ -115,7 +118,7 @@ class OnnxTensor:
         return _where(other == 0, quotient, _where(is_nonzero, floored, quotient * 0))
 
     def unless(self, fails: "OnnxTensor", error: str) -> "OnnxTensor":
-        """These integers, or an error: a Gather out of bounds stands in for an assertion."""
+        """These integers, or an error: a Gather out of bounds serves as an assertion."""
         failures = op.ReduceSum(fails.to(torch.int64).value, keepdims=0)
         one = op.Gather(OnnxTensor.of([1], torch.int64).value, failures)
         one.producer().name = f"{error} (check {next(_serial_numbers)})"  # runtimes print it

@@ -43,7 +43,8 @@ constexpr Rounding integer_rounding(Rounding rounding) {
     case Rounding::Trunc: return std::is_signed_v<T> ? Rounding::Trunc : Rounding::Floor;
     case Rounding::Floor:
     case Rounding::PythonFloor: return Rounding::Floor;
-    case Rounding::Ceil: return Rounding::Ceil;
+    case Rounding::Ceil:
+    case Rounding::Nearest: return rounding;
   }
   __builtin_unreachable();
 }
@@ -83,16 +84,19 @@ DIVV3_INLINE Division<V> divide_floats(V left, V right, V quotient) {
   return round_quotient<kOf<arithmetic>.rounding>(left, right, quotient);
 }
 
-// In float32, rounded once at the end.
 template <class T, Arithmetic arithmetic>
 DIVV3_INLINE auto divide_16_bit_floats(U16 left, Pair<F32> right) {
   const Pair<F32> wide = T::widen(left);
   // Both divisions start before either result can take a branch.
   const Pair<F32> quotient{wide.low / right.low, wide.high / right.high};
-  const Division<F32> low = divide_floats<arithmetic>(wide.low, right.low, quotient.low);
-  const Division<F32> high = divide_floats<arithmetic>(wide.high, right.high, quotient.high);
-  return yielded<T, arithmetic>(Division<U16>{T::narrow(low.quotient, high.quotient),
-                                              T::narrow(low.remainder, high.remainder)});
+  if constexpr (kOf<arithmetic>.steps == Steps::Narrow) {
+    return Outputs<U16, 1>{{stepwise_quotient<T, kOf<arithmetic>.rounding>(wide, right, quotient)}};
+  } else {
+    const Division<F32> low = divide_floats<arithmetic>(wide.low, right.low, quotient.low);
+    const Division<F32> high = divide_floats<arithmetic>(wide.high, right.high, quotient.high);
+    return yielded<T, arithmetic>(Division<U16>{T::narrow(low.quotient, high.quotient),
+                                                T::narrow(low.remainder, high.remainder)});
+  }
 }
 
 struct NeverFails {

@@ -1,5 +1,5 @@
 // Integer division in floating point, which vector units have and which never traps.
-// Below, a is the dividend and b the divisor. Roundings are Trunc, Floor and Ceil.
+// Below, a is the dividend and b the divisor. Roundings are Trunc, Floor, Ceil and Nearest.
 // The floating-point unit must round to nearest.
 #pragma once
 
@@ -14,6 +14,7 @@ namespace {
 // 2. Otherwise a / b lies at least 1 / |b| from every integer.
 // 3. The float quotient is off by at most |a / b| * 2^-p, which is less than 1 / |b|. So it lies
 //    between the same two integers.
+// For Nearest the same holds of the halves between integers, while |a| < 2^(p - 1).
 
 template <Rounding rounding>
 DIVV3_INLINE I32 round_to_int(F32 value) {
@@ -21,9 +22,11 @@ DIVV3_INLINE I32 round_to_int(F32 value) {
     return trunc_to_int(value);
   } else if constexpr (rounding == Rounding::Floor) {
     return floor_to_int(value);
-  } else {
-    static_assert(rounding == Rounding::Ceil);
+  } else if constexpr (rounding == Rounding::Ceil) {
     return ceil_to_int(value);
+  } else {
+    static_assert(rounding == Rounding::Nearest);
+    return nearest_to_int(value);
   }
 }
 
@@ -67,13 +70,25 @@ DIVV3_INLINE bool fit_a_double(U64 dividend, U64 divisor) {
   return !any((I64)(((dividend + offset) | (divisor + offset)) >> 51) > 0);
 }
 
+template <Rounding rounding>
+DIVV3_INLINE F64 round_to_whole(F64 value) {
+  if constexpr (rounding == Rounding::Trunc) {
+    return trunc(value);
+  } else if constexpr (rounding == Rounding::Floor) {
+    return floor(value);
+  } else if constexpr (rounding == Rounding::Ceil) {
+    return ceil(value);
+  } else {
+    static_assert(rounding == Rounding::Nearest);
+    return nearest(value);
+  }
+}
+
 // Small 64-bit integers, by Note [Direct division].
 template <Rounding rounding>
 DIVV3_INLINE Division<U64> divide_in_double(U64 dividend, U64 divisor) {
   const F64 a = small_to_double(dividend), b = small_to_double(divisor), real = a / b;
-  const F64 quotient = rounding == Rounding::Trunc   ? trunc(real)
-                       : rounding == Rounding::Floor ? floor(real)
-                                                     : ceil(real);
+  const F64 quotient = round_to_whole<rounding>(real);
   return {small_to_integer(quotient), small_to_integer(fma(-quotient, b, a))};
 }
 
@@ -88,11 +103,34 @@ DIVV3_INLINE Division<U64> divide_in_double(U64 dividend, U64 divisor) {
 // 4. The computed f is off by less than |f| * 2^(3 - p). While |r| < 2^(p - 5) that is below
 //    1 / (2 |b|), so its floor is right. By step 2, a larger r means that |f| < 3/4; then the floor
 //    depends on the sign of f alone, which no rounding changes.
-// Trunc is floor for a positive quotient and ceil for a negative one.
+// Trunc is floor for a positive quotient and ceil for a negative one. Nearest starts from Floor.
+
+template <Rounding rounding>
+constexpr bool kIsDirected =
+    rounding == Rounding::Trunc || rounding == Rounding::Floor || rounding == Rounding::Ceil;
+
+template <Rounding rounding>
+constexpr Rounding kEstimated = rounding == Rounding::Nearest ? Rounding::Floor : rounding;
+
+// From the quotient by kEstimated<rounding> to the one that is wanted. For Nearest, the floor goes
+// up if its remainder is more than what that lacks of b, or as much and the floor is odd. The
+// remainder is smaller than b in size, so nothing overflows.
+template <class T, Rounding rounding, class U>
+DIVV3_INLINE Division<U> finish_estimate(U quotient, U dividend, U divisor) {
+  if constexpr (rounding == Rounding::Nearest) {
+    const auto size = [&](U value) DIVV3_INLINE_LAMBDA {
+      return std::is_signed_v<T> ? ((Vec<T>)value < 0 ? -value : value) : value;
+    };
+    const U rest = dividend - quotient * divisor;
+    quotient -= (U)(size(rest) + (quotient & 1) > size(divisor - rest));
+  }
+  return {quotient, dividend - quotient * divisor};
+}
 
 // f of step 3. `dividend` lends its sign.
 template <Rounding rounding, class F>
 DIVV3_INLINE F nudged_fraction(F remainder, F reciprocal, F dividend) {
+  static_assert(kIsDirected<rounding>);
   const F nudge = rounding == Rounding::Trunc
                       ? reciprocal * with_sign(splat<F>(0.5), dividend)
                       : abs(reciprocal) * splat<F>(rounding == Rounding::Floor ? 0.5 : -0.5);
@@ -102,6 +140,7 @@ DIVV3_INLINE F nudged_fraction(F remainder, F reciprocal, F dividend) {
 // The + 1 of step 3. `product` has the quotient's sign.
 template <Rounding rounding, class U, class F>
 DIVV3_INLINE U plus_one_if_nudged_down(U floored, F product) {
+  static_assert(kIsDirected<rounding>);
   if constexpr (rounding == Rounding::Trunc)
     return floored + ((U)product >> (8 * sizeof(LaneOf<U>) - 1));
   return rounding == Rounding::Ceil ? floored + 1 : floored;
@@ -192,18 +231,20 @@ class IntegerDivider {
 
  public:
   DIVV3_INLINE Division<U> operator()(U dividend, U divisor) {
-    U quotient;
     if constexpr (sizeof(T) <= 2) {
-      quotient = (U)divide_narrow<T, rounding>((U32)dividend, (U32)divisor);
+      const U quotient = (U)divide_narrow<T, rounding>((U32)dividend, (U32)divisor);
+      return {quotient, dividend - multiply_low(quotient, divisor)};
     } else if constexpr (sizeof(T) == 4 || kHas64BitArithmetic) {
-      quotient = divide_by_estimate<T, rounding>(dividend, divisor);
+      const U quotient = divide_by_estimate<T, kEstimated<rounding>>(dividend, divisor);
+      return finish_estimate<T, rounding>(quotient, dividend, divisor);
     } else {
       const auto are_small = [&]()
                                  DIVV3_INLINE_LAMBDA { return fit_a_double<T>(dividend, divisor); };
       if (shortcut_.applies(are_small)) return divide_in_double<rounding>(dividend, divisor);
-      quotient = divide_by_estimate_in_halves<T, rounding>(dividend, wide_divisor<T>(divisor));
+      const U quotient =
+          divide_by_estimate_in_halves<T, kEstimated<rounding>>(dividend, wide_divisor<T>(divisor));
+      return finish_estimate<T, rounding>(quotient, dividend, divisor);
     }
-    return {quotient, dividend - multiply_low(quotient, divisor)};
   }
 
  private:

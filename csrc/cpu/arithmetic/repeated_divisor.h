@@ -110,17 +110,29 @@ class RepeatedDivider {
       const U above = (U)(value != 0);
       return divide_size(dividend + above) - above;
     } else if constexpr (std::is_unsigned_v<T>) {
-      return divide_size(dividend);
-    } else if constexpr (rounding == Rounding::Trunc) {
-      const U below = (U)(value < 0);
-      const U size = divide_size((dividend ^ below) - below) ^ below;
-      return negative ? below - size : size - below;
+      return round_size(dividend);
+    } else if constexpr (rounding == Rounding::Trunc || rounding == Rounding::Nearest) {
+      const U size = round_size(value < 0 ? -dividend : dividend);
+      return (negative ? value > 0 : value < 0) ? -size : size;
     } else {
+      static_assert(rounding == Rounding::Floor || rounding == Rounding::Ceil);
       // Below zero, floor(n / d) is ~(~n / d) for a positive d. And ceil(n / d) is -floor(-n / d).
       constexpr bool negates = negative != (rounding == Rounding::Ceil);
       const U below = (U)(negates ? value > 0 : value < 0);
       const U size = divide_size((negates ? -dividend : dividend) ^ below);
       return rounding == Rounding::Ceil ? -(size ^ below) : size ^ below;
+    }
+  }
+
+  // For Nearest, a remainder above d / 2 goes up. One of d / 2 does if the quotient is odd.
+  DIVV3_INLINE U round_size(U size) {
+    const U quotient = divide_size(size);
+    if constexpr (rounding == Rounding::Nearest) {
+      const U rest = size - multiply_low(quotient, splat<U>(size_));
+      return quotient - (U)(rest + (quotient & Lane(~size_ & 1)) > Lane(size_ / 2));
+    } else {
+      static_assert(rounding == Rounding::Trunc || rounding == Rounding::Floor);
+      return quotient;
     }
   }
 

@@ -127,11 +127,11 @@ __attribute__((noinline)) bool run_pipelined(const Rows& given) {
       for (U64* quotient = quotients; i < end; i += step) {
         const WideDivisor divisor = next;
         next = wide_divisor<T>(right(i + step < last ? i + step : last));
-        *quotient++ = divide_by_estimate_in_halves<T, rounding>(left(i), divisor);
+        *quotient++ = divide_by_estimate_in_halves<T, kEstimated<rounding>>(left(i), divisor);
       }
       i = first;
       for (const U64* quotient = quotients; i < end; i += step, ++quotient)
-        write(i, {*quotient, left(i) - *quotient * right(i)});
+        write(i, finish_estimate<T, rounding>(*quotient, left(i), right(i)));
     }
     if (whole != rows.columns)
       store_outputs(rows, row, last * sizeof(T), yielded<T, arithmetic>(tail));

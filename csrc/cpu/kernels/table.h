@@ -11,16 +11,19 @@
 namespace divv3::kernels {
 namespace {
 
-// Arithmetics that agree on integers share the kernel of the first among them.
+// Arithmetics that agree on T share the kernel of the first among them.
 template <class T>
 constexpr Arithmetic first_alike(Arithmetic arithmetic) {
   const Traits& wanted = traits_of(arithmetic);
-  for (int index = 0; std::is_integral_v<T>; ++index) {
-    if (kTraits[index].yield == wanted.yield &&
-        integer_rounding<T>(kTraits[index].rounding) == integer_rounding<T>(wanted.rounding))
-      return static_cast<Arithmetic>(index);
+  for (int index = 0;; ++index) {
+    const Traits& other = kTraits[index];
+    const bool rounds_alike =
+        std::is_integral_v<T>
+            ? integer_rounding<T>(other.rounding) == integer_rounding<T>(wanted.rounding)
+            : other.rounding == wanted.rounding && other.zero_divisor == wanted.zero_divisor &&
+                  (other.steps == wanted.steps || !kIs16BitFloat<T>);
+    if (other.yield == wanted.yield && rounds_alike) return static_cast<Arithmetic>(index);
   }
-  return arithmetic;
 }
 
 template <class T, Arithmetic arithmetic>

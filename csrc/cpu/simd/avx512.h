@@ -20,6 +20,7 @@ DIVV3_INLINE F32 ceil(F32 value) { return _mm512_roundscale_ps(value, kUp); }
 DIVV3_INLINE F64 ceil(F64 value) { return _mm512_roundscale_pd(value, kUp); }
 DIVV3_INLINE F32 trunc(F32 value) { return _mm512_roundscale_ps(value, kToZero); }
 DIVV3_INLINE F64 trunc(F64 value) { return _mm512_roundscale_pd(value, kToZero); }
+DIVV3_INLINE F32 nearest(F32 value) { return _mm512_roundscale_ps(value, kToNearest); }
 DIVV3_INLINE F64 nearest(F64 value) { return _mm512_roundscale_pd(value, kToNearest); }
 DIVV3_INLINE F32 fma(F32 a, F32 b, F32 c) { return _mm512_fmadd_ps(a, b, c); }
 DIVV3_INLINE F64 fma(F64 a, F64 b, F64 c) { return _mm512_fmadd_pd(a, b, c); }

@@ -14,6 +14,7 @@ DIVV3_INLINE F32 ceil(F32 value) { return vrndpq_f32(value); }
 DIVV3_INLINE F64 ceil(F64 value) { return vrndpq_f64(value); }
 DIVV3_INLINE F32 trunc(F32 value) { return vrndq_f32(value); }
 DIVV3_INLINE F64 trunc(F64 value) { return vrndq_f64(value); }
+DIVV3_INLINE F32 nearest(F32 value) { return vrndnq_f32(value); }
 DIVV3_INLINE F64 nearest(F64 value) { return vrndnq_f64(value); }
 DIVV3_INLINE F32 fma(F32 a, F32 b, F32 c) { return vfmaq_f32(c, a, b); }
 DIVV3_INLINE F64 fma(F64 a, F64 b, F64 c) { return vfmaq_f64(c, a, b); }

@@ -2,7 +2,7 @@
 // A comparison gives a mask, all ones or all zeros in each lane.
 //
 // An instruction set's header defines DIVV3_VECTOR_BYTES, includes this file and adds:
-//   floor, ceil, trunc, fma      on float and double; nearest: on double
+//   floor, ceil, trunc, nearest  on float and double, and so is fma
 //   floor_to_int, trunc_to_int   float -> int32, unspecified out of range; ceil_to_int likewise
 //   nearest_to_int               the same, but 2^31 must give 2^31 - 1 or wrap to -2^31
 //   kHas64BitArithmetic          64-bit lanes multiply, and convert as above, in one step

@@ -1,0 +1,49 @@
+#include "accelerate/bits.h"
+
+#include "rules/numbers.h"
+#include "rules/operands.h"
+#include "rules/rules.h"
+
+namespace divv3::accelerate {
+namespace {
+
+// PyTorch's kernels ask this of the divisor once it is converted, which writes an expanded one out.
+bool is_one_value(const Operand& divisor, at::ScalarType dtype) {
+  const at::Tensor* tensor = divisor.tensor();
+  if (!tensor || tensor->numel() == 1) return true;
+  for (int64_t dim = 0; dim < tensor->dim(); ++dim) {
+    if (tensor->size(dim) != 1 && tensor->stride(dim) != 0) return false;
+  }
+  return tensor->scalar_type() == dtype;
+}
+
+void round_as_pytorch_does_to_16_bits(Call& call) {
+  if (call.traits().yield == Yield::Remainder) {
+    call.other_dtype = call.dtype;
+  } else if (!call.traits().is_true_division() && !is_one_value(call.other, call.dtype)) {
+    const bool truncates = call.traits().rounding == Rounding::Trunc;
+    call.arithmetic = truncates ? Arithmetic::StepwiseTrunc : Arithmetic::StepwiseFloor;
+  }
+}
+
+}  // namespace
+
+Decision with_pytorchs_bits(const Invocation& given) {
+  const at::ScalarType dtype = promoted_dtype(given.arithmetic(), given.self, given.other);
+  if (c10::isComplexType(dtype)) return "complex numbers";
+  if (!is_supported(dtype)) return "an unsupported dtype";
+  // PyTorch promotes a Python integer of 2^63 or more as a uint64, and mostly refuses that.
+  if (dtype != at::kUInt64 &&
+      (given.self.dtype() == at::kUInt64 || given.other.dtype() == at::kUInt64))
+    return "uint64 with another dtype";
+  for (const Operand* operand : {&given.self, &given.other}) {
+    if (operand->value() && c10::isIntegralType(dtype, false) &&
+        !number_fits(*operand->value(), dtype))
+      return "a number that would wrap";
+  }
+  Call call = given.op.rules.check(given);
+  if (c10::isReducedFloatingType(dtype)) round_as_pytorch_does_to_16_bits(call);
+  return call;
+}
+
+}  // namespace divv3::accelerate
