@@ -1,16 +1,29 @@
-"""Builds the C++ libraries against the torch, and any torch_npu, that is importable here."""
+"""Builds the C++ libraries against the torch, and any torch_npu, that is installed."""
 
 import os
 import re
+import runpy
 import shutil
+import site
+import sys
 from importlib.util import find_spec
 from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.egg_info import egg_info
+
+# pip hides the environment from the build, but the library must fit the torch that is there.
+if not find_spec("torch"):
+    for folder in (*site.getsitepackages(), site.getusersitepackages()):
+        site.addsitedir(folder)
+if not find_spec("torch"):
+    setup(setup_requires=["torch>=2.7.1,<2.15"])  # the installer fetches it, and runs this again
+    sys.exit("torch_divv3 is built against PyTorch. Install that first.")
 
 # Otherwise torch imports an installed torch_npu, which needs CANN. Its files alone are enough here.
 os.environ["TORCH_DEVICE_BACKEND_AUTOLOAD"] = "0"
 
 import torch
-from setuptools import Extension, setup
 from torch.utils.cpp_extension import BuildExtension, CppExtension, include_paths
 
 SOURCES = Path("csrc")
@@ -20,9 +33,19 @@ SHIPPED = ("inductor/*.h", "ops/*.h", "cpu/arithmetic/*.h", "cpu/simd/*.h", "cpu
 # By release of torch. From 2.10 on, every torch_npu serves.
 OLDEST_TORCH_NPU = {"2.7": "2.7.1.post4", "2.8": "2.8.0.post4", "2.9": "2.9.0.post2"}
 
+# These follow the user's flags, and undo -Ofast and -ffast-math with all its parts. In a link,
+# those would add code that makes the whole process flush subnormals.
+EXACT = ["-O2", "-fno-fast-math"]
+LINK_FLAGS = [*EXACT, "-fno-unsafe-math-optimizations"]
+# Other flags that change floating point. They are dropped, as no opposite suits every compiler.
+INEXACT = re.compile(
+    r"-f(cx-|complex-arithmetic|single-precision|denormal-fp|fp-model|fp-eval|[\w-]*vectorize)"
+    r"|-m(fpmath|pc\d|daz-ftz)"
+)
 FLAGS = [
-    "-O2",
+    *EXACT,
     "-g0",
+    "-DNDEBUG",  # as in PyTorch's own build. CFLAGS replaces Python's flags, which have it.
     "-Wall",
     "-Wextra",
     "-Werror=switch",  # a case that a new arithmetic or derivative lacks
@@ -57,19 +80,21 @@ def sources(folder: str) -> list[str]:
     return [str(path) for path in (unit, *kernels)]
 
 
-def extension(name: str, folders: list[str]) -> Extension:
+def extension(name: str, folders: list[str], *releases: str) -> Extension:
+    # ninja does not watch system headers, but it compiles again when the command changes.
+    built_for = " ".join([torch.__version__, torch.version.git_version, sys.version, *releases])
     return CppExtension(
         f"torch_divv3.{name}",
         [source for folder in folders for source in sources(folder)],
-        depends=[str(path) for path in SOURCES.rglob("*.*")],
         include_dirs=[str(SOURCES.resolve())],
+        define_macros=[("DIVV3_BUILT_FOR", re.sub(r"\W", "_", built_for))],
         extra_compile_args=list(FLAGS),
+        extra_link_args=list(LINK_FLAGS),
     )
 
 
-def check_release(torch_npu: Path) -> None:
+def check_release(found: str) -> None:
     """Stops the build unless this torch_npu exports what csrc/npu/op_plugin.h declares."""
-    found = re.findall(r"__version__ = ['\"](.*?)['\"]", (torch_npu / "version.py").read_text())[0]
     minor = ".".join(found.split(".")[:2])
     oldest = OLDEST_TORCH_NPU.get(TORCH_MINOR, f"{TORCH_MINOR}.0")
     if release_order(TORCH_MINOR) < release_order("2.7"):
@@ -95,8 +120,11 @@ def extensions() -> list[Extension]:
     if not (installed := find_spec("torch_npu")):
         return [main]
     torch_npu = Path(installed.origin).parent
-    check_release(torch_npu)
-    npu = extension("_C_npu", ["npu"])
+    version = runpy.run_path(str(torch_npu / "version.py"))
+    check_release(version["__version__"])
+    npu = extension(
+        "_C_npu", ["npu", "stamp"], version["__version__"], version.get("git_version", "")
+    )
     for folder in ("include", "include/third_party/acl/inc"):  # ACL's headers are in one or both
         npu.extra_compile_args.append(f"-isystem{torch_npu / folder}")
     npu.library_dirs.append(str(torch_npu / "lib"))
@@ -105,10 +133,16 @@ def extensions() -> list[Extension]:
 
 
 class Build(BuildExtension):
+    def build_extensions(self) -> None:
+        for name in self.compiler.executables:
+            if command := getattr(self.compiler, name, None):
+                setattr(self.compiler, name, [word for word in command if not INEXACT.match(word)])
+        super().build_extensions()
+
     def build_extension(self, extension: Extension) -> None:
         if extension.name == "torch_divv3._C_npu":  # it calls the checks in the main library
             main = Path(self.get_ext_fullpath("torch_divv3._C"))
-            extension.extra_link_args = [
+            extension.extra_link_args += [
                 f"-L{main.parent}",
                 f"-l:{main.name}",
                 "-Wl,-rpath,$ORIGIN",
@@ -116,6 +150,10 @@ class Build(BuildExtension):
         super().build_extension(extension)
 
     def run(self) -> None:
+        # An earlier build may have had another torch or torch_npu. Without ninja, setuptools would
+        # keep its libraries, and with it the wheel would still get a leftover NPU library.
+        for library in Path(self.build_lib, "torch_divv3").glob("*.so"):
+            library.unlink()
         super().run()
         # Python started in this folder imports the sources even once the package is installed.
         self.copy_extensions_to_source()
@@ -124,14 +162,13 @@ class Build(BuildExtension):
             target = Path(self.build_lib, "torch_divv3", "include", header.relative_to(SOURCES))
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(header, target)
-        # The package checks this before it loads the library.
-        for root in (self.build_lib, "."):
-            build_info = Path(root, "torch_divv3", "_build_info.py")
-            build_info.write_text(f'TORCH_VERSION = "{torch.__version__}"\n')
 
 
-setup(
-    install_requires=[f"torch=={TORCH_MINOR}.*", "numpy"],
-    ext_modules=extensions(),
-    cmdclass={"build_ext": Build},
-)
+class Metadata(egg_info):
+    def run(self) -> None:
+        if "sdist" not in self.distribution.commands:
+            self.distribution.metadata.install_requires.append(f"torch=={TORCH_MINOR}.*")
+        super().run()
+
+
+setup(ext_modules=extensions(), cmdclass={"build_ext": Build, "egg_info": Metadata})

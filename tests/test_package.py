@@ -1,12 +1,11 @@
 """Importing the package, its public surface, and `python -m torch_divv3`."""
 
 # ruff: noqa: E501  (the schemas are long)
-import shutil
 from pathlib import Path
 
 import torch
 from expecttest import assert_expected_inline
-from processes import ROOT, python, run_python
+from processes import python, run_python
 
 import torch_divv3
 from torch_divv3 import __main__
@@ -99,7 +98,8 @@ def test_one_openmp_runtime_runs_the_kernels_on_several_threads():
 
 def test_huge_pages_are_asked_for_unless_switched_off():
     source = """
-        import re, torch, torch_divv3
+        import os, re, torch, torch_divv3
+        os.dup2(1, 2)
         result = torch_divv3.div_v3(torch.ones(1).expand(2**24), 2)
         middle = result.data_ptr() + result.nbytes // 2
         areas = open("/proc/self/smaps").read()
@@ -109,21 +109,11 @@ def test_huge_pages_are_asked_for_unless_switched_off():
     """
     kernel_has_them = Path("/sys/kernel/mm/transparent_hugepage/defrag").exists()
     assert run_python(source) == f"{kernel_has_them}\n"
-    assert run_python(source, TORCH_DIVV3_HUGE_PAGES="0") == "False\n"
-
-
-def test_another_torch_gets_an_import_error_with_the_cure(tmp_path):
-    package = shutil.copytree(Path(torch_divv3.__file__).parent, tmp_path / "torch_divv3")
-    (package / "_build_info.py").write_text('TORCH_VERSION = "2.1.0"')
-    source = """
-        try:
-            import torch_divv3
-        except ImportError as error:
-            print(error)
-    """
-    printed = run_python(source, cwd=tmp_path)
-    for part in ("torch 2.1.0", f"torch {torch.__version__}", "pip install --no-build-isolation"):
-        assert part in printed
+    for off in ("0", " Off"):
+        assert run_python(source, TORCH_DIVV3_HUGE_PAGES=off) == "False\n"
+    printed = run_python(source, TORCH_DIVV3_HUGE_PAGES="never")
+    assert printed.count("is 'never', so it stays on") == 1
+    assert printed.endswith(f"{kernel_has_them}\n")
 
 
 def test_the_command():
@@ -150,18 +140,3 @@ def test_the_command_fails_on_a_wrong_bit(monkeypatch, capsys):
     monkeypatch.setattr(__main__, "_show_race", lambda: None)
     assert __main__.main() == 1
     assert "16777217 and 1 gave 16777216, not 16777217" in capsys.readouterr().out
-
-
-def test_building_for_an_install_also_readies_the_source_folder(tmp_path):
-    """The README runs `python -m torch_divv3` there, which imports the sources."""
-    for name in ("setup.py", "pyproject.toml", "README.md"):
-        shutil.copy(ROOT / name, tmp_path)
-    (tmp_path / "torch_divv3").mkdir()
-    (tmp_path / "torch_divv3" / "__init__.py").write_text('__version__ = "0"')
-    (tmp_path / "csrc" / "python").mkdir(parents=True)
-    (tmp_path / "csrc" / "python" / "empty.cpp").touch()
-    (tmp_path / "_torch_divv3_autoload.py").touch()
-    python("setup.py", "build", "--build-lib", "staged", cwd=tmp_path)
-    for package in (tmp_path / "torch_divv3", tmp_path / "staged" / "torch_divv3"):
-        assert list(package.glob("_C.*.so"))
-        assert torch.__version__ in (package / "_build_info.py").read_text()

@@ -1,21 +1,40 @@
 """Loads the C++ library, once it is known to fit the running torch and the other extensions."""
 
+import re
+from importlib.util import find_spec
+from pathlib import Path
+
 import torch
 
-REBUILD = "pip install --no-build-isolation --no-cache-dir --force-reinstall --no-deps ."
+REBUILD = (
+    'pip install "setuptools>=77" ninja && '
+    "pip install --no-build-isolation --no-cache-dir --force-reinstall --no-deps ."
+)
 
-try:
-    from torch_divv3._build_info import TORCH_VERSION
-except ModuleNotFoundError:
-    raise ImportError(
-        f"{__file__} is in a source tree that has not been built. Run `make build` there, "
-        "or start Python in another folder to use the installed torch_divv3."
-    ) from None
 
-if TORCH_VERSION.split(".")[:2] != torch.__version__.split(".")[:2]:
+def misfit(library: str) -> str | None:
+    """Why the library in this file must not be loaded, if so. See csrc/stamp/stamp.cpp."""
+    stamp = re.search(rb"torch_divv3 is built for torch ([\d.]+)", Path(library).read_bytes())
+    release = stamp[1].decode() if stamp else "of an unknown release"
+    if release.split(".")[:2] == torch.__version__.split(".")[:2]:
+        return None
+    return f"{library} was built for torch {release}, but torch {torch.__version__} is installed"
+
+
+_library = find_spec("torch_divv3._C")
+if _library is None or _library.origin is None:
     raise ImportError(
-        f"torch_divv3 was built against torch {TORCH_VERSION}, but torch {torch.__version__} is "
-        f"installed. Rebuild it in its source folder with: {REBUILD}"
+        f"{Path(__file__).parent.parent} has not been built for this Python. Run `make build` "
+        "beside it, or start Python in another folder to use the installed torch_divv3."
+    )
+
+if _reason := misfit(_library.origin):
+    raise ImportError(
+        f"{_reason}. Rebuild it in its source folder, or with its git URL in place of the dot:\n"
+        f"    {REBUILD}\n"
+        "In a uv project, add this to pyproject.toml and run `uv sync`:\n"
+        "    [tool.uv.extra-build-dependencies]\n"
+        '    torch_divv3 = [{ requirement = "torch", match-runtime = true }]'
     )
 
 # Defining an operator twice would abort the process from within the library's initialisers.
