@@ -16,6 +16,7 @@ from torch_divv3._formulas import kernels as _kernels  # noqa: F401
 from torch_divv3._loading import npu as _npu  # noqa: F401
 from torch_divv3._operators import Mode, cpu_capability, div_v3, greater, real_div, reshape
 from torch_divv3._tracing import compile as _compile  # noqa: F401
+from torch_divv3._triton import switch as _triton_switch
 
 __version__ = "0.2.0"
 
@@ -36,3 +37,4 @@ __all__ = [
 ]
 
 _accelerate.follow_the_environment()
+_triton_switch.follow_the_environment()

@@ -1,5 +1,7 @@
 #include "ops/backend.h"
 
+#include "ops/one_launch.h"
+
 namespace divv3 {
 namespace {
 
@@ -16,6 +18,11 @@ Results serve_with_values(const Backend& backend, const Invocation& given) {
                                          has_value(given.other) ? right : given.other));
 }
 
+Results compute(const Backend& backend, const Call& call) {
+  if (auto results = compute_in_one_launch(call, nullptr)) return std::move(*results);
+  return backend.compute(call);
+}
+
 }  // namespace
 
 Results serve(const Backend& backend, const Invocation& invocation) {
@@ -27,11 +34,11 @@ Results serve(const Backend& backend, const Invocation& invocation) {
   const bool writes_directly =
       destination && rules.check_destination(call, *destination, invocation.form);
   check_host_divisor(call);
-  if (!destination) return backend.compute(call);
-  if (writes_directly) {
+  if (!destination) return compute(backend, call);
+  if (!writes_directly) {
+    backend.store(call, compute(backend, call)[0], *destination);
+  } else if (!compute_in_one_launch(call, destination)) {
     backend.compute_into(call, *destination);
-  } else {
-    backend.store(call, backend.compute(call)[0], *destination);
   }
   return {};
 }

@@ -1,0 +1,55 @@
+#include "ops/one_launch.h"
+
+#include <ATen/core/LegacyTypeDispatch.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/ops/empty_strided.h>
+#include <c10/core/DeviceGuard.h>
+#include <torch/library.h>
+
+#include <algorithm>
+
+#include "rules/rules.h"
+
+namespace divv3 {
+
+std::optional<Results> compute_in_one_launch(const Call& call, const at::Tensor* out) {
+  if (call.device.is_cpu() || call.device.is_meta() || !call.divides_integers())
+    return std::nullopt;
+  static const auto launch =
+      c10::Dispatcher::singleton().findSchemaOrThrow("torch_divv3_triton::divide", "");
+  // The switch registers a Python kernel for each kind of device that it serves.
+  const auto options = at::TensorOptions(call.dtype).device(call.device);
+  const c10::DispatchKey key = options.computeDispatchKey();
+  if (!launch.hasKernelForDispatchKey(key) || call.needs_device_zero_check() ||
+      call.dtype == at::kUInt64 || std::count(call.shape.begin(), call.shape.end(), 0) != 0)
+    return std::nullopt;
+
+  const c10::DeviceGuard on_device(call.device);
+  const at::AutoDispatchBelowADInplaceOrView below_autograd;
+  Results results;
+  for (int i = 0; !out && i < call.traits().outputs(); ++i)
+    results.push_back(at::empty_strided_symint(call.shape, result_strides(call), options));
+  if (out) resize_to_result(call, *out);
+
+  // At most one operand is a number, or a 0-dim CPU tensor, which wraps as it is converted.
+  int64_t number = 0;
+  const auto on_device_or_none = [&](const Operand& operand) -> c10::IValue {
+    const at::Tensor* tensor = operand.tensor();
+    if (tensor && !tensor->is_cpu()) return *tensor;
+    number = (tensor ? tensor->to(call.dtype).item() : *operand.scalar_argument()).toLong();
+    return {};
+  };
+  torch::jit::Stack stack{out ? at::TensorList(*out) : at::TensorList(results),
+                          on_device_or_none(call.self), on_device_or_none(call.other)};
+  torch::jit::push(stack, number, call.traits().name);
+  launch.callBoxedForDispatchKey(key, stack);
+  return stack[0].toBool() ? std::optional(results) : std::nullopt;
+}
+
+TORCH_LIBRARY(torch_divv3_triton, library) {
+  library.def(
+      "divide(Tensor(a!)[] results, Tensor? self, Tensor? other, int number, str arithmetic) "
+      "-> bool");
+}
+
+}  // namespace divv3

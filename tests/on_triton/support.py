@@ -1,0 +1,86 @@
+"""What the Triton tests share. They run on the stand-in, or on a real NPU or GPU."""
+
+import contextlib
+import os
+from functools import partial
+
+import numpy as np
+import oracle
+import pytest
+import torch
+from fake_cann import control
+
+import torch_divv3
+from torch_divv3._triton import switch
+
+DEVICE = "cuda" if torch.cuda.is_available() else "npu"
+IS_INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
+DTYPES = [torch.int8, torch.uint8, torch.int16, torch.int32, torch.int64]
+
+stand_in_only = pytest.mark.skipif(not control.IS_ACTIVE, reason="needs the stand-in's controls")
+
+# By the name of the device function: the right values, and the drop-in's function.
+FUNCTIONS = {
+    "floor_divide": (oracle.python_floor_divide, torch_divv3.floor_divide),
+    "remainder": (oracle.remainder, torch_divv3.remainder),
+    "fmod": (oracle.fmod, torch_divv3.fmod),
+    "trunc_divide": (oracle.divide, partial(torch_divv3.div, rounding_mode="trunc")),
+    "ceil_divide": (oracle.ceil_divide, partial(torch_divv3.div, rounding_mode="ceil")),
+    "round_divide": (oracle.round_divide, partial(torch_divv3.div, rounding_mode="round")),
+}
+
+
+def hard_pairs(dtype, count, seed=0):
+    """NumPy arrays. Dividends lie at and beside multiples and half multiples of the divisor."""
+    random, limits = np.random.default_rng(seed), np.iinfo(str(dtype).removeprefix("torch."))
+
+    def draw():
+        return random.integers(limits.min, limits.max, count, limits.dtype, endpoint=True)
+
+    def shifts():
+        return random.integers(0, limits.bits, count, limits.dtype)
+
+    def beside(values):
+        return values + random.integers(-1, 2, count, np.int8).astype(limits.dtype)
+
+    def one_in(chance):
+        return random.integers(0, chance, count, np.int8) == 0
+
+    y = np.where(one_in(4), beside((draw() % 2 * 2 - 1) << shifts()), draw() >> shifts())
+    y[y == 0] = 1
+    x = np.where(one_in(2), draw(), draw() >> shifts())
+    x = np.where(one_in(8), beside(np.full_like(x, limits.min)), x)
+    with np.errstate(over="ignore"):
+        near_multiple = beside(x - np.fmod(x, y) + (y >> 1) * one_in(2))
+    return np.where(one_in(4), x, near_multiple), y
+
+
+def hard_tensors(dtype, count):
+    """The ends of the range with each other, and then hard pairs."""
+    limits = torch.iinfo(dtype)
+    ends = [limits.min, limits.min + 1, -2, -1, 0, 1, 2, limits.max - 1, limits.max]
+    ends = [end for end in ends if end >= limits.min]
+    pairs = torch.tensor([(x, y) for x in ends for y in ends if y], dtype=dtype).T
+    return [
+        torch.cat([first, torch.from_numpy(rest)])[:count]
+        for first, rest in zip(pairs, hard_pairs(dtype, count), strict=True)
+    ]
+
+
+def on_device(operand):
+    """A copy with the same strides and offset."""
+    if not isinstance(operand, torch.Tensor):
+        return operand
+    whole = operand.as_strided([operand.untyped_storage().nbytes() // operand.itemsize], [1], 0)
+    return whole.to(DEVICE).as_strided(operand.shape, operand.stride(), operand.storage_offset())
+
+
+def assert_equal(got, right):
+    torch.testing.assert_close(got.cpu(), right, rtol=0, atol=0)
+
+
+@contextlib.contextmanager
+def kernels_started(count):
+    before = switch.launches
+    yield
+    assert (switch.launches - before, switch.failure) == (count, None)

@@ -1,0 +1,288 @@
+"""TORCH_DIVV3_TRITON: which calls are one kernel, and that they give the CPU's values."""
+
+from unittest import mock
+
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from on_triton.support import (
+    DEVICE,
+    DTYPES,
+    FUNCTIONS,
+    assert_equal,
+    hard_tensors,
+    kernels_started,
+    on_device,
+    stand_in_only,
+)
+from processes import run_python
+from samples import each
+
+import torch_divv3
+from torch_divv3 import divmod, floor_divide, remainder, unravel_index
+from torch_divv3._triton import launch, switch
+
+pytestmark = pytest.mark.usefixtures("switched_on")
+
+CALLS = {
+    **{name: functions[1] for name, functions in FUNCTIONS.items()},
+    "divmod": divmod,
+    **{
+        f"div_v3 {m}": lambda x, y, m=m, **out: torch_divv3.div_v3(x, y, m, **out) for m in range(3)
+    },
+    "torch.ops": lambda x, y, **out: torch.ops.cann.div_v3(x, y, 2, **out),
+}
+# The operands, made from two tensors of 70 by 70.
+LAYOUTS = {
+    "number": lambda x, y: (x[:3], 7),
+    "number first": lambda x, y: (100, y[:3]),
+    "host scalar": lambda x, y: (x[:3], y[1, 5]),
+    "one element": lambda x, y: (x[:3], y[1:2, 5:6]),
+    "one element first": lambda x, y: (x[:1, :1], y[:3]),
+    "lone element": lambda x, y: (x[2, 3:4], y[2, 3:4]),
+    "row": lambda x, y: (x[:35], y[1]),
+    "row first": lambda x, y: (x[1], y[:3]),
+    "column": lambda x, y: (x[:35], y[1, :35, None]),
+    "column with gaps": lambda x, y: (x[:3], y[:3, 4:5]),
+    "column by row": lambda x, y: (x[1, :3, None], y[1]),
+    "expanded": lambda x, y: (x[:3], y[1].expand(3, 70)),
+    "both expanded": lambda x, y: (x[1, 1].expand(9), y[1, 1].expand(9)),
+    "transposed": lambda x, y: (x[:3].T, y[:3].T),
+    "transposed by row": lambda x, y: (x[:3].T, y[1, :3]),
+    "short rows": lambda x, y: (x[1:4, 2:7], y[5:8, 1:6]),
+    "three dimensions by row": lambda x, y: (x[:6].view(2, 3, 70), y[1]),
+    "three dimensions by column": lambda x, y: (x[:6].view(2, 3, 70), y[1, :2, None, None]),
+}
+
+
+def square(dtype):
+    return [operand.view(70, 70) for operand in hard_tensors(dtype, 4900)]
+
+
+def moved(operand):
+    return operand if getattr(operand, "ndim", 0) == 0 else on_device(operand)
+
+
+def check(call, x, y, kernels=1):
+    operands = moved(x), moved(y)
+    with kernels_started(kernels):
+        got = call(*operands)
+    right = call(x, y)
+    for ours, theirs in zip(
+        *(r if isinstance(r, tuple) else [r] for r in (got, right)), strict=True
+    ):
+        assert ours.stride() == theirs.stride()
+        assert_equal(ours, theirs)
+
+
+@each("call", CALLS)
+@each("dtype", DTYPES)
+def test_each_function_is_one_kernel(dtype, call):
+    x, y = hard_tensors(dtype, 300)
+    check(call, x, y)
+    check(call, x, torch.iinfo(dtype).max // 3)
+
+
+@each("layout", LAYOUTS)
+@each("dtype", [torch.uint8, torch.int32, torch.int64])
+def test_each_layout_is_one_kernel(dtype, layout):
+    check(divmod, *layout(*square(dtype)))
+
+
+@each("number", [1, -1, 16, 2**31 - 1, 2**31, 2**32 - 1, 2**32, -(2**63), 2**63 - 1, True])
+def test_numbers_of_every_size(number):
+    x, y = hard_tensors(torch.int64, 100)
+    check(divmod, x, number)
+    check(divmod, number, y)
+
+
+@each("second", DTYPES)
+@each("first", DTYPES)
+def test_two_dtypes(first, second):
+    check(divmod, hard_tensors(first, 100)[0], hard_tensors(second, 100)[1])
+
+
+def test_a_wider_0_dim_divisor_wraps_as_on_the_cpu():
+    x, y = hard_tensors(torch.int8, 100)[0], torch.tensor(259)
+    check(divmod, x, y)
+    with kernels_started(1):
+        assert_equal(remainder(x.to(DEVICE), y.to(DEVICE)), remainder(x, y))
+
+
+@each("count", [1, 2047, 2048, 2049, 3 * 2048 + 1, 70_000])
+def test_lengths_around_a_tile(count):
+    check(divmod, *hard_tensors(torch.int32, count))
+
+
+@each("shape", [(31, 63), (32, 64), (33, 65), (1100, 2), (2, 2200)])
+def test_shapes_around_a_tile(shape):
+    x, y = (t.view(shape) for t in hard_tensors(torch.int32, shape[0] * shape[1]))
+    check(divmod, x, y[0])
+    check(divmod, x, y[:, :1].contiguous())
+
+
+@each("name", [name for name in CALLS if name != "divmod"])
+@each("part", {"slice": (1, slice(3, 40)), "short rows": (slice(1, 4), slice(2, 7))})
+def test_in_place_writes_nothing_else(part, name):
+    x, y = square(torch.int32)
+    whole, divisor = x.to(DEVICE), on_device(y[part])
+    view, version = whole[part], whole._version
+    with kernels_started(1):
+        assert CALLS[name](view, divisor, out=view) is view
+    assert whole._version > version
+    CALLS[name](x[part], y[part], out=x[part])
+    assert_equal(whole, x)
+
+
+def test_the_in_place_operator_and_out_as_the_divisor():
+    x, y = hard_tensors(torch.int64, 100)
+    dividend, divisor = x.to(DEVICE), y.to(DEVICE)
+    with kernels_started(2):
+        remainder(dividend, divisor, out=divisor)
+        torch.ops.cann.div_v3_(dividend, 7, 2)
+    assert_equal(divisor, remainder(x, y))
+    assert_equal(dividend, floor_divide(x, 7))
+
+
+@each("dtype", [torch.int32, torch.int8])
+def test_an_out_that_is_resized_or_narrower(dtype):
+    x, y = hard_tensors(torch.int32, 100)
+    with kernels_started(1):
+        out = floor_divide(
+            x.to(DEVICE), y.to(DEVICE), out=torch.empty(0, dtype=dtype, device=DEVICE)
+        )
+    assert_equal(out, floor_divide(x, y).to(dtype))
+
+
+@settings(max_examples=60)
+@given(st.lists(st.integers(1, 4), min_size=1, max_size=4), st.data())
+def test_random_views_are_right_whoever_serves_them(shape, data):
+    def view(values):
+        order = data.draw(st.permutations(range(len(shape))))
+        own = [data.draw(st.sampled_from([size, size, 1])) for size in shape]
+        padded = [own[dim] + data.draw(st.sampled_from([0, 0, 0, 1])) for dim in order]
+        whole = values[: torch.Size(padded).numel()].view(padded)
+        return whole.permute([order.index(dim) for dim in range(len(shape))])[
+            tuple(map(slice, own))
+        ]
+
+    x, y = map(view, hard_tensors(torch.int32, 625))
+    assert_equal(remainder(on_device(x), on_device(y)), remainder(x, y))
+    assert switch.failure is None
+
+
+@each(
+    "operands",
+    {
+        "gaps": lambda x, y: (x[1, ::2], y[1, ::2]),
+        "two orders": lambda x, y: (x[:3, :3], y[:3, :3].T),
+        "three dimensions": lambda x, y: (x[:6].view(2, 3, 70), y[1, :3, None]),
+        "empty": lambda x, y: (x[:0], y[:0]),
+        "uint32": lambda x, y: (x[1].view(torch.uint32), y[1].view(torch.uint32)),
+        "floats": lambda x, y: (x[1].float(), 4.0),
+    },
+)
+def test_other_calls_take_the_usual_route(operands):
+    check(floor_divide, *operands(*square(torch.int32)), kernels=0)
+
+
+def test_a_lazily_negated_view():
+    x = torch.arange(1, 9, dtype=torch.int32)
+    assert_equal(torch_divv3.div_v3(x.to(DEVICE)._neg_view(), 3, 2), -x // 3)
+
+
+@pytest.mark.skipif(DEVICE != "npu", reason="needs an NPU")
+def test_a_private_format_takes_the_usual_route():
+    import torch_npu
+
+    x = square(torch.int32)[0]
+    torch.npu.config.allow_internal_format = True
+    try:
+        tiled = torch_npu.npu_format_cast(x.npu(), 29)
+        with kernels_started(0):
+            assert_equal(floor_divide(tiled, 7), floor_divide(x, 7))
+    finally:
+        torch.npu.config.allow_internal_format = False
+
+
+def test_refusals_stay():
+    x = torch.arange(4, dtype=torch.int8).to(DEVICE)
+    with kernels_started(0):
+        for refused in (lambda: remainder(x, 0), lambda: torch_divv3.real_div(x, x)):
+            with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+                refused()
+        with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+            unravel_index(x, (2, 0))
+        with pytest.raises(RuntimeError, match="does not fit"):
+            remainder(x, 128)
+
+
+@each("shape", [(7,), (5, 7, 641), (3, 2**33 + 1), (2, 3, 1, 5, 2, 7, 3, 11)])
+@each("dtype", [torch.uint8, torch.int32, torch.int64])
+def test_unravel_index(dtype, shape):
+    indices = hard_tensors(dtype, 1100 if len(shape) == 3 else 100)[0].view(10, -1)
+    with kernels_started(1):
+        coordinates = unravel_index(indices.to(DEVICE), shape)
+    for got, right in zip(coordinates, torch.unravel_index(indices.long(), shape), strict=True):
+        assert_equal(got, right)
+
+
+@each("count, shape", [(0, (2, 3)), (9, (2,) * 9)])
+def test_unravel_index_that_no_one_kernel_serves(count, shape):
+    indices = torch.arange(count) * 50
+    coordinates = unravel_index(indices.to(DEVICE), shape)
+    for got, right in zip(coordinates, unravel_index(indices, shape), strict=True):
+        assert_equal(got, right)
+
+
+def test_compiled_code_calls_the_kernels():
+    x = hard_tensors(torch.int32, 100)[0]
+    compiled = torch.compile(lambda x, n: remainder(x, n), backend="aot_eager", fullgraph=True)
+    for number in (3, 5, 7):
+        with kernels_started(1):
+            assert_equal(compiled(x.to(DEVICE), number), remainder(x, number))
+
+
+def test_dynamo_does_not_trace_a_launch():
+    graphs, x = [], torch.arange(9).to(DEVICE)
+
+    @torch.compiler.disable(recursive=False)
+    def untraced(x):
+        return torch.ops.cann.div_v3(x, 2, 2)
+
+    with kernels_started(1):
+        torch.compile(lambda x: untraced(x), backend=lambda g, _: graphs.append(g) or g)(x)
+    assert not graphs
+
+
+def test_a_kernel_that_fails_gives_one_warning_and_the_usual_route(monkeypatch):
+    monkeypatch.setattr(launch, "_start", mock.Mock(side_effect=OSError("no_such_compiler")))
+    x = hard_tensors(torch.int32, 100)[0]
+    with pytest.warns(match="TORCH_DIVV3_TRITON.*no_such_compiler") as caught:
+        for _ in range(2):
+            assert_equal(floor_divide(x.to(DEVICE), 7), floor_divide(x, 7))
+            assert unravel_index(torch.tensor([5]).to(DEVICE), (2, 3))[1].item() == 2
+    assert len(caught) == 1
+
+
+@stand_in_only
+@each("value, hidden, outcome", [("", 0, "0 0"), ("Yes", 0, "2 0"), ("1", 1, "0 1")])
+def test_the_variable(value, hidden, outcome):
+    printed = run_python(
+        f"""
+        import sys, warnings, torch, torch_divv3
+        assert "torch_divv3._triton.launch" not in sys.modules
+        import torch_npu
+        if {hidden}:
+            sys.modules["triton"] = sys.modules["triton.language"] = None
+        x = torch.tensor([2**24 + 1], dtype=torch.int32).npu()
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.filterwarnings("always", ".*TORCH_DIVV3_TRITON")
+            assert [torch_divv3.remainder(x, 2).item() for _ in range(2)] == [1, 1]
+        print(torch_divv3._triton.switch.launches, len(caught))
+        """,
+        TORCH_DIVV3_TRITON=value,
+        TORCH_DEVICE_BACKEND_AUTOLOAD="0",
+    )
+    assert printed.strip() == outcome

@@ -1,0 +1,45 @@
+"""Upstream Triton compiles the kernels to machine code for an H100. That needs no GPU."""
+
+import pytest
+import torch
+import triton
+from on_triton import driver, user_kernels
+from on_triton.driver import call_in_layout, empty, source_of
+from on_triton.support import DTYPES, FUNCTIONS
+from samples import each
+from triton.backends.compiler import GPUTarget
+
+pytestmark = pytest.mark.usefixtures("switched_on")
+TARGET = ("cuda", 90, 32)
+driver.install(*TARGET)
+
+
+@pytest.fixture
+def compile_call(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    return lambda call: triton.compile(source_of(call), GPUTarget(*TARGET)).asm
+
+
+@each(
+    "dtype, layout",
+    [(dtype, "tensor") for dtype in DTYPES]
+    + [(torch.int32, layout) for layout in ("number", "single first", "row", "column by row")]
+    + [(torch.int64, "unravel")],
+)
+def test_our_kernels(dtype, layout, compile_call):
+    assert compile_call(call_in_layout(layout, dtype))["cubin"]
+
+
+@each("name, y", list(zip(FUNCTIONS, [64, 64, 7, 1, -(2**31), 6], strict=True)))
+def test_each_function_by_a_constant(name, y, compile_call):
+    x = empty(128, torch.int32)
+    assert compile_call(lambda: user_kernels.by_constant[(1,)](x, y, x, x, 99, name, 128))["cubin"]
+
+
+@each("operands, message", user_kernels.REFUSED)
+def test_other_operands_are_refused_by_name(operands, message, compile_call):
+    x, y = (empty(4, o) if isinstance(o, torch.dtype) else o for o in operands)
+    kernel = user_kernels.by_block if isinstance(y, torch.Tensor) else user_kernels.by_constant
+    with pytest.raises(triton.CompilationError) as refusal:
+        compile_call(lambda: kernel[(1,)](x, y, x, x, 4, "remainder", 4))
+    assert message in user_kernels.whole_message(refusal.value)

@@ -1,0 +1,1 @@
+"""Our Triton arithmetic and kernels. Only `switch` can be imported without Triton."""

@@ -1,0 +1,85 @@
+# mypy: allow-untyped-decorators
+"""Checks and promotes the operands of a device function, and picks its arithmetic.
+
+Conditions are joined with & and |, because Triton 3.2 has no `and` or `or` for Python's booleans.
+"""
+
+import triton
+import triton.language as tl
+
+from torch_divv3._triton.estimates import divide_in_halves, divide_in_int32
+
+
+@triton.jit
+def _check_integer_dtype(operand: tl.tensor, NAME: tl.constexpr) -> None:
+    DTYPE: tl.constexpr = operand.dtype
+    tl.static_assert(
+        operand.dtype.is_int_signed() | operand.dtype.is_uint8(),
+        f"torch_divv3.triton: {NAME} is {DTYPE}, but must be int8, int16, int32, int64 or uint8",
+    )
+
+
+@triton.jit
+def _constant_divisor(x: tl.tensor, y: tl.constexpr) -> tl.tensor:
+    DTYPE: tl.constexpr = x.dtype
+    tl.static_assert(isinstance(y, int), f"torch_divv3.triton: y is {y}, but must be an integer")
+    tl.static_assert(
+        (y >= x.dtype.get_int_min_value()) & (y <= x.dtype.get_int_max_value()),
+        f"torch_divv3.triton: y is {y}, which does not fit {DTYPE}",
+    )
+    return tl.full((), y, x.dtype)
+
+
+@triton.jit
+def _divide_narrow(
+    x: tl.tensor, y: tl.tensor, ROUNDING: tl.constexpr, SHIFT: tl.constexpr, DTYPE: tl.constexpr
+) -> tuple[tl.tensor, tl.tensor]:
+    """For values that fit int32. SHIFT is None unless it gives the quotient."""
+    if SHIFT is None:
+        BITS: tl.constexpr = x.dtype.primitive_bitwidth
+        quotient, rest = divide_in_int32(x.to(tl.int32), y.to(tl.int32), ROUNDING, BITS)
+    else:
+        quotient, rest = x.to(tl.int32) >> SHIFT, x.to(tl.int32) & (y.to(tl.int32) - 1)
+    return quotient.to(DTYPE), rest.to(DTYPE)
+
+
+@triton.jit
+def _divide_promoted(
+    x: tl.tensor, y: tl.tensor, ROUNDING: tl.constexpr, SHIFT: tl.constexpr
+) -> tuple[tl.tensor, tl.tensor]:
+    if x.dtype.primitive_bitwidth > y.dtype.primitive_bitwidth:
+        dtype = x.dtype
+    elif x.dtype.primitive_bitwidth < y.dtype.primitive_bitwidth:
+        dtype = y.dtype
+    else:
+        dtype = x.dtype if x.dtype == y.dtype else tl.int16  # of int8 and uint8
+    if dtype == tl.int64:
+        # Propagating NaN spares six instructions. -2^31 stays out, whose quotient by -1 would wrap.
+        size = tl.maximum(tl.abs(x.to(tl.float32)), tl.abs(y.to(tl.float32)), tl.PropagateNan.ALL)
+        if len(size.shape) > 0:
+            size = tl.max(size)
+        if size < 2.0**31:
+            quotient, rest = _divide_narrow(x, y, ROUNDING, SHIFT, dtype)
+        else:
+            quotient, rest = divide_in_halves(x.to(dtype), y.to(dtype), ROUNDING)
+    else:
+        quotient, rest = _divide_narrow(x, y, ROUNDING, SHIFT, dtype)
+    return quotient, rest
+
+
+@triton.jit
+def quotient_and_rest(
+    x: tl.tensor, y: tl.tensor, ROUNDING: tl.constexpr
+) -> tuple[tl.tensor, tl.tensor]:
+    dividend = x  # which makes a scalar of a constant, as Triton makes of an argument that is 1
+    _check_integer_dtype(dividend, "x")
+    if isinstance(y, tl.tensor):
+        _check_integer_dtype(y, "y")
+        quotient, rest = _divide_promoted(dividend, y, ROUNDING, None)
+    else:
+        divisor = _constant_divisor(dividend, y)
+        SHIFTS: tl.constexpr = (ROUNDING == "floor") & (y > 0) & (y < 2**31) & (y & (y - 1) == 0)
+        # In Triton 3.2 only getattr reaches a method of a constant.
+        SHIFT: tl.constexpr = getattr(y - 1, "bit_length")() if SHIFTS else None  # noqa: B009
+        quotient, rest = _divide_promoted(dividend, divisor, ROUNDING, SHIFT)
+    return quotient, rest

@@ -1,0 +1,88 @@
+"""TORCH_DIVV3_TRITON. Triton itself is first imported by the first call that could use it."""
+
+import contextlib
+import warnings
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from torch_divv3._formulas.kernels import _unravel as unravel_by_divisions
+from torch_divv3._loading import npu
+from torch_divv3._loading.after_import import after_import
+from torch_divv3._switches import is_on
+
+VARIABLE = "TORCH_DIVV3_TRITON"
+
+# How many kernels have been started, and why no more will be.
+launches = 0
+failure: str | None = None
+
+# By type of device. A Library takes its kernels back when it is dropped.
+_libraries: dict[str, list[torch.library.Library]] = {}
+
+
+def follow_the_environment() -> None:
+    if is_on(VARIABLE):
+        _serve("cuda")
+        after_import("torch_npu", lambda: None if npu.refusal else _serve("npu"))
+
+
+@contextlib.contextmanager
+def switched(device_type: str, on: bool) -> Iterator[None]:
+    """For checks and races, while no other thread divides."""
+    was_on = _libraries.pop(device_type, None) is not None
+    try:
+        if on:
+            _serve(device_type)
+        yield
+    finally:
+        _libraries.pop(device_type, None)
+        if was_on:
+            _serve(device_type)
+
+
+def _serve(device_type: str) -> None:
+    kernels: dict[str, Callable[..., Any]] = {
+        "torch_divv3_triton::divide": _divide,
+        "torch_divv3::unravel_index": _unravel,
+    }
+    _libraries[device_type] = []
+    for name, kernel in kernels.items():
+        library = torch.library.Library(name.partition("::")[0], "IMPL")
+        torch.library.register_kernel(name, device_type, kernel, lib=library)
+        _libraries[device_type].append(library)
+
+
+def _divide(*arguments: Any) -> bool:
+    """csrc/ops/one_launch.cpp calls this once a call has passed its rules."""
+    return _launch("divide", *arguments)
+
+
+def _unravel(indices: Tensor, shape: Sequence[int]) -> list[Tensor]:
+    results = [indices.new_empty(indices.shape, dtype=torch.int64) for _ in shape]
+    if _launch("unravel", results, indices, shape):
+        return results
+    del results
+    return unravel_by_divisions(indices, shape)
+
+
+def _launch(function: str, *arguments: Any) -> bool:
+    global launches, failure
+    if failure:
+        return False
+    try:
+        from torch_divv3._triton import launch
+
+        started = getattr(launch, function)(*arguments)
+    except Exception as error:  # Triton, its compilers and its drivers each have their own
+        failure = f"{type(error).__name__}: {error}"
+        warnings.warn(
+            f"torch_divv3 goes on without the kernels of {VARIABLE}. They need a working Triton, "
+            f"or triton-ascend for an NPU. {failure}",
+            stacklevel=2,
+        )
+        return False
+    launches += started
+    return started
