@@ -31,6 +31,7 @@ kernels::Element element_of(c10::ScalarType dtype) {
 
 Number::Number(const c10::Scalar& value, c10::ScalarType dtype) {
   const auto hold = [this](auto converted) { std::memcpy(bytes, &converted, sizeof converted); };
+#ifndef __aarch64__  // where PyTorch narrows in hardware, in one step and by the rounding mode
   if (dtype == c10::ScalarType::Half) {
     // PyTorch's kernels narrow to the nearest in any rounding mode, but c10::Half's software does
     // not.
@@ -40,6 +41,7 @@ Number::Number(const c10::Scalar& value, c10::ScalarType dtype) {
     hold(bits);
     return;
   }
+#endif
 #define DIVV3_CASE(name)                                                                        \
   case kernels::Element::name:                                                                  \
     hold(convert<typename c10::impl::ScalarTypeToCPPType<c10::ScalarType::name>::type>(value)); \
