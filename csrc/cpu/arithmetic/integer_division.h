@@ -4,6 +4,9 @@
 #pragma once
 
 #include "cpu/arithmetic/elements.h"
+#ifdef DIVV3_NEON
+#include "cpu/arithmetic/scalar_division.h"
+#endif
 
 namespace divv3::kernels {
 namespace {
@@ -45,7 +48,8 @@ DIVV3_INLINE U32 divide_narrow(U32 dividend, U32 divisor) {
                                  : shift == top      ? packed >> top
                                                      : packed & mask << shift));
     };
-    result |= ((U32)round_to_int<rounding>(field(dividend) / field(divisor)) & mask) << shift;
+    const F32 quotient = divide_whole(field(dividend), field(divisor));
+    result |= ((U32)round_to_int<rounding>(quotient) & mask) << shift;
   }
   return result;
 }
@@ -128,12 +132,13 @@ DIVV3_INLINE Division<U> finish_estimate(U quotient, U dividend, U divisor) {
 }
 
 // f of step 3. `dividend` lends its sign.
-template <Rounding rounding, class F>
+template <class T, Rounding rounding, class F>
 DIVV3_INLINE F nudged_fraction(F remainder, F reciprocal, F dividend) {
   static_assert(kIsDirected<rounding>);
+  const F size = std::is_signed_v<T> ? abs(reciprocal) : reciprocal;
   const F nudge = rounding == Rounding::Trunc
                       ? reciprocal * with_sign(splat<F>(0.5), dividend)
-                      : abs(reciprocal) * splat<F>(rounding == Rounding::Floor ? 0.5 : -0.5);
+                      : size * splat<F>(rounding == Rounding::Floor ? 0.5 : -0.5);
   return fma(remainder, reciprocal, nudge);
 }
 
@@ -152,19 +157,27 @@ DIVV3_INLINE U divide_by_estimate(U dividend, U divisor) {
   using F = Vec<std::conditional_t<sizeof(T) == 4, float, double>>;
   using I = Vec<std::make_signed_t<T>>;
   constexpr bool is_signed = std::is_signed_v<T>;
-  const F reciprocal = 1 / to_float<F>((I)divisor);
+  const F reciprocal = divide_whole(splat<F>(1), to_float<F>((I)divisor));
+#ifdef DIVV3_NEON
+  constexpr bool converts_unsigned = true;
+  const F rounded = to_float<F>((Vec<T>)dividend), product = rounded * reciprocal;
+  const U estimate = is_signed ? (U)nearest_to_int(product) : nearest_to_unsigned(product);
+#else
+  constexpr bool converts_unsigned = false;
   const F rounded = to_float<F>((I)(is_signed ? dividend : dividend >> 1));
   const F product = (is_signed ? rounded : rounded + rounded) * reciprocal;
   const U estimate = (U)nearest_to_int(product);
+#endif
   const F remainder = to_float<F>((I)(dividend - estimate * divisor));
   const U result = plus_one_if_nudged_down<rounding>(
-      estimate + (U)floor_to_int(nudged_fraction<rounding>(remainder, reciprocal, rounded)),
+      estimate + (U)floor_to_int(nudged_fraction<T, rounding>(remainder, reciprocal, rounded)),
       product);
   if constexpr (is_signed) return result;
-  // The conversions are signed, so they fail for the divisor 1 and for one with its top bit set.
+  // Signed conversions fail for a divisor with its top bit set, and for a quotient by 1.
   const U by_large = rounding == Rounding::Ceil ? -(U)(dividend != 0) - (U)(dividend > divisor)
                                                 : -(U)(dividend >= divisor);
-  return divisor == 1 ? dividend : (I)divisor < 0 ? by_large : result;
+  const U by_any = (I)divisor < 0 ? by_large : result;
+  return converts_unsigned ? by_any : divisor == 1 ? dividend : by_any;
 }
 
 // An integer as the exact sum of two doubles: its upper 32 bits less 2^52, and its lower plus 2^52.
@@ -196,7 +209,7 @@ DIVV3_INLINE U64 divide_by_estimate_in_halves(U64 dividend, WideDivisor b) {
   const F64 product = rounded * b.reciprocal;
   const F64 estimate = nearest(product);
   const F64 remainder = fma(-estimate, b.rounded, a.high) + fma(-estimate, b.error, a.low);
-  const F64 correction = floor(nudged_fraction<rounding>(remainder, b.reciprocal, rounded));
+  const F64 correction = floor(nudged_fraction<T, rounding>(remainder, b.reciprocal, rounded));
 
   // The estimate may need 64 bits, so its multiple of 2^32 is converted apart. The offset in
   // kHighBits cancels the bits of kIntegerBits (0x43380000 << 32), which `low` brings along.
@@ -238,6 +251,13 @@ class IntegerDivider {
       const U quotient = divide_by_estimate<T, kEstimated<rounding>>(dividend, divisor);
       return finish_estimate<T, rounding>(quotient, dividend, divisor);
     } else {
+#ifdef DIVV3_NEON
+      if (!kLanesBeatScalars) {
+        return divide_both_lanes([&](int lane) DIVV3_INLINE_LAMBDA {
+          return divide_scalars<T, rounding>(dividend[lane], divisor[lane]);
+        });
+      }
+#endif
       const auto are_small = [&]()
                                  DIVV3_INLINE_LAMBDA { return fit_a_double<T>(dividend, divisor); };
       if (shortcut_.applies(are_small)) return divide_in_double<rounding>(dividend, divisor);

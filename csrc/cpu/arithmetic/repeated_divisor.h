@@ -79,7 +79,7 @@ class UnsignedDivisor<uint8_t> {
 };
 
 // Divides every lane by one divisor, which must not be zero. `negative` is its sign.
-template <class T, Rounding rounding, bool negative>
+template <class T, Rounding rounding, bool negative, int bytes = sizeof(T)>
 class RepeatedDivider {
   using Lane = std::make_unsigned_t<T>;
   using U = Vec<Lane>;
@@ -151,6 +151,21 @@ class RepeatedDivider {
   UnsignedDivisor<Lane> by_size_;
   Shortcut shortcut_;
 };
+
+#ifdef DIVV3_NEON
+template <class T, Rounding rounding, bool negative>
+class RepeatedDivider<T, rounding, negative, 8> {
+ public:
+  DIVV3_INLINE explicit RepeatedDivider(T divisor) : divider_(divisor) {}
+  DIVV3_INLINE Division<U64> operator()(U64 dividend) const {
+    return divide_both_lanes([&](int lane)
+                                 DIVV3_INLINE_LAMBDA { return divider_(dividend[lane]); });
+  }
+
+ private:
+  RepeatedScalarDivider<T, rounding, negative> divider_;
+};
+#endif
 
 }  // namespace
 }  // namespace divv3::kernels

@@ -3,6 +3,9 @@
 
 #include "cpu/arithmetic/functors.h"
 #include "cpu/kernels/readers.h"
+#ifdef DIVV3_NEON
+#include "cpu/kernels/scalar_rows.h"
+#endif
 
 namespace divv3::kernels {
 namespace {
@@ -175,14 +178,17 @@ __attribute__((noinline)) bool run_by_one(const Rows& given) {
   }
 }
 
+template <class T>
+DIVV3_INLINE bool has_gaps(const Rows& rows) {
+  const auto is_gap = [](int64_t step) { return step != 0 && step != sizeof(T); };
+  return is_gap(rows.left.column_stride) || is_gap(rows.right.column_stride);
+}
+
 template <class T, Arithmetic arithmetic>
 bool run_vectors(const Rows& rows) {
   const int64_t left_step = rows.left.column_stride, right_step = rows.right.column_stride;
   if constexpr (sizeof(T) >= kNarrowestStrided) {
-    const auto is_gap = [](int64_t step) { return step != 0 && step != sizeof(T); };
-    if (is_gap(left_step) || is_gap(right_step)) {
-      return run_per_lane<T, arithmetic, Strided, Strided>(rows);
-    }
+    if (has_gaps<T>(rows)) return run_per_lane<T, arithmetic, Strided, Strided>(rows);
   }
   if (right_step == 0) return run_by_one<T, arithmetic>(rows);
   if (left_step == 0) return run_per_lane<T, arithmetic, Repeating, Contiguous>(rows);
@@ -265,6 +271,15 @@ __attribute__((noinline)) bool run_row_by_row(const VectorKernel& kernel, const 
 
 template <class T, Arithmetic arithmetic>
 bool run_rows(const Rows& rows) {
+#ifdef DIVV3_NEON
+  // NEON does not multiply 64-bit lanes, and collects others with gaps one by one.
+  if constexpr (std::is_integral_v<T> && sizeof(T) >= 4 && kOf<arithmetic>.divides()) {
+    if (sizeof(T) == 8 || has_gaps<T>(rows)) {
+      if (rows.right.column_stride == 0) return run_scalars_by_one<T, arithmetic>(rows);
+      if (!kLanesBeatScalars) return run_scalars<T, arithmetic>(rows);
+    }
+  }
+#endif
   constexpr int out_size = kOutSize<T, arithmetic>;
   if (rows.columns >= kBytes / out_size && !rows.stream) return run_vectors<T, arithmetic>(rows);
   return run_row_by_row(

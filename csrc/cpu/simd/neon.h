@@ -1,7 +1,9 @@
 #pragma once
 
 #include <arm_neon.h>
+#include <sys/auxv.h>
 
+#define DIVV3_NEON
 #define DIVV3_VECTOR_BYTES 16
 #include "cpu/simd/vector.h"
 
@@ -19,8 +21,20 @@ DIVV3_INLINE F64 nearest(F64 value) { return vrndnq_f64(value); }
 DIVV3_INLINE F32 fma(F32 a, F32 b, F32 c) { return vfmaq_f32(c, a, b); }
 DIVV3_INLINE F64 fma(F64 a, F64 b, F64 c) { return vfmaq_f64(c, a, b); }
 
+// Without the divider, which on the Kunpeng 920 takes 24 cycles and blocks one of two pipes.
+// The estimate has 8 bits. Newton's step doubles them, and so does correcting by the remainder.
+DIVV3_INLINE F32 divide_whole(F32 a, F32 b) {
+  const F32 estimate = vrecpeq_f32(b), reciprocal = estimate * vrecpsq_f32(b, estimate);
+  const F32 quotient = a * reciprocal;
+  return fma(fma(-quotient, b, a), reciprocal, quotient);
+}
+
+// Only on Armv9 cores, which are those with SVE2, do two 64-bit lanes divide sooner than scalars.
+const bool kLanesBeatScalars = getauxval(AT_HWCAP2) & 2;  // HWCAP2_SVE2, which old systems lack
+
 constexpr bool kHas64BitArithmetic = false;
 DIVV3_INLINE I32 nearest_to_int(F32 value) { return vcvtnq_s32_f32(value); }
+DIVV3_INLINE U32 nearest_to_unsigned(F32 value) { return vcvtnq_u32_f32(value); }
 DIVV3_INLINE I32 trunc_to_int(F32 value) { return vcvtq_s32_f32(value); }
 DIVV3_INLINE I32 ceil_to_int(F32 value) { return vcvtpq_s32_f32(value); }
 DIVV3_INLINE I32 floor_to_int(F32 value) { return vcvtmq_s32_f32(value); }

@@ -93,8 +93,15 @@ DIVV3_INLINE Pair<F32> widen_half(U16 value) {
           half_to_float((U32)shuffle<Zip<1>>(value, U16{}))};
 }
 DIVV3_INLINE U16 narrow_half(F32 low, F32 high) {
+#ifdef __aarch64__  // where PyTorch narrows by the rounding mode
+  return each_lane<U16>([&](int lane) {
+    const __fp16 half = (lane < 4 ? low : high)[lane % 4];
+    return load<uint16_t>(&half);
+  });
+#else
   const U32 halves[] = {float_to_half(low), float_to_half(high)};
   return each_lane<U16>([&](int lane) { return halves[lane / 4][lane % 4]; });
+#endif
 }
 
 DIVV3_INLINE U16 multiply_high(U16 a, U16 b) {

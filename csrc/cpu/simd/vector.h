@@ -99,6 +99,13 @@ DIVV3_INLINE F to_float(I integers) {
   return __builtin_convertvector(integers, F);
 }
 
+// a / b, for whole numbers. An instruction set may give the rounding of a value that is within
+// 2^-29 of it, relatively. That is still the quotient if the quotient is a float.
+template <class F>
+DIVV3_INLINE F divide_whole(F a, F b) {
+  return a / b;
+}
+
 // Lane i of the result is lane Pick::from(i, lanes) of `low` followed by `high`.
 template <class Pick, class V, std::size_t... lane>
 DIVV3_INLINE V shuffle(V low, V high, std::index_sequence<lane...>) {
