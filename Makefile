@@ -12,7 +12,7 @@ export PATH := $(dir $(shell command -v $(PYTHON) || echo $(PYTHON))):$(PATH)
 PYTEST := $(PYTHON) -m pytest -q
 PROJECT_FILES := git ls-files --cached --others --exclude-standard
 
-.PHONY: test build wheel test-cpu test-npu test-neon test-exhaustive test-torch lint
+.PHONY: test build wheel test-cpu test-npu test-arm test-arm-quick test-exhaustive test-torch lint
 .NOTPARALLEL:
 
 test: test-cpu test-npu
@@ -38,9 +38,25 @@ test-cpu: build
 test-npu: build
 	tests/npu/run
 
-# Needs Debian's g++-aarch64-linux-gnu and qemu-user.
-test-neon: build
-	$(PYTEST) tests/neon
+# Emulation is slow, so these leave out the tests that are the same on every processor.
+ARM_PYTEST := python -m pytest -q --timeout=3600
+ARM_TESTS := accelerate autograd differential div_no_nan fusion layouts numbers process_states \
+  pytorch_faults pytorchs_bits unravel_index values
+ARM_VALUES := tests/test_values.py tests/test_pytorchs_bits.py \
+  -k "not complex128 and not test_a_repeated_operand"
+
+# The values are repeated on an Armv9 core with 256-bit SVE, where we and PyTorch take other paths,
+# and on the scalar kernels.
+test-arm:
+	tests/arm/run --npu make build
+	tests/arm/run $(ARM_PYTEST) --numprocesses=auto $(ARM_TESTS:%=tests/test_%.py)
+	QEMU_CPU=max,sve256=on tests/arm/run $(ARM_PYTEST) $(ARM_VALUES)
+	ATEN_CPU_CAPABILITY=default tests/arm/run $(ARM_PYTEST) $(ARM_VALUES)
+	tests/arm/run --npu $(ARM_PYTEST) tests/npu/test_npu_routes.py tests/npu/test_npu_autograd.py
+
+test-arm-quick:
+	tests/arm/run make build
+	tests/arm/run $(ARM_PYTEST) $(ARM_VALUES)
 
 test-exhaustive: build
 	$(PYTEST) --numprocesses=2 --dist=loadfile tests/exhaustive

@@ -15,6 +15,7 @@ import torch
 
 import torch_divv3
 from benchmarks import (
+    arm_model,
     blocks,
     compiled,
     drop_in,
@@ -45,14 +46,15 @@ SUITES = {
     "sweep": sweep.cases,
     "random-sweep": random_layouts.cases,
 }
+MODEL = "arm-model"  # which times nothing, and has a table of its own
 TARGETS_FOR_AVX512 = ("flat", "layouts", "large", "tiny", "backward", "threads", "drop-in")
 DEFAULT_SUITES = [name for name in SUITES if "sweep" not in name]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    names = ", ".join(SUITES)
-    parser.add_argument("suites", nargs="*", help=f"any of {names}; all but the sweeps if none")
+    names = ", ".join([*SUITES, MODEL])
+    parser.add_argument("suites", nargs="*", help=f"any of {names}; all but the last three if none")
     parser.add_argument("--match", default="", help="only cases whose name has this pattern")
     parser.add_argument("--without", action="append", default=[], help="a peer to leave out")
     parser.add_argument("--device", default="cpu", type=torch.device, help="cpu, npu or cuda")
@@ -61,8 +63,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--chart", type=Path, help="draw the results into this SVG or PNG file")
     arguments = parser.parse_args()
     for suite in arguments.suites:
-        if suite not in SUITES:
-            parser.error(f"no suite is named {suite!r}; choose from {names}")
+        if suite not in SUITES and arguments.suites != [MODEL]:
+            parser.error(f"cannot run {suite!r}; choose from {names}, the last by itself")
     for path in (arguments.json, arguments.chart):
         if path and not path.parent.is_dir():
             parser.error(f"cannot write {path}: there is no folder {path.parent}")
@@ -98,6 +100,8 @@ def table(results: list[Result]) -> str:
 
 def main() -> None:
     arguments = parse_arguments()
+    if arguments.suites == [MODEL]:
+        return arm_model.report(arguments.match)
     # Imported first, so that a missing matplotlib does not waste a run.
     chart = importlib.import_module("benchmarks.chart") if arguments.chart else None
     setting = {

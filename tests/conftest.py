@@ -26,7 +26,7 @@ def pytest_unconfigure():
 
 @pytest.fixture
 def ours():
-    """What the value tests divide with. The NEON tests put an emulator in its place."""
+    """What the value tests divide with. test_other_devices.py puts the formulas in its place."""
     return torch_divv3
 
 

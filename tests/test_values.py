@@ -1,4 +1,4 @@
-"""The arithmetic, on flat operands. tests/neon runs these on the NEON kernels too."""
+"""The arithmetic, on flat operands. test_other_devices.py runs some on the formulas too."""
 
 import itertools
 from fractions import Fraction
