@@ -9,5 +9,5 @@ extern "C" [[gnu::visibility("default")]] const char torch_divv3_stamp[] =
 // setup.py undoes the flags that it can see, but a compiler's wrapper may add its own.
 #if __FINITE_MATH_ONLY__ || __FLT_EVAL_METHOD__ == 2 || \
     (defined(__GCC_IEC_559_COMPLEX) && __GCC_IEC_559_COMPLEX == 0)
-#error "The compiler adds a flag such as -ffast-math, which gives wrong results. Set CXX to another."
+#error "The compiler adds a flag such as -ffast-math, which gives wrong results. Change CXX."
 #endif
