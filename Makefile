@@ -12,7 +12,7 @@ export PATH := $(dir $(shell command -v $(PYTHON) || echo $(PYTHON))):$(PATH)
 PYTEST := $(PYTHON) -m pytest -q
 PROJECT_FILES := git ls-files --cached --others --exclude-standard
 
-.PHONY: test build wheel test-cpu test-npu test-arm test-arm-quick test-exhaustive test-torch lint
+.PHONY: test build wheel test-cpu test-npu test-triton test-arm test-arm-quick test-exhaustive test-torch lint
 .NOTPARALLEL:
 
 test: test-cpu test-npu
@@ -37,6 +37,9 @@ test-cpu: build
 
 test-npu: build
 	tests/npu/run
+
+test-triton: build
+	tests/on_triton/run
 
 # Emulation is slow, so these leave out the tests that are the same on every processor.
 ARM_PYTEST := python -m pytest -q --timeout=3600
