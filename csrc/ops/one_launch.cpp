@@ -11,6 +11,21 @@
 #include "rules/rules.h"
 
 namespace divv3 {
+namespace {
+
+const char* rounding_of_integers(Rounding rounding) {
+  switch (rounding) {
+    case Rounding::None:
+    case Rounding::Trunc: return "trunc";
+    case Rounding::Floor:
+    case Rounding::PythonFloor: return "floor";
+    case Rounding::Ceil: return "ceil";
+    case Rounding::Nearest: return "round";
+  }
+  TORCH_INTERNAL_ASSERT(false);
+}
+
+}  // namespace
 
 std::optional<Results> compute_in_one_launch(const Call& call, const at::Tensor* out) {
   if (call.device.is_cpu() || call.device.is_meta() || !call.divides_integers())
@@ -39,17 +54,20 @@ std::optional<Results> compute_in_one_launch(const Call& call, const at::Tensor*
     number = (tensor ? tensor->to(call.dtype).item() : *operand.scalar_argument()).toLong();
     return {};
   };
-  torch::jit::Stack stack{out ? at::TensorList(*out) : at::TensorList(results),
-                          on_device_or_none(call.self), on_device_or_none(call.other)};
-  torch::jit::push(stack, number, call.traits().name);
+  const Yield yield = call.traits().yield;
+  torch::jit::Stack stack{
+      yield == Yield::Remainder ? c10::IValue() : c10::IValue(out ? *out : results.front()),
+      yield == Yield::Quotient ? c10::IValue() : c10::IValue(out ? *out : results.back()),
+      on_device_or_none(call.self), on_device_or_none(call.other)};
+  torch::jit::push(stack, number, rounding_of_integers(call.traits().rounding));
   launch.callBoxedForDispatchKey(key, stack);
   return stack[0].toBool() ? std::optional(results) : std::nullopt;
 }
 
 TORCH_LIBRARY(torch_divv3_triton, library) {
   library.def(
-      "divide(Tensor(a!)[] results, Tensor? self, Tensor? other, int number, str arithmetic) "
-      "-> bool");
+      "divide(Tensor(a!)? quotient, Tensor(b!)? rest, Tensor? self, Tensor? other, "
+      "int number, str rounding) -> bool");
 }
 
 }  // namespace divv3

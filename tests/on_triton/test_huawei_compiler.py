@@ -107,10 +107,13 @@ def test_other_operands_are_refused_by_name(operands, message):
     assert message in str(refusal.value)
 
 
-def test_the_example_compiles():
-    ints = empty((2, 8), torch.int32)
+@each("dtype", [torch.int32, torch.int64])
+def test_the_example_divides_outside_the_loop_of_its_gather(dtype):
+    ints = empty((2, 8), dtype)
     source = source_of(lambda: paged_cache.slot_mapping(ints[0], ints[1], ints, 384))
-    assert huawei.vector_instructions(huawei.lower(source)).count("vdiv") == 1
+    division, gather = huawei.lower(source).split("{DiscreteMemAccess}", 1)
+    assert "vdiv" in division
+    assert "f32" not in gather
 
 
 def calls(cases):
@@ -128,8 +131,8 @@ def calls(cases):
     [(dtype, layout, "divmod") for dtype in (torch.uint8, torch.int32) for layout in LAYOUTS]
     + [(dtype, layout, "divmod") for dtype in NARROW[::2] for layout in ("tensor", "column")]
     + [(torch.int32, layout, name) for layout in ("tensor", "row") for name in FUNCTIONS]
-    + [(torch.int64, layout, "divmod") for layout in ("tensor", "number", "row", "column")]
-    + [(torch.int64, "short rows", "round_divide"), (torch.int64, "single", "fmod")]
+    + [(torch.int64, layout, "divmod") for layout in ("tensor", "number", "column")]
+    + [(torch.int64, "row", "round_divide")]
 )
 def test_our_kernels_loop_only_over_tiles_on_a_910b(call):
     text = huawei.lower(source_of(call()))

@@ -28,7 +28,10 @@ def test_it_finds_the_kernels_right_and_shows_no_time_for_the_stand_in(capsys):
 
 def test_it_notices_a_wrong_kernel(monkeypatch, capsys):
     monkeypatch.setattr(self_check, "_DTYPES", [torch.int16])
-    monkeypatch.setitem(launch.ARITHMETICS, "Ceil", ("floor", False))
+    divide = launch.divide
+    monkeypatch.setattr(
+        launch, "divide", lambda *a: divide(*a[:-1], a[-1].replace("ceil", "floor"))
+    )
     found = self_check.report()
     assert not found["sound"]
     assert [fault.partition(":")[0] for fault in found["faults"]] == ["int16 ceil"]

@@ -31,6 +31,14 @@ def _constant_divisor(x: tl.tensor, y: tl.constexpr) -> tl.tensor:
 
 
 @triton.jit
+def _kept_as_a_vector(values: tl.tensor) -> tl.tensor:
+    """Costs no instruction. Huawei's compiler would repeat the steps of an index for each element
+    in a gather's scalar loop, but it does not look behind a bit cast.
+    """
+    return values.to(tl.float32, bitcast=True).to(tl.int32, bitcast=True)
+
+
+@triton.jit
 def _divide_narrow(
     x: tl.tensor, y: tl.tensor, ROUNDING: tl.constexpr, SHIFT: tl.constexpr, DTYPE: tl.constexpr
 ) -> tuple[tl.tensor, tl.tensor]:
@@ -38,6 +46,7 @@ def _divide_narrow(
     if SHIFT is None:
         BITS: tl.constexpr = x.dtype.primitive_bitwidth
         quotient, rest = divide_in_int32(x.to(tl.int32), y.to(tl.int32), ROUNDING, BITS)
+        quotient, rest = _kept_as_a_vector(quotient), _kept_as_a_vector(rest)
     else:
         quotient, rest = x.to(tl.int32) >> SHIFT, x.to(tl.int32) & (y.to(tl.int32) - 1)
     return quotient.to(DTYPE), rest.to(DTYPE)

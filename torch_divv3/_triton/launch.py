@@ -18,18 +18,6 @@ _DTYPES = {
     torch.int32: tl.int32,
     torch.int64: tl.int64,
 }
-# For each arithmetic of csrc/ops/arithmetic.h: its rounding, and whether it yields the rest alone.
-ARITHMETICS = {
-    "Real": ("trunc", False),
-    "Trunc": ("trunc", False),
-    "Floor": ("floor", False),
-    "PythonFloor": ("floor", False),
-    "Ceil": ("ceil", False),
-    "Nearest": ("round", False),
-    "Remainder": ("floor", True),
-    "Fmod": ("trunc", True),
-    "DivMod": ("floor", False),
-}
 _MOST_DIMENSIONS = 8  # of kernels.unravel
 
 _MOST_NPU_PROGRAMS = 65535
@@ -39,22 +27,26 @@ _ND_FORMATS = (0, 1, 2, 30)  # NCHW, NHWC, ND and NCDHW
 
 
 def divide(
-    results: list[Tensor], x: Tensor | None, y: Tensor | None, number: int, arithmetic: str
+    quotient: Tensor | None,
+    rest: Tensor | None,
+    x: Tensor | None,
+    y: Tensor | None,
+    number: int,
+    rounding: str,
 ) -> bool:
     """`number` stands for the operand that is None. The results have elements, and one layout."""
-    out = results[0]
+    out = rest if quotient is None else quotient
+    assert out is not None
     tensors = (out, x, y)
     if not all(_is_readable(tensor) for tensor in tensors if tensor is not None):
         return False
     layout = as_rows(*(None if t is None else (t.shape, t.stride()) for t in tensors))
     if layout is None:
         return False
-    rounding, is_rest = ARITHMETICS[arithmetic]
-    outputs = [None, out] if is_rest else [*results, None][:2]
     pointers = [
         _span(x, layout.x.span),
         _span(y, layout.y.span),
-        *(_span(output, layout.out.span) for output in outputs),
+        *(_span(output, layout.out.span) for output in (quotient, rest)),
     ]
     constants = (layout.x.form, layout.y.form, rounding, _DTYPES[out.dtype])
     tile = _tile(out.dtype)
