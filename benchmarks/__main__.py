@@ -43,6 +43,7 @@ SUITES = {
     "programs": workloads.programs,
     "fused": workloads.fused,
     "compiled": compiled.cases,
+    "compiled-hard": compiled.hard_cases,
     "sweep": sweep.cases,
     "random-sweep": random_layouts.cases,
 }

@@ -12,24 +12,58 @@ from benchmarks.timing import Case
 from benchmarks.workloads import PROGRAMS
 from torch_divv3 import accelerate
 
-# How many times as fast as plain Inductor. No program should be slower.
-TARGETS = {"rows_and_columns": 5, "hour_of_week": 2.5, "periodic_box": 10}
-# Plain Inductor's float // and % do not give eager's values.
-WRONG_UNDER_INDUCTOR = ("periodic_box", "voxels")
+# How many times as fast as plain Inductor.
+TARGETS = {"rows_and_columns": 5, "hour_of_week": 2.5, "periodic_box": 2, "voxels": 1 / 2}
+NEVER_SLOWER = 1 / 1.1
+# Plain Inductor's float // and % skip eager mode's steps, and so give other values.
+FLOAT_STEPS = 1 / 2
 
 
 def cases(device: torch.device) -> Iterator[Case]:
     for name in PROGRAMS if device.type == "cpu" else ():
         example = importlib.import_module(f"examples.{name}")
         inputs = example.inputs()
-        peers = {
-            "Inductor": partial(_compiled(example.run), *inputs),
-            "our eager": accelerate(partial(example.run, *inputs)),
-        }
-        ours = accelerate(partial(_compiled(example.run), *inputs))
-        targets = {"Inductor": TARGETS.get(name, 1), "our eager": 1}
-        wrong = ("Inductor",) if name in WRONG_UNDER_INDUCTOR else ()
-        yield Case(name, inputs[0].numel(), ours, peers, targets, unchecked=wrong)
+        case = _case(name, example.run, inputs, TARGETS.get(name, NEVER_SLOWER))
+        case.peers["our eager"] = accelerate(partial(example.run, *inputs))
+        yield case
+
+
+def hard_cases(device: torch.device) -> Iterator[Case]:
+    """Where Inductor is at its best, and neighbours that must not suffer."""
+    if device.type != "cpu":
+        return
+    x, index = torch.randn(2**19) * 100, torch.randint(2**20, (2**19,))
+    y, rows, few = x.flip(0), torch.randn(200_000, 3), torch.arange(16)
+    halves = x.bfloat16(), y.bfloat16()
+    for name, run, inputs in (
+        ("float32 //", lambda a, b: a // b, (x, y)),
+        ("float32 % 7", lambda a: a % 7, (x,)),
+        ("float32 % at a step", lambda a, b: a[::3] % b[::3], (x, y)),
+        ("bfloat16 //", lambda a, b: a // b, halves),
+        ("int64 // 2.5", lambda i: i // 2.5, (index,)),
+    ):
+        yield _case(name, run, inputs, FLOAT_STEPS)
+    for name, run, inputs in (
+        ("float32 trunc", lambda a, b: a.div(b, rounding_mode="trunc"), (x, y)),
+        ("bfloat16 trunc", lambda a, b: a.div(b, rounding_mode="trunc"), halves),
+        ("int64 // 8", lambda i: i // 8, (index,)),
+        ("int32 trunc by 7", lambda i: i.div(7, rounding_mode="trunc"), (index.int(),)),
+        ("int64 % at a step", lambda i: i[::3] % 1000, (index,)),
+        ("gather by a remainder", lambda t, i: t[i % 1000], (x, index)),
+        ("index by trunc", lambda t: t[torch.arange(2**19).div(4, rounding_mode="trunc")], (x,)),
+        ("rows of 3 by their norm", lambda v: v / v.norm(dim=1, keepdim=True), (rows,)),
+        ("softmax over 3, beside a %", lambda v, i: (v.softmax(1), i % 3), (rows, few)),
+        ("roll, beside a %", lambda v, i: (v.roll(5, 1) + 1, i % 3), (x.view(512, -1), few)),
+    ):
+        yield _case(name, run, inputs, NEVER_SLOWER)
+
+
+def _case(name: str, run: Callable[..., Any], inputs: tuple[Any, ...], target: float) -> Case:
+    ours, plain = (partial(_compiled(run), *inputs) for _ in range(2))
+    peers, targets = {"Inductor": plain}, {"Inductor": target}
+    divides_floats = target == FLOAT_STEPS or name in ("periodic_box", "bfloat16 trunc")
+    wrong = ("Inductor",) if divides_floats else ()
+    return Case(name, inputs[0].numel(), accelerate(ours), peers, targets, unchecked=wrong)
 
 
 def _compiled(run: Callable[..., Any]) -> Callable[..., Any]:

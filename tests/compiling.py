@@ -20,9 +20,17 @@ def assert_compiles_to_eager(function, *inputs, **options):
     for got, right in zip([*results, *compiled_inputs], [*expected, *eager_inputs], strict=True):
         assert_same(got, right)
         assert got.stride() == right.stride()
+    return code
+
+
+def calls_in(code):
     return code[code.index("def call(") :]
 
 
-def is_fused(calls):
-    """Whether that code leaves no division to a kernel of ours."""
-    return "ops.torch_divv3" not in calls and "ops.cann" not in calls
+def calls_our_kernel(code):
+    return "ops.torch_divv3" in calls_in(code) or "ops.cann" in calls_in(code)
+
+
+def is_fused(code):
+    """Whether our arithmetic is in Inductor's C++, and no division is left to a kernel of ours."""
+    return "divv3::fused::divide<" in code and not calls_our_kernel(code)

@@ -13,6 +13,8 @@ _SINCE = {
     "item() in AOTInductor": "2.10",
     "the cause of a refused recompilation": "2.10",
     "out= of DTensor": "2.10",
+    "an error for a zero divisor under Inductor": "2.13",
+    "saving a compiled function": "2.10",
     "the released exported program": "2.13",
 }
 

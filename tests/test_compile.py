@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import samples
 import torch
-from compiling import assert_all_same, assert_compiles_to_eager
+from compiling import assert_all_same, assert_compiles_to_eager, calls_in
 from oracle import FLOOR, REAL, TRUNC, assert_same
 from processes import ROOT, run_python
 from releases import can_be_passed, has
@@ -52,7 +52,7 @@ def test_floats_fuse_into_one_kernel(dtype, device):
         return [torch.where(greater(level, 2), real_div(level, 0.1), div_v3(y, x, TRUNC)) + 1]
 
     operands = (operand.to(device) for operand in samples.random_pair(dtype, (33, 65), 65))
-    calls = assert_compiles_to_eager(chain, *operands)
+    calls = calls_in(assert_compiles_to_eager(chain, *operands))
     assert "torch.ops.cann" not in calls
     assert sum(line.strip().startswith(("cpp_", "triton_")) for line in calls.splitlines()) == 1
 
@@ -257,24 +257,11 @@ def test_an_upgrade_does_not_run_cached_code(tmp_path):
     assert run_python(source, cwd=tmp_path) == "-9 -13\n"
 
 
-@each(
-    "missing, loss",
-    {
-        "lowering": ("torch_divv3._inductor.lowering", "cannot fuse its operators"),
-        "C++": ("torch_divv3._inductor.codegen", "cannot fuse its integer"),
-    },
-)
-def test_without_inductors_private_interfaces_the_operators_are_called(missing, loss):
-    source = f"""
-        import sys, warnings, torch, torch_divv3
-        sys.modules[{missing!r}] = None
-        def both(x, n):
-            return torch_divv3.floor_divide(x, n), torch_divv3.div_v3(x, 2, 2), x % n
-        with warnings.catch_warnings(record=True) as caught, torch_divv3.accelerate():
-            warnings.simplefilter("always")
-            results = torch.compile(both, fullgraph=True, dynamic=True)(torch.tensor([-7]).int(), 3)
-        ours = [str(each.message) for each in caught if "torch_divv3" in str(each.message)]
-        assert len(ours) == 1 and {loss!r} in ours[0], ours
-        print(*(result.item() for result in results))
-    """
-    assert run_python(source, TORCHINDUCTOR_FX_GRAPH_CACHE="0") == "-3 -4 2\n"
+def test_numbers_and_single_results_under_the_cpp_wrapper():
+    def by_numbers(half, index, number):
+        rest = torch_divv3.remainder(half, number), floor_divide(half, half.shape[0])
+        return *rest, *torch_divv3.divmod(half, number), *torch_divv3.unravel_index(index, [99])
+
+    inputs = torch.arange(50.0).half() * 9, torch.arange(9), 1.7
+    compiled = torch.compile(by_numbers, dynamic=True, options={"cpp_wrapper": True})
+    assert_all_same(compiled(*inputs), by_numbers(*inputs))

@@ -1,4 +1,4 @@
-"""Our arithmetic inside Inductor's C++, for our functions and, under accelerate(), PyTorch's."""
+"""Our arithmetic inside Inductor's C++, for our functions."""
 
 import shutil
 import subprocess
@@ -8,16 +8,22 @@ import pytest
 import samples
 import torch
 import torch.nn.functional as F
-from compiling import assert_all_same, assert_compiles_to_eager, is_fused
+from compiling import (
+    assert_all_same,
+    assert_compiles_to_eager,
+    calls_in,
+    calls_our_kernel,
+    is_fused,
+)
 from float_states import UNUSUAL, float_state
-from oracle import assert_same
-from releases import can_be_passed, has
+from processes import run_python
+from releases import can_be_passed
 from samples import each
 from torch._inductor.utils import run_and_get_code
 from torch.utils.cpp_extension import include_paths
 
 import torch_divv3
-from torch_divv3 import accelerate, div, floor_divide, fmod, remainder
+from torch_divv3 import div, floor_divide, fmod, remainder
 from torch_divv3._inductor.headers import fused_header
 
 ZERO = "ZeroDivisionError"
@@ -68,9 +74,9 @@ def test_a_chain_is_one_pass():
     def chain(x, y):
         return [(floor_divide(x + 1, y) * 3 + remainder(x, 7)).float() * 2]
 
-    calls = assert_compiles_to_eager(chain, *samples.random_pair(torch.int32, 10_000))
-    assert is_fused(calls)
-    assert calls.count("empty_strided_cpu(") == 1
+    code = assert_compiles_to_eager(chain, *samples.random_pair(torch.int32, 10_000))
+    assert is_fused(code)
+    assert calls_in(code).count("empty_strided_cpu(") == 1
 
 
 def in_every_kind_of_loop(tail, scalars, summed, transposed, padded, single):
@@ -110,7 +116,7 @@ def test_a_zero_divisor_raises_in_every_kind_of_loop(threads, cpp_wrapper, set_t
     compiled = torch.compile(in_every_kind_of_loop, fullgraph=True, options=options)
     (code,) = run_and_get_code(compiled, *divisors_of_every_loop())[1]
     assert ("#pragma omp parallel" in code) == (threads > 1)
-    assert cpp_wrapper or is_fused(code[code.index("def call(") :])
+    assert cpp_wrapper or is_fused(code)
     assert_every_zero_raises(compiled, ZERO)
 
 
@@ -156,82 +162,32 @@ def test_the_floating_point_environment_changes_nothing():
 
 def test_short_rows_and_unvectorised_dtypes_call_the_kernel():
     x, y = samples.random_pair(torch.float32, (5000, 3), 3)
-    assert not is_fused(assert_compiles_to_eager(lambda x, y: [remainder(x, y)], x, y))
-    assert is_fused(assert_compiles_to_eager(lambda x, y: [remainder(x, y)[:, 1] + 1], x, y))
+    assert calls_our_kernel(assert_compiles_to_eager(lambda x, y: [remainder(x, y)], x, y))
     x, y = samples.random_pair(torch.int16, 5000)
-    assert not is_fused(assert_compiles_to_eager(lambda x, y: [remainder(x, y)], x, y))
+    assert calls_our_kernel(assert_compiles_to_eager(lambda x, y: [remainder(x, y)], x, y))
 
 
-def pytorchs_roundings(x, y):
-    results = [x // y, x % y, torch.fmod(x, y), x // 7, x % 300, 100 // y, 100 % y, x.fmod(1.7)]
-    results += [
-        x.div(other, rounding_mode=mode) for mode in ("trunc", "floor") for other in (y, 0.1)
-    ]
-    return [*results, x.clone().remainder_(y), x % y[-1].double(), x // y[-1]]
+def test_every_thread_has_its_own_floating_point_environment():
+    source = """
+        import torch, torch_divv3
+        torch.set_num_threads(2)
+        x, y = torch.full((300_000,), 7e-39), torch.full((300_000,), 2e-39)
+        compiled = torch.compile(lambda x, y: torch_divv3.remainder(x, y))
+        torch.set_num_threads(3)
+        torch.set_flush_denormal(True)
+        torch.ones(10**6).sum()  # starts a worker that flushes
+        torch.set_flush_denormal(False)
+        assert (x + y == 0).any()
+        assert compiled(x, y).view(torch.int32).equal(torch_divv3.fmod(x, y).view(torch.int32))
+    """
+    run_python(source)
 
 
-@each("dtype", [torch.uint8, torch.int64, torch.bfloat16, torch.float32])
-def test_accelerated_operators_give_eagers_bits(dtype):
-    with accelerate():
-        calls = assert_compiles_to_eager(pytorchs_roundings, *hard_pairs(dtype))
-    assert is_fused(calls) == (dtype in (torch.uint8, torch.float32))
+def test_positions_whose_product_wraps():
+    def hashed(x):
+        return [remainder(torch.arange(x.shape[0]) * 6364136223846793005, 1013)]
 
-
-def test_accelerated_rows_and_indices():
-    def rows(image, deviation, index):
-        return [(image - 1) / deviation, *torch.unravel_index(index, (9, 3, 48, 64))]
-
-    image, deviation = samples.random_pair(torch.float32, (2000, 3), 3)
-    with accelerate():
-        assert is_fused(assert_compiles_to_eager(rows, image, deviation, torch.arange(2000) * 37))
-        repeat = torch.compile(lambda x: x[torch.arange(-9, 9) // 2 % 5])
-        result, (code,) = run_and_get_code(repeat, image)
-    assert_same(result, image[torch.arange(-9, 9) // 2 % 5])
-    assert "divv3::" not in code
-
-
-def test_accelerated_gradients():
-    def gradients(run):
-        x, y = (t.requires_grad_() for t in samples.random_pair(torch.float32, 99))
-        with accelerate():
-            loss = run(x, y).sum()
-        return torch.autograd.grad(loss, (x, y))
-
-    def wrapped(x, y):
-        return x % y + torch.fmod(x, y)
-
-    assert_all_same(gradients(torch.compile(wrapped, fullgraph=True)), gradients(wrapped))
-
-
-def test_no_cache_serves_one_state_for_the_other():
-    def uses_ours(run, *arguments):
-        return "divv3::" in run_and_get_code(run, *arguments)[1][0]
-
-    def wrapped(x):
-        return x % 3
-
-    x = torch.full((37,), 1e20)
-    compiled = torch.compile(wrapped, fullgraph=True)
-    for _ in ("cold", "warm"):
-        assert not uses_ours(compiled, x)
-        with accelerate():
-            assert uses_ours(compiled, x)
-    torch.compiler.reset()
-    plain = compiled(x)
-    reason = "accelerate" if has("the cause of a refused recompilation") else "recompile"
-    with accelerate(), pytest.raises(RuntimeError, match=reason):  # noqa: SIM117
-        with torch.compiler.set_stance("fail_on_recompile"):
-            compiled(x)
-    with accelerate():
-        assert compiled(x).tolist() == [2] * 37
-    assert_same(compiled(x), plain)
-
-
-def test_a_graph_that_does_not_divide_is_left_alone():
-    compiled = torch.compile(lambda x: x / 3 + x.shape[0] // 2, dynamic=True)
-    compiled(torch.ones(5))
-    with accelerate(), torch.compiler.set_stance("fail_on_recompile"):
-        compiled(torch.ones(5))
+    assert is_fused(assert_compiles_to_eager(hashed, torch.ones(24), dynamic=True))
 
 
 @each(
@@ -251,14 +207,14 @@ def test_the_header_compiles_for_other_processors(compiler, flags, tmp_path):
         #include <ATen/cpu/vec/vec.h>
         using namespace divv3;
         template <class T, int n>
-        auto use(fused::Thread thread, const T* data, int64_t count) {
-          const auto x = fused::load_lanes<at::vec::VectorizedN<T, n>>(data, count);
+        auto use(const fused::Thread& thread, const T* data, int64_t count) {
+          const auto x = at::vec::VectorizedN<T, n>::loadu(data, count);
           const auto y = fused::divide<T, Arithmetic::Remainder>(thread, x, x, count);
           return fused::divide<T, Arithmetic::Ceil>(thread, y[0], data[0], count);
         }
         void all(void* data, int64_t count) {
           fused::Run run;
-          const fused::Thread thread(run);
+          const fused::Thread thread(run.failure);
           use<uint8_t, 1>(thread, (uint8_t*)data, count).store(data);
           use<int32_t, 1>(thread, (int32_t*)data, count).store(data);
           use<float, 1>(thread, (float*)data, count).store(data);

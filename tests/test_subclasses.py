@@ -49,11 +49,21 @@ KINDS = {
 }
 
 
-@each("wrap, unwrap", KINDS)
-def test_it_works_wherever_pytorchs_namesake_does(wrap, unwrap):
+EVERY_CALL = {"div", "floor_divide", "remainder", "fmod", "trunc", "floor"}
+TAKEN_BY_PYTORCH = dict.fromkeys(KINDS, EVERY_CALL) | {
+    "masked": EVERY_CALL - {"trunc", "floor"},
+    "jagged": EVERY_CALL - {"floor_divide"},
+    "nested": {"div"},
+    "sparse": EVERY_CALL - {"remainder", "fmod"},
+}
+
+
+@each("kind", list(KINDS))
+def test_it_works_wherever_pytorchs_namesake_does(kind):
+    wrap, unwrap = KINDS[kind]
     calls = [(name, {}) for name in ("div", "floor_divide", "remainder", "fmod")]
     calls += [("div", {"rounding_mode": rounding}) for rounding in ("trunc", "floor")]
-    worked = 0
+    worked = set()
     for dtype in (torch.int32, torch.int64, torch.float16, torch.float32):
         x = wrap(torch.tensor([7, -9, 12], dtype=dtype))
         for name, keywords in calls:
@@ -63,8 +73,8 @@ def test_it_works_wherever_pytorchs_namesake_does(wrap, unwrap):
                 except (RuntimeError, TypeError, ValueError, AssertionError):
                     continue
                 assert_same(unwrap(getattr(torch_divv3, name)(x, y, **keywords)), expected)
-                worked += 1
-    assert worked >= 4
+                worked.add(keywords.get("rounding_mode", name))
+    assert worked >= TAKEN_BY_PYTORCH[kind]
 
 
 @each("dtype", samples.ORDERED)
@@ -101,6 +111,15 @@ def test_a_wrapper_has_the_same_refusals():
     with pytest.raises((RuntimeError, ValueError), match="outside the shape"):
         unravel_index(x, (2, 2))
     assert [coordinate.a.tolist() for coordinate in unravel_index(x, (2, 4))] == [[0, 1], [0, 3]]
+
+
+def test_a_parameter_subclass_that_intercepts_nothing_gets_our_kernel():
+    class Weight(torch.nn.Parameter):
+        pass
+
+    with torch.profiler.profile() as profile:
+        assert floor_divide(Weight(torch.tensor([7, -7]), False), 2).tolist() == [3, -4]
+    assert "torch_divv3::div" in {event.name for event in profile.events()}
 
 
 def test_a_plain_subclass_and_meta():

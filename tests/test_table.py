@@ -15,7 +15,7 @@ def test_the_table_has_the_dispatchers_operators_and_no_spare_row():
         name
         for name in torch._C._dispatch_get_all_op_names()
         if name.startswith(("cann::", "torch_divv3::"))
-        and name.partition("::")[2] not in NOT_ELEMENTWISE
+        and name.partition("::")[2].removesuffix("_single") not in NOT_ELEMENTWISE
     }
     assert {overload.name() for overload in OVERLOADS} == registered
     assert {mode for operator in OPERATORS.values() for mode in operator.modes} == set(

@@ -69,6 +69,12 @@ def test_an_index_outside_the_shape_is_refused(index, shape, length):
         unravel_index(indices, shape)
 
 
+def test_a_shape_without_dimensions_has_only_the_index_0():
+    assert unravel_index(torch.tensor(0), ()) == ()
+    with pytest.raises(ValueError, match="outside the shape"):
+        unravel_index(torch.tensor(5), ())
+
+
 def test_other_refusals():
     with pytest.raises(ValueError, match=f"index {2**64 - 1} is outside"):
         unravel_index(torch.tensor([2**64 - 1], dtype=torch.uint64), (2, 2))

@@ -9,6 +9,8 @@ from typing import Any, TypeVar, overload
 from torch.compiler import is_dynamo_compiling
 
 from torch_divv3 import _C, _switches
+from torch_divv3._torch_private import run_uncompiled
+from torch_divv3._tracing.compile import follow_accelerate
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -49,6 +51,7 @@ class Acceleration:
 
     def __init__(self) -> None:
         _leave_the_graph()
+        run_uncompiled(follow_accelerate)
         self._period = _Period()
         self._open_blocks = 0
 

@@ -136,7 +136,9 @@ def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> t
         found = indices.dtype if isinstance(indices, Tensor) else type(indices).__name__
         raise TypeError(f"unravel_index: indices must be a tensor of integers, not {found}")
     sizes = _sizes(shape)
-    if not sizes:
+    if not sizes:  # the shape of one element, whose index is 0
+        if indices.is_cpu and not torch.compiler.is_compiling() and indices.ne(0).any():
+            raise ValueError("torch_divv3::unravel_index: an index is outside the shape []")
         return ()
     if hasattr(indices, "device_mesh"):
         from torch_divv3.distributed import _unravel_index as unravel_dtensor
@@ -146,6 +148,9 @@ def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> t
         return tuple(unravel.checked_coordinates(indices, sizes, divmod))
     if is_jit_tracing():
         return tuple(script.traced_unravel_index(indices, sizes))
+    if len(sizes) == 1 and torch.compiler.is_compiling():
+        # Inductor's C++ wrapper crashes on a list of one tensor.
+        return (torch.ops.torch_divv3.unravel_index.default(indices, [1, *sizes])[1],)
     return tuple(torch.ops.torch_divv3.unravel_index.default(indices, sizes))
 
 

@@ -61,6 +61,13 @@ def mark_constant(function: Callable[..., Any]) -> None:
     function._dynamo_marked_constant = True  # type: ignore[attr-defined]
 
 
+def run_uncompiled(function: Callable[[], None]) -> None:
+    """Even when a compiled function calls it. torch.compiler.disable would import the compiler."""
+    if "torch._dynamo" in sys.modules and torch._C._dynamo.eval_frame.get_eval_frame_callback():
+        function = torch.compiler.disable(function)
+    function()
+
+
 def add_to_cache_keys(name: str, digest: Callable[[], str]) -> None:
     """Does nothing while the compiler is not loaded."""
     config: Any = sys.modules.get("torch._inductor.config")

@@ -37,9 +37,15 @@ def _table(
         for operator in OPERATORS.values()
         for overload in operator.functional_overloads()
     }
+
+    def with_numbers_single(
+        self: Any, other: Any, name: str, mode: int, self_is_number: bool, other_is_number: bool
+    ) -> Any:
+        return with_numbers(self, other, name, mode, self_is_number, other_is_number)[0]
+
     return {
         **table,
-        WITH_NUMBERS: with_numbers,
+        **dict(zip(WITH_NUMBERS, (with_numbers, with_numbers_single), strict=True)),
         torch.ops.torch_divv3.unravel_index.default: unravel_index,
     }
 

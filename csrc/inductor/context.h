@@ -10,33 +10,44 @@
 namespace divv3::fused {
 namespace {
 
+using Failure = std::atomic<const char*>;
+
+// Of a kernel's helper functions, which cannot see its Run.
+Failure failure_in_a_helper{nullptr};
+
 // An exception must not leave a parallel region, so a failure is thrown as the kernel returns.
 // Inductor's own flag for this is shared by concurrent runs, and older releases lack it.
-class Run {
- public:
-  void fail(const char* message) { failure_.store(message, std::memory_order_relaxed); }
+struct Run {
   ~Run() noexcept(false) {
-    const char* const message = failure_.load(std::memory_order_relaxed);
+    const char* message = failure.load(std::memory_order_relaxed);
+    if (failure_in_a_helper) message = failure_in_a_helper.exchange(nullptr);
     if (message && std::uncaught_exceptions() == 0) throw std::runtime_error(message);
   }
 
- private:
-  std::atomic<const char*> failure_{nullptr};
+  Failure failure{nullptr};
 };
 
 // See Note [Floating-point environment]. The kernel's other operators follow the thread's setting,
 // so it is read once and changed only around our arithmetic.
 struct Thread {
-  explicit Thread(Run& run)
-      : run(run),
-        has_default_environment(cpu::FloatEnvironment::current() ==
-                                cpu::FloatEnvironment::kDefault) {}
+  explicit Thread(Failure& failure, bool is_known_to_be_default = has_default_environment_now())
+      : failure(failure), has_default_environment(is_known_to_be_default) {}
+  // OpenMP makes a copy on each thread.
+  Thread(const Thread& first) : Thread(first.failure) {}
 
-  void met_zero_divisor() const { run.fail("ZeroDivisionError: integer division by zero"); }
+  void fail(const char* message) const { failure.store(message, std::memory_order_relaxed); }
+  void met_zero_divisor() const { fail("ZeroDivisionError: integer division by zero"); }
 
-  Run& run;
+  static bool has_default_environment_now() {
+    return cpu::FloatEnvironment::current() == cpu::FloatEnvironment::kDefault;
+  }
+
+  Failure& failure;
   const bool has_default_environment;
 };
 
 }  // namespace
 }  // namespace divv3::fused
+
+// A kernel hides this with its own. It serves whatever code stands outside the kernel's function.
+static const divv3::fused::Thread divv3_thread(divv3::fused::failure_in_a_helper, false);

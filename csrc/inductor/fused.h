@@ -1,6 +1,7 @@
 // Our arithmetic on the values of Inductor's generated C++. torch_divv3/_inductor/codegen.py pastes
 // this file into a kernel and writes the calls. An operand is a scalar, a Constant, or one of
-// ATen's Vectorized and VectorizedN.
+// ATen's Vectorized and VectorizedN. An integer zero divisor gives 0 until the kernel raises, so
+// that a gather by the result stays inside its table.
 #pragma once
 
 #include "inductor/instruction_set.h"
@@ -27,23 +28,24 @@ constexpr bool kIsVector = !std::is_arithmetic_v<Operand> && !kIsConstant<Operan
 
 // A number that is only known when the kernel runs.
 template <class T>
-DIVV3_INLINE T fitted(Thread thread, int64_t number) {
+DIVV3_INLINE T fitted(const Thread& thread, int64_t number) {
   const T narrow = static_cast<T>(number);
   if (static_cast<int64_t>(narrow) == number && (std::is_signed_v<T> || number >= 0)) return narrow;
-  thread.run.fail("torch_divv3: a number does not fit the integer dtype of its division");
+  thread.fail("torch_divv3: a number does not fit the integer dtype of its division");
   return 1;
 }
 
-// Inductor gives every load a count, and GCC then copies even a whole vector through the stack in
-// halves. Reading it back stalls for longer than a division takes.
-template <class V>
-DIVV3_INLINE V load_lanes(const void* source, int64_t count = V::size()) {
-  return count == V::size() ? V::loadu(source) : V::loadu(source, count);
+// A compiler that knows a loop's index takes it that no product of it wraps, and cuts the loop
+// short.
+template <class Position>
+DIVV3_INLINE Position opaque(Position position) {
+  if constexpr (std::is_integral_v<Position>) asm("" : "+r"(position));
+  return position;
 }
 
 // One integer, for which the processor's own division is quicker than a vector's.
 template <class T, Arithmetic arithmetic>
-DIVV3_INLINE T divide_integer(Thread thread, T dividend, T divisor) {
+DIVV3_INLINE T divide_integer(const Thread& thread, T dividend, T divisor) {
   using Unsigned = std::make_unsigned_t<T>;
   constexpr Rounding rounding = integer_rounding<T>(kOf<arithmetic>.rounding);
   constexpr bool wants_quotient = kOf<arithmetic>.yield == Yield::Quotient;
@@ -84,9 +86,13 @@ __attribute__((noinline, cold, const)) Vec<T> divide_in_default_environment(Vec<
 }
 
 template <class T, Arithmetic arithmetic>
-DIVV3_INLINE Vec<T> divide_lanes(Thread thread, Vec<T> left, Vec<T> right) {
+DIVV3_INLINE Vec<T> divide_lanes(const Thread& thread, Vec<T> left, Vec<T> right) {
   if constexpr (std::is_integral_v<T>) {
-    if (__builtin_expect(any(right == 0), 0)) thread.met_zero_divisor();
+    if (__builtin_expect(any(right == 0), 0)) {
+      thread.met_zero_divisor();
+      left = right == 0 ? 0 : left;
+      right = right == 0 ? 1 : right;
+    }
   }
   constexpr bool is_one_step = std::is_floating_point_v<T> && kOf<arithmetic>.is_true_division();
   if (!is_one_step && __builtin_expect(!thread.has_default_environment, 0))
@@ -95,10 +101,10 @@ DIVV3_INLINE Vec<T> divide_lanes(Thread thread, Vec<T> left, Vec<T> right) {
 }
 
 template <class T, Arithmetic arithmetic>
-DIVV3_INLINE Vec<T> divide_by_one_integer(Thread thread, Vec<T> left, T divisor) {
+DIVV3_INLINE Vec<T> divide_by_one_integer(const Thread& thread, Vec<T> left, T divisor) {
   if (__builtin_expect(divisor == 0, 0)) {
     thread.met_zero_divisor();
-    return left;
+    return Vec<T>{};
   }
   if constexpr (std::is_signed_v<T>) {
     if (divisor < 0) return ByOneInteger<T, arithmetic, true>(divisor)(left).at[0];
@@ -126,7 +132,8 @@ DIVV3_INLINE Vec<T> ones_from(int64_t count, Vec<T> values, std::index_sequence<
 
 // Only the first `count` lanes of a vector hold elements.
 template <class T, Arithmetic arithmetic, class Left, class Right>
-DIVV3_INLINE auto divide(Thread thread, const Left& left, const Right& right, int64_t count = 1) {
+DIVV3_INLINE auto divide(const Thread& thread, const Left& left, const Right& right,
+                         int64_t count = 1) {
   static_assert(kOf<arithmetic>.outputs() == 1);
   if constexpr (kIsVector<Left> || kIsVector<Right>) {
     // Setting up a multiplier takes a division, which only for bytes is cheap enough to repeat.
@@ -150,11 +157,14 @@ DIVV3_INLINE auto divide(Thread thread, const Left& left, const Right& right, in
     return result;
   } else if constexpr (std::is_integral_v<T>) {
     return divide_integer<T, arithmetic>(thread, static_cast<T>(left), static_cast<T>(right));
-  } else if constexpr (arithmetic == Arithmetic::Real) {
-    return static_cast<T>(left) / static_cast<T>(right);
   } else {
+    const Vec<T> dividend = lanes_from<T>(left, 0), divisor = lanes_from<T>(right, 0);
+    if (__builtin_expect(!thread.has_default_environment, 0))
+      return T{divide_lanes<T, arithmetic>(thread, dividend, divisor)[0]};
+    // The divider takes one float several times as fast as a vector.
+    const Vec<T> quotient = splat<Vec<T>>(dividend[0] / divisor[0]);
     return T{
-        divide_lanes<T, arithmetic>(thread, lanes_from<T>(left, 0), lanes_from<T>(right, 0))[0]};
+        yielded<T, arithmetic>(divide_floats<arithmetic>(dividend, divisor, quotient)).at[0][0]};
   }
 }
 

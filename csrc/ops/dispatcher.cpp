@@ -99,25 +99,26 @@ struct InPlaceSignature {
   }
 };
 
-// See Note [Held numbers].
+// See Note [Held numbers]. The result is a Tensor, or a vector of them.
+template <class Result>
 struct HeldNumbersSignature {
-  static constexpr const char* kSchema =
-      "with_numbers(Tensor self, Tensor other, str name, int mode, bool self_is_number, "
-      "bool other_is_number) -> Tensor[]";
-  using Type = std::vector<Tensor>(const Tensor&, const Tensor&, std::string_view, int64_t, bool,
-                                   bool);
+  using Type = Result(const Tensor&, const Tensor&, std::string_view, int64_t, bool, bool);
   struct Kernel : KernelBase {
     using KernelBase::KernelBase;
-    std::vector<Tensor> operator()(DispatchKeySet keys, const Tensor& self, const Tensor& other,
-                                   std::string_view name, int64_t mode, bool self_is_number,
-                                   bool other_is_number) {
+    Result operator()(DispatchKeySet keys, const Tensor& self, const Tensor& other,
+                      std::string_view name, int64_t mode, bool self_is_number,
+                      bool other_is_number) {
       const Results results = layer(
           keys, {find_operator(name), {self, self_is_number}, {other, other_is_number}, mode});
-      return {results.begin(), results.end()};
+      if constexpr (std::is_same_v<Result, Tensor>) {
+        return results[0];
+      } else {
+        return {results.begin(), results.end()};
+      }
     }
   };
   template <class Target>
-  static std::vector<Tensor> apply(const Invocation& given, Target target) {
+  static Result apply(const Invocation& given, Target target) {
     return target(argument_of<Tensor>(given.self), argument_of<Tensor>(given.other),
                   std::string_view(given.op.name), given.mode, given.self.is_number(),
                   given.other.is_number());
@@ -198,7 +199,7 @@ class Registry {
     if (given.self.is_held() || given.other.is_held()) {
       TORCH_INTERNAL_ASSERT(given.form == Form::Functional && given.self.tensor_argument() &&
                             given.other.tensor_argument());
-      return *bindings_.back();
+      return traits_of(given.arithmetic()).outputs() == 1 ? *held_for_one_ : *held_for_several_;
     }
     const Binding* binding = by_operator_[&given.op - first_operator_][slot(
         given.form, given.self.is_number(), given.other.is_number())];
@@ -220,9 +221,10 @@ class Registry {
     for (const Operator& op : operators()) {
       for (const char* schema : op.schemas) add_overload(op, schema);
     }
-    const auto with_numbers = define("torch_divv3", HeldNumbersSignature::kSchema, {});
-    bindings_.push_back(
-        new TypedBinding<HeldNumbersSignature>({nullptr, Form::Functional, true}, with_numbers));
+    held_for_several_ = add_held_operator<std::vector<Tensor>>("", "Tensor[]");
+    // Inductor's C++ wrapper crashes on a list of one tensor. This is no overload, because
+    // TorchScript tells those apart by their arguments.
+    held_for_one_ = add_held_operator<Tensor>("_single", "Tensor");
     // PyTorch's fallbacks for these keys would copy a lazily conjugated or negated input.
     for (const auto key : {c10::DispatchKey::Conjugate, c10::DispatchKey::Negative}) {
       add_kernels(
@@ -267,12 +269,24 @@ class Registry {
     by_operator_[&op - first_operator_][slot(form, left, right)] = bindings_.back();
   }
 
+  template <class Result>
+  const Binding* add_held_operator(const char* suffix, const char* result) {
+    const std::string schema =
+        c10::str("with_numbers", suffix,
+                 "(Tensor self, Tensor other, str name, int mode, bool self_is_number, "
+                 "bool other_is_number) -> ",
+                 result);
+    return bindings_.emplace_back(new TypedBinding<HeldNumbersSignature<Result>>(
+        {nullptr, Form::Functional, true}, define("torch_divv3", schema.c_str(), {})));
+  }
+
   // Fragments, so that other packages can also bring CANN operators to their namespace.
   torch::Library cann_{torch::Library::FRAGMENT, "cann", std::nullopt, __FILE__, __LINE__};
   torch::Library private_{torch::Library::FRAGMENT, "torch_divv3", std::nullopt, __FILE__,
                           __LINE__};
   const Operator* first_operator_;
-  std::vector<const Binding*> bindings_;  // with_numbers is the last
+  std::vector<const Binding*> bindings_;
+  const Binding *held_for_one_, *held_for_several_;
   std::vector<std::array<const Binding*, 12>> by_operator_;
 };
 

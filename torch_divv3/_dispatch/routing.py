@@ -19,7 +19,7 @@ from torch_divv3._dispatch.operands import (
     python_number,
 )
 from torch_divv3._dispatch.rules import plan
-from torch_divv3._dispatch.table import WITH_NUMBERS, Operator
+from torch_divv3._dispatch.table import Operator
 from torch_divv3._formulas.operands import constant
 from torch_divv3._torch_private import LARGEST_SCALAR, TRACING_TYPES
 from torch_divv3._tracing.numbers import Held, as_tensor, traceable
@@ -80,9 +80,8 @@ def by_pytorchs_rules(
         if torch.compiler.is_compiling():
             return _call_with_numbers(operator, x, y, mode, out)
         x = constant(x, plan(operator, x, y, mode)[0], torch.device("cpu"))
-    elif is_number(x) and _is_dtensor(
-        type(y)
-    ):  # older releases find the mesh in the first argument
+    elif is_number(x) and _is_dtensor(type(y)):
+        # Older releases find the mesh in the first argument.
         x = constant(x, plan(operator, x, y, mode)[0], torch.device("cpu"))
     return call(operator, x, y, mode, out)
 
@@ -111,7 +110,9 @@ def takes_our_operators(tensor: Tensor) -> bool:
         return True
     hooks = ("__torch_function__", "__torch_dispatch__")
     derived = kind.__mro__[: kind.__mro__.index(Tensor)]
-    return not any(hook in vars(subclass) for subclass in derived for hook in hooks)
+    # Parameter has a hook only to switch it off.
+    own = [vars(subclass) for subclass in derived if subclass is not torch.nn.Parameter]
+    return not any(hook in names for names in own for hook in hooks)
 
 
 def call(operator: Operator, x: Any, y: Any, mode: int, out: Tensor | None) -> Any:
@@ -141,14 +142,14 @@ def _is_dtensor(kind: type) -> bool:
 def _call_with_numbers(operator: Operator, x: Any, y: Any, mode: int, out: Tensor | None) -> Any:
     left, right = as_tensor(x), as_tensor(y)
     are_numbers = not isinstance(x, Tensor), not isinstance(y, Tensor)
-    results = WITH_NUMBERS(left, right, operator.name, mode, *are_numbers)
+    result = operator.with_numbers(left, right, operator.name, mode, *are_numbers)
     if out is None:
-        return operator.unpacked(results)
+        return result if isinstance(result, Tensor) else tuple(result)
     # The rules check and resize `out` in a call whose values a compiler then drops.
     if are_numbers[0]:
-        left = torch.ones_like(results[0]) if are_numbers[1] else one_of(left.dtype)
+        left = torch.ones_like(result) if are_numbers[1] else one_of(left.dtype)
     call(operator, left, one_of(right.dtype) if are_numbers[1] else right, mode, out)
-    return out.copy_(results[0])
+    return out.copy_(result)
 
 
 def _is_operand(value: object) -> bool:

@@ -27,6 +27,24 @@ def plan_for(name: str, mode: int, x: Any, y: Any) -> Plan:
 mark_constant(plan_for)
 
 
+def plan_pytorchs_bits(
+    operator: Operator, x: Any, y: Any, mode: int
+) -> tuple[int, torch.dtype, torch.dtype] | None:
+    """The mode, dtype and divisor's dtype with which we give eager PyTorch's bits, if we can."""
+    divisor = _described(y)
+    if isinstance(y, Tensor):
+        steps = [
+            stride
+            for size, stride in zip(y.shape, y.stride(), strict=True)
+            if not is_single([size])
+        ]
+        divisor = describe(y.dtype, y.shape, all(isinstance(n, int) and n == 0 for n in steps))
+    try:
+        return _C.plan_pytorchs_bits(operator.name, mode, _described(x), divisor)
+    except RuntimeError:
+        return None
+
+
 def is_single(shape: Any) -> bool:
     return all(isinstance(size, int) and size == 1 for size in shape)
 

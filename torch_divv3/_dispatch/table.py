@@ -49,6 +49,14 @@ ARITHMETICS = {
 }
 
 
+# Any operator, with numbers held in tensors: see Note [Held numbers] in csrc/ops/invocation.h.
+# The first gives a list of results, and the second its only result.
+WITH_NUMBERS = (
+    torch.ops.torch_divv3.with_numbers.default,
+    torch.ops.torch_divv3.with_numbers_single.default,
+)
+
+
 class Operator:
     def __init__(
         self, name: str, arithmetics: list[str], follows_pytorch: bool, waits_for_zero_check: bool
@@ -58,6 +66,7 @@ class Operator:
         self.follows_pytorch = follows_pytorch
         self.waits_for_zero_check = waits_for_zero_check
         self.takes_mode = len(arithmetics) > 1
+        self.with_numbers = WITH_NUMBERS[self.modes[0].outputs == 1]
         self.shortcut = _C.shortcut_to(name)
         space, _, short_name = name.partition("::")
         namespace = getattr(torch.ops, space)
@@ -80,5 +89,3 @@ class Operator:
 
 
 OPERATORS = {row[0]: Operator(*row) for row in _C.operators()}
-# Any of them, with numbers held in tensors: see Note [Held numbers] in csrc/ops/invocation.h.
-WITH_NUMBERS = torch.ops.torch_divv3.with_numbers.default

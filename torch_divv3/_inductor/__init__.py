@@ -1,5 +1,5 @@
 """Our arithmetic in Inductor's generated code.
 
-A module here that is built on Inductor's private interfaces takes them as it is imported, so that a
-release that lacks one fails before anything is registered. _tracing/compile.py imports them.
+Importing these modules changes nothing: hooks.py does, when _tracing/compile.py asks it to. They
+take Inductor's private interfaces as they are imported, so a release that lacks one fails first.
 """

@@ -1,89 +1,130 @@
-"""accelerate() under Inductor. Importing this module wraps Inductor's entry point.
+"""Which of PyTorch's divisions compile as ours under accelerate(). The rest stay Inductor's."""
 
-A graph that divides gets the decompositions of stand_ins.py while acceleration is on. The choice is
-then part of the traced graph, forward and backward, so only what comes before it must know the
-state: Dynamo's guards and AOTAutograd's cache. Any other graph passes untouched.
-"""
-
-import contextvars
-import functools
+import itertools
+import math
 import re
+from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch._dynamo.source import GlobalStateSource
-from torch._guards import TracingContext
-from torch._inductor import compile_fx
-from torch._inductor.decomposition import select_decomp_table
-from torch._inductor.lowering import fallback_handler, lowerings
+from torch._inductor.graph import GraphLowering
+from torch._inductor.ir import TensorBox
+from torch._inductor.lowering import to_dtype
+from torch._inductor.virtualized import V
+from torch.fx import Node
+from torch.utils._pytree import tree_leaves
 
-from torch_divv3 import _C
-from torch_divv3._inductor import stand_ins
-from torch_divv3._inductor.costs import has_tiny_rows
-from torch_divv3._torch_private import add_guard
+from torch_divv3._dispatch.operands import is_integer
+from torch_divv3._dispatch.rules import plan_pytorchs_bits
+from torch_divv3._dispatch.table import OPERATORS
+from torch_divv3._inductor import lowering
+from torch_divv3._inductor.lowering import Operand
+from torch_divv3._torch_private import hint_of
 from torch_divv3._tracing.digest import build_digest
 
-_compile: Any = compile_fx.compile_fx
-_is_inside = contextvars.ContextVar("is_inside", default=False)  # the entry point calls itself
+aten = torch.ops.aten
 
+OVERLOADS = {
+    getattr(packet, overload): OPERATORS[f"torch_divv3::{packet.__name__}"]
+    for packet, overloads in {
+        aten.div: ("Tensor_mode", "Scalar_mode"),  # which floor_divide has become by now
+        aten.remainder: ("Tensor", "Scalar", "Scalar_Tensor"),
+        aten.fmod: ("Tensor", "Scalar"),
+    }.items()
+    for overload in overloads
+}
+_ROUNDINGS = {"trunc": "Trunc", "floor": "PythonFloor"}
 # Functions, methods and operators, with their reflected and in-place forms.
-_ROUNDS = re.compile(r"_*([ir]?(floordiv|mod)|floor_divide|remainder|fmod|unravel_index)_*")
-_MAY_ROUND = re.compile(r"_*([ir]?truediv|div|divide|true_divide)_*")
+_DIVISIONS = re.compile(r"_*([ir]?(floordiv|mod)|floor_divide|remainder|fmod)_*(\..*)?")
+_RIGHT_INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
+_WIDE_FLOATS = (torch.float32, torch.float64)
+_TAG = " torch_divv3.accelerate "
+_settings: Any = torch.compiler.config
 
 
-def _divides(module: torch.nn.Module) -> bool:
-    graphs = (part.graph for part in module.modules() if isinstance(part, torch.fx.GraphModule))
+def tagged() -> Any:
+    """Within it divisions are ours. Every cache's key holds this setting, so they cannot mix."""
+    return _settings.patch(cache_key_tag=f"{_settings.cache_key_tag}{_TAG}{build_digest()}")
+
+
+def is_tagged() -> bool:
+    return _TAG in _settings.cache_key_tag
+
+
+def divides(model: Any) -> bool:
+    """For a graph from Dynamo or from export. One that we overlook compiles as without us."""
+    parts = model.modules() if isinstance(model, torch.nn.Module) else ()
+    graphs = (part.graph for part in parts if isinstance(part, torch.fx.GraphModule))
     return any(_is_division(node) for graph in graphs for node in graph.nodes)
 
 
-def _is_division(node: torch.fx.Node) -> bool:
+def _is_division(node: Node) -> bool:
+    result = node.meta.get("example_value", node.meta.get("val"))
     is_call = node.op in ("call_function", "call_method")
-    if not is_call or getattr(node.target, "namespace", "aten") != "aten":
+    if not is_call or isinstance(result, torch.SymInt) or not getattr(result, "is_cpu", True):
         return False
-    result = _example(node)
-    if isinstance(result, torch.SymInt):
+    name = str(getattr(node.target, "__name__", node.target))
+    is_pytorchs = getattr(node.target, "namespace", "aten") == "aten"
+    return is_pytorchs and bool(node.kwargs.get("rounding_mode") or _DIVISIONS.fullmatch(name))
+
+
+def lower(overload: Any, inductors: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    # Anything else is a subgraph of single elements, or a step of another operator's lowering.
+    is_known = isinstance(V.graph, GraphLowering) and V.graph.current_node.target is overload
+    ours = _lower_as_ours(overload, *args, **kwargs) if is_known and is_tagged() else None
+    return inductors(*args, **kwargs) if ours is None else ours
+
+
+def _lower_as_ours(overload: Any, *values: Any, rounding_mode: str | None = None) -> Any:
+    node, operator = V.graph.current_node, OVERLOADS[overload]
+    if not node.meta["val"].is_cpu or (operator.takes_mode and rounding_mode is None):
+        return None
+    x, y = lowering.operands(*values)
+    mode = operator.mode_of(_ROUNDINGS[rounding_mode]) if rounding_mode else 0
+    if not (plan := plan_pytorchs_bits(operator, x.example, y.example, mode)):
+        return None
+    mode, dtype, other_dtype = plan
+    if is_integer(dtype) and ((y.is_constant and y.value == 0) or _is_index_expression(node, x, y)):
+        return None
+    x, y = _as_pytorch_takes(x, dtype), _as_pytorch_takes(y, other_dtype)
+    if fused := lowering.fuse(operator, x, y, mode):
+        return fused[0]
+    # A call parts the division from its neighbours, which only eager mode's bits are worth.
+    if dtype in _RIGHT_INTEGERS or (rounding_mode == "trunc" and dtype in _WIDE_FLOATS):
+        return None
+    return to_dtype(lowering.call(operator, x, y, mode)[0], dtype)
+
+
+def _as_pytorch_takes(operand: Operand, dtype: torch.dtype) -> Operand:
+    """Our operators would refuse a size that wraps, and keep a divisor wider than 16 bits."""
+    narrows = dtype in (torch.float16, torch.bfloat16)
+    if operand.is_number and (narrows or not operand.is_constant):
+        example = V.graph.current_node.meta["val"].new_empty((), dtype=dtype)
+        return Operand(to_dtype(lowering.held(operand), dtype), example)
+    if narrows:
+        return Operand(to_dtype(operand.value, dtype), operand.example.to(dtype))
+    return operand
+
+
+def _is_index_expression(division: Node, x: Operand, y: Operand) -> bool:
+    """As in ``table[arange(n) // 2]``. Inductor folds it into addresses, as if nothing wrapped."""
+    if any(isinstance(n.value, TensorBox) and n.value.get_read_names() for n in (x, y)):
         return False
-    name = str(getattr(node.target, "__name__", node.target)).partition(".")[0]
-    if not _MAY_ROUND.fullmatch(name):
-        return bool(_ROUNDS.fullmatch(name))
-    if node.kwargs.get("rounding_mode"):
-        return True
-    operands = [_example(operand) for operand in node.all_input_nodes]
-    return isinstance(result, torch.Tensor) and has_tiny_rows(result, operands)
+    bounds: dict[Node, float] = {}
+    for node in itertools.takewhile(lambda node: node is not division, division.graph.nodes):
+        bounds[node] = _bound(node, bounds)
+    largest = torch.iinfo(division.meta["val"].dtype).max
+    return all(bounds[operand] <= largest for operand in division.all_input_nodes)
 
 
-def _example(node: torch.fx.Node) -> Any:
-    return node.meta.get("example_value", node.meta.get("val"))
-
-
-def _guard_state(was_on: bool, builder: Any, guard: Any) -> None:
-    description = f"torch_divv3.accelerate() is {'on' if was_on else 'off'}"
-    add_guard(builder, lambda _: _C.is_accelerating() == was_on, description)
-
-
-@functools.wraps(_compile)
-def _compile_by_state(model_: Any, *args: Any, **kwargs: Any) -> Any:
-    if _is_inside.get() or not isinstance(model_, torch.nn.Module) or not _divides(model_):
-        return _compile(model_, *args, **kwargs)
-    is_on = _C.is_accelerating()
-    if context := TracingContext.try_get():
-        guard = GlobalStateSource().make_guard(functools.partial(_guard_state, is_on))
-        context.guards_context.dynamo_guards.add(guard)
-    token = _is_inside.set(True)
-    try:
-        return (_compile_accelerated if is_on else _compile)(model_, *args, **kwargs)
-    finally:
-        _is_inside.reset(token)
-
-
-def _compile_accelerated(*args: Any, decompositions: Any = None, **kwargs: Any) -> Any:
-    # Inductor decomposes this operator, so only a node that stand_ins.py keeps comes here.
-    floor_divide = torch.ops.aten.floor_divide.default
-    lowerings.setdefault(floor_divide, fallback_handler(floor_divide, add_to_fallback_set=False))
-    table = select_decomp_table() if decompositions is None else decompositions
-    settings: Any = torch.compiler.config
-    with settings.patch(cache_key_tag=f"{settings.cache_key_tag} accelerated {build_digest()}"):
-        return _compile(*args, decompositions=stand_ins.in_front_of(dict(table)), **kwargs)
-
-
-compile_fx.compile_fx = _compile_by_state
+def _bound(node: Node, bounds: dict[Node, float]) -> float:
+    """On the size of what a node computes from positions and constants."""
+    if isinstance(example := node.meta.get("val"), torch.SymInt):
+        return abs(hint_of(example))
+    arguments = [*node.args, *node.kwargs.values()]
+    sizes = [float(abs(n)) for n in arguments if isinstance(n, int | float)]
+    sizes += [bounds[n] for n in tree_leaves(arguments) if isinstance(n, Node)]
+    packet = getattr(node.target, "overloadpacket", None)
+    if packet in (aten.mul, torch.ops.prims.iota) or "alpha" in node.kwargs:
+        return math.prod(max(size, 1) for size in sizes)
+    return math.inf if packet is aten.pow else sum(sizes)

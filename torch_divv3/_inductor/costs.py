@@ -11,16 +11,13 @@ from torch_divv3._torch_private import hint_of
 
 # Inductor's loops over the other dtypes take one element at a time.
 _VECTORISED = (torch.int8, torch.uint8, torch.int32, torch.int64, torch.float32, torch.float64)
-_CONVERT = torch.ops.prims.convert_element_type.default
-_SPLITS = (torch.ops.aten.select.int, torch.ops.aten.unbind.int)
 _ELEMENTS_WORTH_A_CALL = 4096
 # Inductor treats the end of each row as a tail, where our kernel runs on into the next row.
 _SHORTEST_FUSED_ROW = 16
-LONGEST_TINY_ROW = 3
 _VECTOR_BYTES = 64 if _C.cpu_capability() == "avx512" else 32
 
 
-def call_is_quicker(node: torch.fx.Node, result: Tensor, operands: list[Any]) -> bool:
+def call_is_quicker(result: Tensor, operands: list[Any]) -> bool:
     """For example values. Dynamic sizes count as they were in the call that was traced."""
     shape = [hint_of(size) for size in result.shape]
     if math.prod(shape) < _ELEMENTS_WORTH_A_CALL:
@@ -28,36 +25,7 @@ def call_is_quicker(node: torch.fx.Node, result: Tensor, operands: list[Any]) ->
     tensors = [operand for operand in operands if isinstance(operand, Tensor)]
     row = _row(result, shape, tensors)
     fills_vectors = row * result.dtype.itemsize % _VECTOR_BYTES == 0
-    has_short_rows = row < _SHORTEST_FUSED_ROW and not fills_vectors
-    return result.dtype not in _VECTORISED or (has_short_rows and not _is_split(node, row))
-
-
-def _is_split(node: torch.fx.Node, columns: int) -> bool:
-    """Whether only single columns are used, so that the fused loop runs down them."""
-    if len(node.users) == 1:
-        (user,) = node.users
-        if torch.Tag.pointwise in getattr(user.target, "tags", ()) or user.target is _CONVERT:
-            return _is_split(user, columns)
-    shape = getattr(node.meta.get("val"), "shape", ())
-    return all(
-        user.target in _SPLITS and hint_of(shape[_split_dim(*user.args)]) == columns
-        for user in node.users
-    )
-
-
-def _split_dim(tensor: Any, dim: Any = 0, *index: Any) -> int:
-    return dim
-
-
-def has_tiny_rows(result: Tensor, operands: list[Any]) -> bool:
-    """As the channels of a pixel are. There a scalar IEEE division beats a part of a vector."""
-    if result.layout != torch.strided or result.is_nested:
-        return False
-    shape = [hint_of(size) for size in result.shape]
-    if not result.is_cpu or math.prod(shape) < _ELEMENTS_WORTH_A_CALL:
-        return False
-    tensors = [operand for operand in operands if isinstance(operand, Tensor)]
-    return _row(result, shape, tensors) <= LONGEST_TINY_ROW
+    return result.dtype not in _VECTORISED or (row < _SHORTEST_FUSED_ROW and not fills_vectors)
 
 
 def _row(result: Tensor, shape: list[int], tensors: list[Tensor]) -> int:

@@ -1,7 +1,4 @@
-"""Inductor lowerings: a fusible expression where that gives our kernel's bits, else a call to it.
-
-Importing this module registers them.
-"""
+"""Lowers our operators: to a fusible expression where that gives our kernel's bits, else a call."""
 
 import cmath
 import functools
@@ -13,18 +10,17 @@ import numpy as np
 import sympy
 import torch
 from torch._inductor import config
+from torch._inductor.graph import GraphLowering
 from torch._inductor.ir import Pointwise, TensorBox
-from torch._inductor.lowering import expand, fallback_handler, register_lowering, to_dtype
+from torch._inductor.lowering import expand, fallback_handler, to_dtype
 from torch._inductor.ops_handler import OpsHandler
 from torch._inductor.virtualized import V, ops
 
 from torch_divv3._dispatch.operands import is_integer, name_of, one_of
 from torch_divv3._dispatch.rules import plan
 from torch_divv3._dispatch.table import OPERATORS, WITH_NUMBERS, Operator
-from torch_divv3._inductor.costs import call_is_quicker, has_tiny_rows
-from torch_divv3._torch_private import load
-
-codegen = load("torch_divv3._inductor.codegen", "cannot fuse its integer and Python arithmetic")
+from torch_divv3._inductor import codegen, subgraphs
+from torch_divv3._inductor.costs import call_is_quicker
 
 # Inductor keeps 16-bit floats in float32 between fused operators, which changes their floors.
 _FUSED_FLOATS = (torch.float32, torch.float64)
@@ -47,18 +43,6 @@ class Operand:
         return isinstance(self.value, int | float | complex)
 
 
-@dataclass(frozen=True)
-class Output:
-    """The ways to compute one result."""
-
-    # In csrc/ops/arithmetic.h.
-    arithmetic: str | None
-    # In Inductor's own operations, if those give the same floats. It takes (x, y, dtype, on_cpu).
-    on_floats: Callable[..., Any] | None = None
-    # The operation that Inductor folds into its index arithmetic.
-    on_indices: str | None = None
-
-
 def _real(x: Any, y: Any, dtype: torch.dtype, on_cpu: bool) -> Any:
     return ops.truediv(x, y) if on_cpu else ops.div_rn(x, y)
 
@@ -75,38 +59,25 @@ def _floor(x: Any, y: Any, dtype: torch.dtype, on_cpu: bool) -> Any:
     return floor if on_cpu else ops.where(ops.gt(floor, quotient), ops.constant(-1.0, dtype), floor)
 
 
-_REAL = Output("Real", _real)
-_PYTHON_FLOOR = Output("PythonFloor", on_indices="floordiv")
-_REMAINDER = Output("Remainder", on_indices="remainder")
-
-# By the names in _dispatch/table.py.
-_LOWERINGS = {
-    "Real": [_REAL],
-    "RealOrZero": [Output("RealOrZero", _real_or_zero)],
-    "Trunc": [Output("Trunc", lambda *call: ops.trunc(_real(*call)))],
-    "Floor": [Output("Floor", _floor, "floordiv")],
-    "PythonFloor": [_PYTHON_FLOOR],
-    "Ceil": [Output("Ceil")],
-    "Nearest": [Output("Nearest")],
-    "Remainder": [_REMAINDER],
-    "Fmod": [Output("Fmod")],
-    "DivMod": [_PYTHON_FLOOR, _REMAINDER],
-    "Greater": [Output(None, lambda x, y, *_: ops.gt(x, y))],
+# Inductor's own operations, where they give the same floats. Each takes (x, y, dtype, on_cpu).
+_ON_FLOATS: dict[str, Callable[..., Any]] = {
+    "Real": _real,
+    "RealOrZero": _real_or_zero,
+    "Trunc": lambda *call: ops.trunc(_real(*call)),
+    "Floor": _floor,
+    "Greater": lambda x, y, *_: ops.gt(x, y),
 }
 
 
-def _fused(operator: Operator, x: Operand, y: Operand, mode: int) -> list[TensorBox] | None:
-    lowering = operator.modes[mode].name
+def fuse(operator: Operator, x: Operand, y: Operand, mode: int) -> list[TensorBox] | None:
     dtype, _, known_answer = plan(operator, x.example, y.example, mode)
     examples = V.graph.current_node.meta["val"]
     result = examples if isinstance(examples, torch.Tensor) else examples[0]
-    if (
-        lowering not in _LOWERINGS
-        or known_answer is not None
-        or not _can_fuse(operator, x, y, dtype, result)
-    ):
+    if known_answer is not None or not _can_fuse(operator, x, y, dtype, result):
         return None
-    expressions = [_expression(output, x, y, dtype, result) for output in _LOWERINGS[lowering]]
+    name = operator.modes[mode].name
+    arithmetics = ["PythonFloor", "Remainder"] if name == "DivMod" else [name]
+    expressions = [_expression(each, x, y, dtype, result) for each in arithmetics]
     if None in expressions:
         return None
     shape = [size.node.expr if isinstance(size, torch.SymInt) else size for size in result.shape]
@@ -133,6 +104,8 @@ def _can_fuse(
 ) -> bool:
     if result.device.type not in _FUSED_DEVICES or config.cpp.enable_unsafe_math_opt_flag:
         return False
+    if result.is_cpu and config.cpu_backend != "cpp":
+        return False
     for operand in (x, y):
         if isinstance(operand.value, TensorBox):
             kind = operand.value.get_dtype()
@@ -157,40 +130,28 @@ def _is_kept_exactly(dtype: torch.dtype) -> bool:
 
 
 def _expression(
-    output: Output, x: Operand, y: Operand, dtype: torch.dtype, result: torch.Tensor
+    arithmetic: str, x: Operand, y: Operand, dtype: torch.dtype, result: torch.Tensor
 ) -> Callable[[Any, Any], Any] | None:
     """It takes what the loaders give."""
 
     def as_values(*operands: Any) -> list[Any]:
         return [ops.constant(n, dtype) if isinstance(n, int | float) else n for n in operands]
 
-    compares, examples = output.arithmetic is None, [x.example, y.example]
-    contracts = config.cpp.enable_floating_point_contract_flag not in ("off", False)
-    can_paste = codegen is not None and result.is_cpu and not contracts
-    if (
-        output is _REAL
-        and dtype.is_floating_point
-        and can_paste
-        and has_tiny_rows(result, examples)
-    ):
-        return functools.partial(codegen.divide, output.arithmetic, dtype)
-    if (on_floats := output.on_floats) and (dtype.is_floating_point or compares):
+    compares = arithmetic == "Greater"
+    if (on_floats := _ON_FLOATS.get(arithmetic)) and (dtype.is_floating_point or compares):
         # Inductor does not always keep the sign of a constant zero.
         has_zero = any(n.is_constant and _converted(n.value, dtype) == 0 for n in (x, y))
         if dtype != torch.uint64 and (compares or not has_zero):
             return lambda *pair: on_floats(*as_values(*pair), dtype, result.is_cpu)
-    if (on_indices := output.on_indices) and dtype == torch.int64 and _divides_indices(x, y):
-        return lambda *pair: getattr(ops, on_indices)(*as_values(*pair))
-    if compares or not can_paste or call_is_quicker(V.graph.current_node, result, examples):
+    contracts = config.cpp.enable_floating_point_contract_flag not in ("off", False)
+    if (
+        compares
+        or contracts
+        or not result.is_cpu
+        or call_is_quicker(result, [x.example, y.example])
+    ):
         return None
-    return functools.partial(codegen.divide, output.arithmetic, dtype)
-
-
-def _divides_indices(x: Operand, y: Operand) -> bool:
-    """As in ``table[arange(n) // 2]``, which Inductor turns into plain addressing."""
-    if x.is_number or not y.is_number or isinstance(y.value, TensorBox) or x.value.get_read_names():
-        return False
-    return bool(V.graph.sizevars.statically_known_gt(sympy.sympify(y.value + 0), 0))
+    return functools.partial(codegen.divide, arithmetic, dtype)
 
 
 def _loader(
@@ -201,9 +162,11 @@ def _loader(
         number = _converted(operand.value, dtype)
         return lambda index: number
     if not operand.is_number:
-        return expand(to_dtype(operand.value, dtype), shape).make_loader()
+        loader = expand(to_dtype(operand.value, dtype), shape).make_loader()
+        is_positions = is_integer(dtype) and not operand.value.get_read_names()
+        return functools.partial(codegen.load_without_folding, loader) if is_positions else loader
     must_fit = is_integer(dtype) and dtype != torch.int64
-    loader = to_dtype(_held(operand, device), torch.int64 if must_fit else dtype).make_loader()
+    loader = to_dtype(held(operand, device), torch.int64 if must_fit else dtype).make_loader()
     return lambda index: codegen.fitted(loader([]), dtype) if must_fit else loader([])
 
 
@@ -213,7 +176,7 @@ def _converted(number: Any, dtype: torch.dtype) -> int | float:
         return np.array(number).astype(name_of(dtype)).item()
 
 
-def _held(operand: Operand, device: torch.device = _CPU) -> Any:
+def held(operand: Operand, device: torch.device = _CPU) -> Any:
     """See Note [Held numbers] in csrc/ops/invocation.h."""
     value = operand.value
     if isinstance(value, TensorBox):
@@ -239,11 +202,20 @@ def _needs_holding(operand: Operand) -> bool:
     return not (is_plain and cmath.isfinite(number))
 
 
-def _call(overload: Any, *arguments: Any) -> Any:
-    return fallback_handler(overload, add_to_fallback_set=False)(*arguments)
+def call(operator: Operator, x: Operand, y: Operand, mode: int) -> list[TensorBox]:
+    is_held = any(n.is_number and isinstance(n.value, TensorBox) for n in (x, y))
+    if is_held or (V.graph.cpp_wrapper and (_needs_holding(x) or _needs_holding(y))):
+        overload = operator.with_numbers
+        arguments = [held(x), held(y), operator.name, mode, x.is_number, y.is_number]
+    else:
+        name = "Scalar_Tensor" if x.is_number else "Scalar" if y.is_number else "default"
+        overload = getattr(operator.packet, name)
+        arguments = [x.value, y.value, *([mode] if operator.takes_mode else [])]
+    result = fallback_handler(overload, add_to_fallback_set=False)(*arguments)
+    return [result] if isinstance(result, TensorBox) else list(result)
 
 
-def _operands(*values: Any) -> list[Operand]:
+def operands(*values: Any) -> list[Operand]:
     return [_operand(*pair) for pair in zip(values, V.graph.current_node.args, strict=False)]
 
 
@@ -258,28 +230,24 @@ def _operand(value: Any, node: Any) -> Operand:
     return Operand(value, node.meta["val"])
 
 
-def _lower(operator: Operator, overload: Any, left: Any, right: Any, mode: int = 0) -> Any:
-    x, y = _operands(left, right)
-    if (fused := _fused(operator, x, y, mode)) is not None:
-        return operator.unpacked(fused)
-    if V.graph.cpp_wrapper and (_needs_holding(x) or _needs_holding(y)):
-        options = operator.name, mode, x.is_number, y.is_number
-        return operator.unpacked(_call(WITH_NUMBERS, _held(x), _held(y), *options))
-    return _call(overload, x.value, y.value, *([mode] if operator.takes_mode else []))
-
-
-def _lower_with_numbers(left: Any, right: Any, name: str, mode: int, *are_numbers: bool) -> Any:
+def _results(
+    operator: Operator, values: tuple[Any, Any], mode: int, are_held: tuple[bool, ...]
+) -> list[TensorBox]:
+    if not isinstance(V.graph, GraphLowering):
+        return subgraphs.lower(operator, values, mode, are_held)
     x, y = (
-        Operand(operand.value, one_of(operand.example.dtype)) if is_number else operand
-        for operand, is_number in zip(_operands(left, right), are_numbers, strict=True)
+        Operand(operand.value, one_of(operand.example.dtype)) if is_held else operand
+        for operand, is_held in zip(operands(*values), are_held, strict=True)
     )
-    fused = _fused(OPERATORS[name], x, y, mode)
-    return fused or _call(WITH_NUMBERS, x.value, y.value, name, mode, *are_numbers)
+    return fuse(operator, x, y, mode) or call(operator, x, y, mode)
 
 
-register_lowering(WITH_NUMBERS, type_promotion_kind=None)(_lower_with_numbers)
-for _operator in OPERATORS.values():
-    for _overload in _operator.functional_overloads():
-        register_lowering(_overload, type_promotion_kind=None)(
-            functools.partial(_lower, _operator, _overload)
-        )
+def lower(operator: Operator, left: Any, right: Any, mode: int = 0) -> Any:
+    return operator.unpacked(_results(operator, (left, right), mode, (False, False)))
+
+
+def lower_with_numbers(
+    overload: Any, left: Any, right: Any, name: str, mode: int, *are_held: bool
+) -> Any:
+    results = _results(OPERATORS[name], (left, right), mode, are_held)
+    return results if overload is WITH_NUMBERS[0] else results[0]
