@@ -35,7 +35,9 @@ def cases(device: torch.device) -> Iterator[Case]:
         yield _remainder(f"{name} fmod", "fmod", x, y, target)
         yield _remainder(f"{name} remainder by 7", "remainder", x, 7, 5)
         yield _divmod(f"{name} divmod", x, y)
-        yield _ceiling(f"{name} ceil", x, y)
+        yield _beside_floor(f"{name} ceil", x, y, "ceil", 1 / 1.1)
+        yield _beside_floor(f"{name} round", x, y, "round", 1 / 1.5)
+        yield _beside_floor(f"{name} round by 100", x, 100, "round", 1 / 1.5)
     for dtype in (torch.int64, torch.float32):
         for size in (8, 512):
             x, y = dividends(dtype, (size,)).to(device), divisors(dtype, (size,)).to(device)
@@ -75,9 +77,9 @@ def _divmod(name: str, x: Tensor, y: Tensor) -> Case:
     return Case(name, SIZE, partial(torch_divv3.divmod, x, y), peers, targets)
 
 
-def _ceiling(name: str, x: Tensor, y: Tensor) -> Case:
-    ours, floor = (partial(torch_divv3.div, x, y, rounding_mode=mode) for mode in ("ceil", "floor"))
-    return Case(name, SIZE, ours, {OUR_FLOOR: floor}, {OUR_FLOOR: 1 / 1.1}, unchecked=(OUR_FLOOR,))
+def _beside_floor(name: str, x: Tensor, y: Any, rounding: str, target: float) -> Case:
+    ours, floor = (partial(torch_divv3.div, x, y, rounding_mode=way) for way in (rounding, "floor"))
+    return Case(name, SIZE, ours, {OUR_FLOOR: floor}, {OUR_FLOOR: target}, unchecked=(OUR_FLOOR,))
 
 
 def _div_no_nan(dtype: torch.dtype, device: torch.device) -> Case:

@@ -25,6 +25,7 @@ using Double = double;
 
 struct Half {
   static constexpr int16_t kInfinity = 0x7C00;
+  static constexpr int kPrecision = 11;
   static DIVV3_INLINE Pair<F32> widen(U16 bits) { return widen_half(bits); }
   static DIVV3_INLINE U16 narrow(F32 low, F32 high) { return narrow_half(low, high); }
   // From the lanes that widen() gives to those of memory, and back.
@@ -36,6 +37,7 @@ struct Half {
 // The upper half of a float. Even and odd lanes are widened apart, which takes no shuffle.
 struct BFloat16 {
   static constexpr int16_t kInfinity = 0x7F80;
+  static constexpr int kPrecision = 8;
   static DIVV3_INLINE Pair<F32> widen(U16 bits) {
     return {(F32)((U32)bits << 16), (F32)((U32)bits & 0xFFFF0000)};
   }

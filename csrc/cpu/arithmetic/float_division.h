@@ -157,33 +157,5 @@ DIVV3_INLINE Division<V> round_quotient(V dividend, V divisor, V quotient) {
   }
 }
 
-// PyTorch's trunc and floor of the 16-bit float T, which round every step to T.
-// Its floor ends by taking the nearest integer, with ties going down, and a zero gets the sign of
-// the quotient. Any other result has that sign already.
-template <class T, Rounding rounding>
-DIVV3_INLINE U16 stepwise_quotient(Pair<F32> x, Pair<F32> y, Pair<F32> quotient) {
-  const auto rounded = [&](F32 low, F32 high)
-                           DIVV3_INLINE_LAMBDA { return T::widen(T::narrow(low, high)); };
-  if constexpr (rounding == Rounding::Trunc) {
-    const Pair<F32> whole = rounded(quotient.low, quotient.high);
-    return T::narrow(trunc(whole.low), trunc(whole.high));
-  } else {
-    static_assert(rounding == Rounding::PythonFloor);
-    const Pair<F32> rest{fmod(x.low, y.low, quotient.low), fmod(x.high, y.high, quotient.high)};
-    const Pair<F32> multiple = rounded(x.low - rest.low, x.high - rest.high);
-    const Pair<F32> truncated = rounded(multiple.low / y.low, multiple.high / y.high);
-    const auto borrow = [&](F32 remainder, F32 divisor) DIVV3_INLINE_LAMBDA {
-      return masked(splat<F32>(1), along(remainder, divisor) < 0);
-    };
-    const Pair<F32> floored = rounded(truncated.low - borrow(rest.low, y.low),
-                                      truncated.high - borrow(rest.high, y.high));
-    const auto finish = [&](F32 whole, F32 divisor, F32 real) DIVV3_INLINE_LAMBDA {
-      return divisor == 0 ? real : with_sign(abs(ceil(whole - 0.5f)), real);
-    };
-    return T::narrow(finish(floored.low, y.low, quotient.low),
-                     finish(floored.high, y.high, quotient.high));
-  }
-}
-
 }  // namespace
 }  // namespace divv3::kernels

@@ -11,6 +11,7 @@
 #include "cpu/arithmetic/complex_division.h"
 #include "cpu/arithmetic/float_division.h"
 #include "cpu/arithmetic/repeated_divisor.h"
+#include "cpu/arithmetic/stepwise_division.h"
 
 namespace divv3::kernels {
 namespace {
@@ -84,19 +85,16 @@ DIVV3_INLINE Division<V> divide_floats(V left, V right, V quotient) {
   return round_quotient<kOf<arithmetic>.rounding>(left, right, quotient);
 }
 
+// In float32, rounded once at the end.
 template <class T, Arithmetic arithmetic>
 DIVV3_INLINE auto divide_16_bit_floats(U16 left, Pair<F32> right) {
   const Pair<F32> wide = T::widen(left);
   // Both divisions start before either result can take a branch.
   const Pair<F32> quotient{wide.low / right.low, wide.high / right.high};
-  if constexpr (kOf<arithmetic>.steps == Steps::Narrow) {
-    return Outputs<U16, 1>{{stepwise_quotient<T, kOf<arithmetic>.rounding>(wide, right, quotient)}};
-  } else {
-    const Division<F32> low = divide_floats<arithmetic>(wide.low, right.low, quotient.low);
-    const Division<F32> high = divide_floats<arithmetic>(wide.high, right.high, quotient.high);
-    return yielded<T, arithmetic>(Division<U16>{T::narrow(low.quotient, high.quotient),
-                                                T::narrow(low.remainder, high.remainder)});
-  }
+  const Division<F32> low = divide_floats<arithmetic>(wide.low, right.low, quotient.low);
+  const Division<F32> high = divide_floats<arithmetic>(wide.high, right.high, quotient.high);
+  return yielded<T, arithmetic>(Division<U16>{T::narrow(low.quotient, high.quotient),
+                                              T::narrow(low.remainder, high.remainder)});
 }
 
 struct NeverFails {
@@ -106,7 +104,9 @@ struct NeverFails {
 template <class T, Arithmetic arithmetic>
 struct DivideFloats : NeverFails {
   DIVV3_INLINE auto operator()(Elements<T> left, Elements<T> right) const {
-    if constexpr (kIs16BitFloat<T>) {
+    if constexpr (kIs16BitFloat<T> && kOf<arithmetic>.steps == Steps::Narrow) {
+      return Outputs<U16, 1>{{stepwise_quotient<T, kOf<arithmetic>.rounding>(left, right)}};
+    } else if constexpr (kIs16BitFloat<T>) {
       return divide_16_bit_floats<T, arithmetic>(left, T::widen(right));
     } else if constexpr (kIsComplex<T>) {
       static_assert(kOf<arithmetic>.is_true_division());

@@ -152,8 +152,9 @@ DIVV3_INLINE void fill_row_by(Functor functor, const Rows& rows, int64_t row) {
 // Rows with one right operand each.
 template <class T, Arithmetic arithmetic>
 __attribute__((noinline)) bool run_by_one(const Rows& given) {
-  if constexpr (kOf<arithmetic>.divides() && (std::is_integral_v<T> || kIs16BitFloat<T> ||
-                                              arithmetic == Arithmetic::Remainder)) {
+  if constexpr (kOf<arithmetic>.divides() && kOf<arithmetic>.steps == Steps::Wide &&
+                (std::is_integral_v<T> || kIs16BitFloat<T> ||
+                 arithmetic == Arithmetic::Remainder)) {
     const Rows rows = given;
     for (int64_t turn = 0; turn < rows.rows; ++turn) {
       const int64_t row = row_at(rows, turn);
