@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -29,11 +30,11 @@ def cases(device: torch.device) -> Iterator[Case]:
     for seed in range(CELLS):
         rng = random.Random(seed)
         dtype, function = rng.choice(FUNCTIONS)
-        shape = _shape(rng)
-        x = _view(rng, shape, partial(dividends, dtype, positive=True), device)
+        shape = random_shape(rng)
+        x = random_view(rng, shape, partial(dividends, dtype, positive=True), device)
         broadcast = [rng.choice((1, size)) for size in shape] if rng.random() < 0.7 else shape
-        y = _view(rng, broadcast, partial(divisors, dtype, positive=True), device)
-        name = f"{seed}: {name_of(dtype)} {function} {_describe(x)} by {_describe(y)}"
+        y = random_view(rng, broadcast, partial(divisors, dtype, positive=True), device)
+        name = f"{seed}: {name_of(dtype)} {function} {describe(x)} by {describe(y)}"
         if function == "backward":
             yield _backward(name, x, y)
         else:
@@ -43,16 +44,16 @@ def cases(device: torch.device) -> Iterator[Case]:
             yield Case(name, x.numel(), ours, {"torch": theirs}, TARGETS)
 
 
-def _shape(rng: random.Random) -> list[int]:
-    elements = 2 ** rng.uniform(12, 20)
+def random_shape(rng: random.Random, powers: tuple[int, int] = (12, 20)) -> list[int]:
+    elements = 2 ** rng.uniform(*powers)
     while math.prod(sides := [rng.choice(SIDES) for _ in range(rng.randint(1, 4))]) > elements / 2:
         pass
     sides.insert(rng.choice((0, 0, len(sides) // 2)), math.ceil(elements / math.prod(sides)))
     return sides
 
 
-def _view(
-    rng: random.Random, shape: list[int], make: Callable[..., Tensor], device: torch.device
+def random_view(
+    rng: random.Random, shape: list[int], make: Callable[..., Tensor], device: Any = "cpu"
 ) -> Tensor:
     order = list(range(len(shape)))
     if rng.random() < 0.35:
@@ -68,7 +69,7 @@ def _view(
     ]
 
 
-def _describe(tensor: Tensor) -> str:
+def describe(tensor: Tensor) -> str:
     return f"{tuple(tensor.shape)}" + (
         "" if tensor.is_contiguous() else f" strides {tensor.stride()}"
     )

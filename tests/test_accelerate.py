@@ -62,7 +62,13 @@ def test_every_form_keeps_pytorchs_bits(form, dtype):
     y = samples.without_zeros(y)
     if dtype in samples.SIGNED:
         x = x.clamp(min=torch.iinfo(dtype).min + 1)
-    for operands in ((x, y), (x.T, y[:, 0]), (x[:, ::2], y[:, :1])):
+    # The trunc of floats is taken only where it pays, as on short rows.
+    if dtype.is_floating_point and form in (FORMS["div_ trunc"], FORMS["div trunc out"]):
+        x, y = x.view(-1)[:9000].view(-1, 3), y[0, :3].view(1, 3)
+        assert assert_unchanged(form, x, y) == 1
+        assert_unchanged(form, x.T, y.T)
+        return
+    for operands in ((x, y), (x[:19].T, y[:19, 0]), (x[:19, ::2], y[:19, :1])):
         assert assert_unchanged(form, *operands) == 1
     for single in (7, y[0, 0], y[0, :1]):
         assert assert_unchanged(form, x, single) == 1
@@ -75,10 +81,10 @@ def test_every_form_keeps_pytorchs_bits(form, dtype):
 @each("dtype", [torch.float16, torch.bfloat16])
 def test_16_bit_floats_take_pytorchs_steps_unless_the_divisor_is_one_value(form, dtype):
     assert assert_unchanged(form, *samples.edge_pairs(dtype)) == 1
-    x, y = samples.random_pair(dtype, (301, 67))
+    x, y = samples.random_pair(dtype, (301, 7))
     whole = torch.tensor([3], dtype=torch.int16)
-    singles = y[0, :1].expand(67), y[0, 0].expand(301, 67), whole, whole.expand(67)
-    for divisor in (y, y[:, :1], y[:, :1].expand(301, 67), *singles):
+    singles = y[0, :1].expand(7), y[0, 0].expand(301, 7), whole, whole.expand(7)
+    for divisor in (y, y[:, :1], y[:, :1].expand(301, 7), *singles):
         assert assert_unchanged(form, x * 16, divisor) == 1
 
 
@@ -138,13 +144,24 @@ def test_a_remainder_that_pytorch_gets_wrong_by_position_is_right_everywhere():
 
 def test_real_division_is_taken_where_we_are_quicker():
     x = samples.random_values(torch.float32, (3000, 3))
-    square = samples.random_values(torch.float64, (70, 70))
+    wide = samples.random_values(torch.float64, (300, 25))
     pixels = samples.random_values(torch.uint8, 5000)
-    for operands in ((x, x[0]), (square, square.T), (x.bfloat16(), 0.1), (pixels, 255)):
+    for operands in ((x, x[0]), (wide[:, :19], wide[0, :19]), (x.bfloat16(), 0.1), (pixels, 255)):
         assert assert_unchanged(operator.truediv, *operands) == 1
         assert assert_unchanged(lambda x, y: torch.div(x, y, rounding_mode=None), *operands) == 1
     assert assert_unchanged(lambda: operator.itruediv(x.clone(), x[0])) == 1
     assert assert_unchanged(operator.truediv, x.cfloat(), x[0]) == 0
+
+
+def test_layouts_on_which_we_could_lose_are_handed_on():
+    square = samples.random_values(torch.float32, (70, 70))
+    trunc = FORMS["div_ trunc"]
+    for call in (operator.truediv, lambda x, y: torch.div(x, y, rounding_mode="trunc")):
+        for operands in ((square, square), (square, square.T), (square.view(-1)[::2], 3)):
+            assert assert_unchanged(call, *operands) == 0
+    integers = samples.random_values(torch.int64, (70, 70)).clamp(min=-(2**62))
+    assert assert_unchanged(trunc, integers, integers.T) == 0
+    assert assert_unchanged(operator.mod, integers.view(-1)[::2], 7) == 1
 
 
 def test_training_with_adam_keeps_its_bits():

@@ -3,15 +3,13 @@
 // registered.
 #include "accelerate/accelerate.h"
 
+#include <ATen/ScalarOps.h>
 #include <ATen/core/dispatch/Dispatcher.h>
-#include <ATen/ops/_local_scalar_dense_native.h>
 #include <torch/library.h>
 
 #include <atomic>
 
-#include "accelerate/policy.h"
 #include "cpu/backend.h"
-#include "ops/torch_releases.h"
 
 namespace divv3::accelerate {
 namespace {
@@ -24,36 +22,31 @@ constexpr DispatchKeySet kDeviceKeys(DispatchKeySet::FULL_AFTER, c10::DispatchKe
 
 std::atomic<bool> is_on{false};
 std::atomic<int64_t> taken{0};
+std::atomic<const Observer*> current_observer{nullptr};
 
 // The operator of ours that replaces one of PyTorch's.
 struct Replacement {
   const Operator& op;
   int64_t mode;
+
+  int64_t mode_for() const { return mode; }
+  int64_t mode_for(RoundingMode rounding) const {
+    if (!rounding) return mode;
+    if (*rounding == "floor") return op.mode_number(Arithmetic::PythonFloor);
+    return *rounding == "trunc" ? op.mode_number(Arithmetic::Trunc) : -1;
+  }
 };
 
-// With `out`, the result is empty. It is nullopt if the call is handed on.
-std::optional<Results> try_ours(DispatchKeySet keys, const Operator& op, int64_t mode,
-                                const Tensor& self, const Tensor& other, const Tensor* out) {
-  if (mode < 0 || keys.highestPriorityTypeId() != c10::DispatchKey::CPU) return std::nullopt;
-  if (has_names(self) || has_names(other) || (out && has_names(*out))) return std::nullopt;
-  if (traits_of(op.modes[mode].arithmetic).is_true_division() &&
-      !true_division_is_quicker_here(self, other))
-    return std::nullopt;
-  // Python's numbers arrive as tensors.
-  at::Scalar left, right;
-  const auto operand = [](const Tensor& tensor, at::Scalar& number) {
-    if (!tensor.unsafeGetTensorImpl()->is_wrapped_number()) return Operand(tensor);
-    return Operand(number = at::native::_local_scalar_dense_cpu(tensor));
-  };
-  const auto [call, reason] = decide({op, operand(self, left), operand(other, right), mode,
-                                      out ? Form::Out : Form::Functional, out});
-  if (!call) return std::nullopt;
-  Results results;
+// False if the call is handed on. With `out`, there are no results.
+bool try_ours(Intercepted given, Results& results) {
+  const auto [call, reason] = decide(given);
+  if (!call) return false;
   // PyTorch's own words. Its kernel might trap on MIN / -1 before it came to the zero.
-  TORCH_CHECK(out ? cpu::try_compute_into(*call, *out) : cpu::try_compute(*call, results),
-              "ZeroDivisionError");
+  TORCH_CHECK(
+      given.out ? cpu::try_compute_into(*call, *given.out) : cpu::try_compute(*call, results),
+      "ZeroDivisionError");
   taken.fetch_add(1, std::memory_order_relaxed);
-  return results;
+  return true;
 }
 
 // `Rounding` is RoundingMode, or nothing.
@@ -64,22 +57,29 @@ class Interceptor {
       : theirs_(theirs.typed<Signature>()), ours_(ours) {}
 
  protected:
-  std::optional<Results> attempt(DispatchKeySet keys, const Tensor& self, const Tensor& other,
-                                 const Tensor* out, Rounding... rounding) const {
-    if (!is_on.load(std::memory_order_relaxed)) return std::nullopt;
-    return try_ours(keys & kDeviceKeys, ours_.op, mode_for(rounding...), self, other, out);
+  // `arguments` are those of PyTorch's operator.
+  template <class Result, class... Arguments>
+  Result serve(DispatchKeySet keys, const Tensor& self, const Tensor& other, Tensor* out,
+               Rounding... rounding, Arguments&... arguments) const {
+    const auto intercepted = [&]() -> Intercepted {
+      return {keys & kDeviceKeys, ours_.op, ours_.mode_for(rounding...), self, other, out};
+    };
+    const bool is_accelerated = is_on.load(std::memory_order_relaxed);
+    std::optional<Observation> observation;
+    if (const Observer* observer = current_observer.load(std::memory_order_acquire))
+      observation.emplace(*observer, intercepted(), is_accelerated);
+    if (Results results; is_accelerated && try_ours(intercepted(), results)) {
+      if constexpr (std::is_reference_v<Result>) {
+        return *out;
+      } else {
+        return std::move(results[0]);
+      }
+    }
+    return theirs_.redispatch(keys & kDeviceKeys, arguments...);
   }
-
-  const c10::TypedOperatorHandle<Signature> theirs_;
 
  private:
-  int64_t mode_for() const { return ours_.mode; }
-  int64_t mode_for(RoundingMode rounding) const {
-    if (!rounding) return ours_.mode;
-    if (*rounding == "floor") return ours_.op.mode_number(Arithmetic::PythonFloor);
-    return *rounding == "trunc" ? ours_.op.mode_number(Arithmetic::Trunc) : -1;
-  }
-
+  const c10::TypedOperatorHandle<Signature> theirs_;
   const Replacement ours_;
 };
 
@@ -88,9 +88,8 @@ struct Functional : Interceptor<Tensor(const Tensor&, const Tensor&, Rounding...
   using Functional::Interceptor::Interceptor;
   Tensor operator()(DispatchKeySet keys, const Tensor& self, const Tensor& other,
                     Rounding... rounding) {
-    if (auto results = this->attempt(keys, self, other, nullptr, rounding...))
-      return std::move(results->front());
-    return this->theirs_.redispatch(keys & kDeviceKeys, self, other, rounding...);
+    return this->template serve<Tensor>(keys, self, other, nullptr, rounding..., self, other,
+                                        rounding...);
   }
 };
 
@@ -99,8 +98,8 @@ struct Out : Interceptor<Tensor&(const Tensor&, const Tensor&, Rounding..., Tens
   using Out::Interceptor::Interceptor;
   Tensor& operator()(DispatchKeySet keys, const Tensor& self, const Tensor& other,
                      Rounding... rounding, Tensor& out) {
-    if (this->attempt(keys, self, other, &out, rounding...)) return out;
-    return this->theirs_.redispatch(keys & kDeviceKeys, self, other, rounding..., out);
+    return this->template serve<Tensor&>(keys, self, other, &out, rounding..., self, other,
+                                         rounding..., out);
   }
 };
 
@@ -108,17 +107,20 @@ template <class... Rounding>
 struct InPlace : Interceptor<Tensor&(Tensor&, const Tensor&, Rounding...), Rounding...> {
   using InPlace::Interceptor::Interceptor;
   Tensor& operator()(DispatchKeySet keys, Tensor& self, const Tensor& other, Rounding... rounding) {
-    if (this->attempt(keys, self, other, &self, rounding...)) return self;
-    return this->theirs_.redispatch(keys & kDeviceKeys, self, other, rounding...);
+    return this->template serve<Tensor&>(keys, self, other, &self, rounding..., self, other,
+                                         rounding...);
   }
 };
 
+c10::OperatorHandle pytorchs_operator(const std::string& name) {
+  const size_t dot = std::min(name.find('.'), name.size());
+  return c10::Dispatcher::singleton().findSchemaOrThrow(("aten::" + name.substr(0, dot)).c_str(),
+                                                        dot < name.size() ? &name[dot + 1] : "");
+}
+
 template <class Kernel>
 void intercept(torch::Library& library, const std::string& name, Replacement ours) {
-  const size_t dot = std::min(name.find('.'), name.size());
-  const c10::OperatorHandle theirs = c10::Dispatcher::singleton().findSchemaOrThrow(
-      ("aten::" + name.substr(0, dot)).c_str(), dot < name.size() ? &name[dot + 1] : "");
-  library.impl(name.c_str(), Kernel(theirs, ours));
+  library.impl(name.c_str(), Kernel(pytorchs_operator(name), ours));
 }
 
 // PyTorch's overloads for numbers, on either side, call these.
@@ -143,15 +145,44 @@ torch::Library* intercept_all() {
   return library;
 }
 
+// Never destroyed: removing a kernel is unsafe while another thread divides.
+torch::Library& interceptors() {
+  static torch::Library* const library = intercept_all();
+  return *library;
+}
+
+// On the CPU these call the overloads for tensors. Other devices may have kernels for them.
+void observe_by_number(const c10::OperatorHandle& theirs, DispatchKeySet keys,
+                       torch::jit::Stack* stack) {
+  const c10::FunctionSchema& schema = theirs.schema();
+  const Observer* const observer = current_observer.load(std::memory_order_acquire);
+  keys = keys & kDeviceKeys;
+  if (!observer || keys.highestPriorityTypeId() != c10::DispatchKey::PrivateUse1)
+    return theirs.redispatchBoxed(keys, stack);
+  const auto arguments = torch::jit::last(*stack, schema.arguments().size());
+  const Tensor self = arguments[0].toTensor();
+  const Tensor number = at::native::wrapped_scalar_tensor(arguments[1].toScalar());
+  const bool is_fmod = schema.name().find("fmod") != std::string::npos;
+  const Operator& op = find_operator(is_fmod ? "torch_divv3::fmod" : "torch_divv3::remainder");
+  const Observation observation(*observer, {keys, op, 0, self, number, nullptr}, false);
+  theirs.redispatchBoxed(keys, stack);
+}
+
 }  // namespace
 
 void set_enabled(bool enabled) {
-  // Never destroyed: removing a kernel is unsafe while another thread divides.
-  if (enabled) {
-    [[maybe_unused]] static const torch::Library* const library = intercept_all();
-  }
+  if (enabled) interceptors();
   is_on = enabled;
 }
+
+void start_observing(const Observer& observer) {
+  for (const char* name : {"remainder.Scalar", "remainder.Scalar_out", "remainder_.Scalar",
+                           "fmod.Scalar", "fmod.Scalar_out", "fmod_.Scalar"})
+    interceptors().impl(name, torch::CppFunction::makeFromBoxedFunction<observe_by_number>());
+  current_observer = new Observer(observer);  // other threads may use it to the very end
+}
+
+void stop_observing() { current_observer = nullptr; }
 
 bool is_enabled() { return is_on; }
 

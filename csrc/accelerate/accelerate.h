@@ -1,7 +1,7 @@
 // Runs PyTorch's own division and remainder on our CPU kernels.
 #pragma once
 
-#include <cstdint>
+#include "accelerate/observation.h"
 
 namespace divv3::accelerate {
 
@@ -9,6 +9,10 @@ namespace divv3::accelerate {
 // using.
 void set_enabled(bool enabled);
 bool is_enabled();
+
+// Shows `observer` each of PyTorch's divisions, on any device. Once in a process, at its start.
+void start_observing(const Observer& observer);
+void stop_observing();
 
 // Since the process began.
 int64_t calls_taken();

@@ -5,10 +5,18 @@
 
 namespace divv3::accelerate {
 
-// `/` is in every model and is mostly handed on, so this looks first, and costs next to nothing.
-bool true_division_is_quicker_here(const at::Tensor& self, const at::Tensor& other);
+// One of PyTorch's calls, and the operator of ours that would replace it.
+struct Intercepted {
+  c10::DispatchKeySet device_keys;
+  const Operator& op;
+  int64_t mode;  // or -1, for a rounding mode that PyTorch will refuse
+  const at::Tensor &self, &other;
+  const at::Tensor* out;
+  // Python's numbers arrive as tensors. A Call borrows them from here.
+  at::Scalar left = 0, right = 0;
+};
 
-// A call that the rules refuse is left to PyTorch, to refuse in its own words.
-Decision decide(const Invocation& invocation);
+// A call that our rules refuse is left to PyTorch, to refuse in its own words.
+Decision decide(Intercepted& given);
 
 }  // namespace divv3::accelerate

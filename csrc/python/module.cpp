@@ -154,6 +154,22 @@ pybind11::object plan_pytorchs_bits(const std::string& name, int64_t mode, pybin
   return pybind11::make_tuple(op.mode_number(call->arithmetic), call->dtype, call->other_dtype);
 }
 
+// `record` is never released: a thread may divide while the interpreter ends.
+void start_observing(pybind11::function record) {
+  accelerate::start_observing([record = record.release()](const accelerate::Intercepted& given,
+                                                          const accelerate::Timing& timing) {
+    if (given.self.is_meta() || given.other.is_meta()) return;
+    const pybind11::gil_scoped_acquire locked;
+    const auto describe = [](const at::Tensor& tensor) {
+      const bool is_number = tensor.unsafeGetTensorImpl()->is_wrapped_number();
+      const auto shape = is_number || tensor.is_nested() ? c10::IntArrayRef() : tensor.sizes();
+      return pybind11::make_tuple(tensor.scalar_type(), shape.vec(), is_number, tensor.device());
+    };
+    record(given.op.modes[given.mode].name, describe(given.self), describe(given.other),
+           timing.reason, timing.pytorchs_seconds, timing.our_seconds, timing.spent_seconds);
+  });
+}
+
 }  // namespace
 }  // namespace divv3
 
@@ -168,6 +184,8 @@ PYBIND11_MODULE(_C, module) {
   // It takes the set and not its size, so that no other thread can change it in between.
   module.def("accelerate_unless_empty",
              [](const pybind11::set& holders) { accelerate::set_enabled(!holders.empty()); });
+  module.def("start_observing", start_observing);
+  module.def("stop_observing", accelerate::stop_observing);
   module.def("is_accelerating", accelerate::is_enabled);
   module.def("accelerated_calls", accelerate::calls_taken);
 }

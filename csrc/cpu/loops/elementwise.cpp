@@ -158,6 +158,16 @@ class Job {
                : Access::Buffered;
   }
 
+  bool has_gaps_between_rows(const LoopNest& nest) const {
+    for (int i = 0; i < operands_ && nest.sizes.size() > 1; ++i) {
+      const int64_t size = memory_[i].size;
+      if (memory_[i].holds_values() && nest.strides[i][0] == size &&
+          nest.strides[i][1] > nest.sizes[0] * size)
+        return true;
+    }
+    return false;
+  }
+
   C10_NOINLINE void run_tiles(LoopNest&& nest) {
     // A repeated integer divisor takes a set-up in each row, which then makes it cheap.
     const bool sets_up = divides_integers_ && !nest.sizes.empty() && nest.strides[kRight][0] == 0;
@@ -165,8 +175,12 @@ class Job {
     const int64_t row_bytes = nest.sizes.empty() ? 0 : nest.sizes[0] * out_size_;
     const bool has_short_loop = traits_of(work_.arithmetic).is_true_division() &&
                                 (work_.dtype == at::kFloat || work_.dtype == at::kDouble);
-    const bool cheap_rows = row_bytes % active_kernels().vector_bytes == 0 &&
-                            (row_bytes > 64 || has_short_loop) && !sets_up;
+    const int vector_bytes = active_kernels().vector_bytes;
+    const bool has_whole_vectors =
+        row_bytes % vector_bytes == 0 && (row_bytes > 64 || has_short_loop);
+    // Merging rows that have gaps between them takes a copy, which costs more than their tails.
+    const bool saves_a_copy = row_bytes > vector_bytes && has_gaps_between_rows(nest);
+    const bool cheap_rows = (has_whole_vectors || saves_a_copy) && !sets_up;
     const int widest = std::max({in_size_, memory_[kLeft].size, memory_[kRight].size});
     Tiling tiling(std::move(nest), widest, cheap_rows);
 

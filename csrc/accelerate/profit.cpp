@@ -1,0 +1,88 @@
+#include "accelerate/profit.h"
+
+#include "cpu/loops/threads.h"
+
+namespace divv3::accelerate {
+namespace {
+
+constexpr int64_t kFewestElements = 2048;  // that repay the planning of tiles
+
+// How many consecutive elements PyTorch's inner loop can compute with vectors, as far as `other`
+// has a say. It is 1 where either is transposed or has a step.
+int64_t vectorised_run(const at::Tensor& large, const at::Tensor& other) {
+  const c10::IntArrayRef sizes = large.sizes(), strides = large.strides();
+  const c10::IntArrayRef other_sizes = other.sizes(), other_strides = other.strides();
+  int64_t run = 1, other_step = 0;
+  for (size_t dim = sizes.size(); dim-- > 0;) {
+    // The search starts over after each dimension, and ends because `run` only grows.
+    if (strides[dim] != run || sizes[dim] <= 1) continue;
+    const size_t own = dim + other_sizes.size() - sizes.size();
+    const int64_t stride =
+        own < other_sizes.size() && other_sizes[own] != 1 ? other_strides[own] : 0;
+    if (run == 1) other_step = stride != 0;
+    if (stride != other_step * run) break;
+    run *= sizes[dim];
+    dim = sizes.size();
+  }
+  return run;
+}
+
+// How the operands lie. `large` is the input with more elements.
+struct Layout {
+  Layout(const at::Tensor& large, const at::Tensor& small, const at::Tensor* out)
+      : elements(large.numel()),
+        run(vectorised_run(large, small)),
+        has_gaps(!large.is_non_overlapping_and_dense() || !small.is_non_overlapping_and_dense()) {
+    if (!out || out->numel() == 0) return;
+    run = std::min(run, vectorised_run(*out, large));
+    has_gaps |= !out->is_non_overlapping_and_dense();
+  }
+
+  // We gather such elements into vectors, which can take as long as PyTorch's one by one division.
+  bool is_scattered() const { return elements > 1 && (run == 1 || (has_gaps && run < 4)); }
+
+  int64_t elements, run;
+  bool has_gaps;
+};
+
+// PyTorch vectorises `/` and trunc of floats, and cannot be beaten where its vectors are full.
+bool beats_one_float_division(at::ScalarType dtype, const Layout& layout, bool truncates) {
+  constexpr int64_t kPyTorchStepBytes = 64, kLongRunBytes = 256;
+  if (layout.run == layout.elements && c10::isReducedFloatingType(dtype)) {
+    // On float16 our lead is thin, and does not pay for asking threads about their environment.
+    return dtype == at::kBFloat16 || layout.run <= cpu::kPyTorchGrain ||
+           (!truncates && at::get_num_threads() == 1);
+  }
+  if (layout.elements < kFewestElements) return false;
+  const int64_t bytes = layout.run * c10::elementSize(dtype);
+  return dtype == at::kBFloat16 ||
+         (!layout.is_scattered() && bytes < kLongRunBytes && bytes % kPyTorchStepBytes != 0);
+}
+
+}  // namespace
+
+bool is_quicker_here(const Intercepted& given) {
+  const Traits& traits = traits_of(given.op.modes[given.mode].arithmetic);
+  const bool self_is_large = given.self.numel() >= given.other.numel();
+  const at::Tensor& large = self_is_large ? given.self : given.other;
+  const at::Tensor& small = self_is_large ? given.other : given.self;
+  const at::ScalarType dtype = large.scalar_type();
+  const bool has_floats = large.is_floating_point() || small.is_floating_point();
+  const bool truncates = traits.rounding == Rounding::Trunc && traits.yield == Yield::Quotient;
+  const auto layout = [&] { return Layout(large, small, given.out); };
+
+  if (!traits.is_true_division() && !(truncates && has_floats)) {
+    // A recent processor divides an int64 about as fast as it gathers one.
+    return has_floats || dtype != at::kLong || small.numel() == 1 ||
+           large.numel() < kFewestElements || !layout().is_scattered();
+  }
+  // PyTorch converts such an operand in a pass of its own.
+  const bool is_converted =
+      !large.is_floating_point() ||
+      (small.dim() > 0 && small.is_floating_point() && small.itemsize() > large.itemsize());
+  const Layout lying = layout();
+  if (!is_converted) return beats_one_float_division(dtype, lying, truncates);
+  return !lying.is_scattered() && !(dtype == at::kLong && lying.has_gaps);
+}
+
+}  // namespace divv3::accelerate
