@@ -20,8 +20,13 @@ _FMOD = OPERATORS["torch_divv3::fmod"]
 _DIVMOD = OPERATORS["torch_divv3::divmod"]
 _DIV_NO_NAN = OPERATORS["torch_divv3::div_no_nan"]
 
-_ROUNDINGS = {"trunc": "Trunc", "floor": "PythonFloor", "ceil": "Ceil", "round": "Nearest"}
-_MODES = {name: _DIV.mode_of(each) for name, each in {None: "Real", **_ROUNDINGS}.items()}
+_MODES = {
+    None: _DIV.mode_of("Real"),
+    "trunc": _DIV.mode_of("Trunc"),
+    "floor": _DIV.mode_of("PythonFloor"),
+    "ceil": _DIV.mode_of("Ceil"),
+    "round": _DIV.mode_of("Nearest"),
+}
 _FLOOR = _MODES["floor"]
 _EXPECTED_MODES = "div expected rounding_mode to be None, 'trunc', 'floor', 'ceil' or 'round'"
 
