@@ -1,8 +1,12 @@
 """Shows what is installed, checks it and races it against PyTorch."""
 
 import argparse
+import json
+import os
+import platform
 import sys
 from functools import partial
+from pathlib import Path
 
 import torch
 
@@ -16,10 +20,15 @@ from torch_divv3._self_check.race import race
 _RACE_ELEMENTS = 262_144
 
 
-def _show_versions() -> None:
-    python = sys.version.split()[0]
-    print(f"torch_divv3 {torch_divv3.__version__}, torch {torch.__version__}, Python {python}")
+def _show_releases() -> dict[str, str]:
+    releases = {
+        "torch_divv3": torch_divv3.__version__,
+        "torch": str(torch.__version__),
+        "Python": platform.python_version(),
+    }
+    print(", ".join(f"{name} {release}" for name, release in releases.items()))
     print(f"CPU kernels: {torch_divv3.cpu_capability()}")
+    return releases
 
 
 def _show_example() -> None:
@@ -49,19 +58,41 @@ def _show_race() -> None:
         )
 
 
-def main() -> int:
-    _show_versions()
-    _show_example()
+def _check_cpu() -> dict[str, object]:
     faults = values.check_cpu()
     print(f"\nSelf-check against Python's arithmetic: {'FAILED' if faults else 'passed'}")
     for fault in faults:
         print(f"  {fault}")
-    npu_is_sound = npu_report.report()
+    return {"kernels": torch_divv3.cpu_capability(), "faults": faults, "sound": not faults}
+
+
+def main(json_file: Path | None = None) -> int:
+    releases = _show_releases()
+    _show_example()
+    parts = {"cpu": _check_cpu(), "npu": npu_report.report()}
+    is_sound = all(part["sound"] for part in parts.values() if part)
+    if json_file:
+        findings = {"releases": releases, "sound": is_sound, **parts}
+        json_file.write_text(json.dumps(findings, indent=2) + "\n")
     if not npu_report.is_on_stand_in():  # so that no timing is taken for a chip's
         _show_race()
-    return 0 if npu_is_sound and not faults else 1
+    return 0 if is_sound else 1
+
+
+def _file_to_write(name: str) -> Path:
+    """Refuses a bad one at once, since the checks take minutes on a chip."""
+    path = Path(name)
+    if path.is_dir() or not os.access(path if path.exists() else f"{path.parent}/", os.W_OK):
+        raise argparse.ArgumentTypeError(f"cannot write to {name!r}")
+    return path
 
 
 if __name__ == "__main__":
-    argparse.ArgumentParser(prog="python -m torch_divv3", description=__doc__).parse_args()
-    sys.exit(main())
+    parser = argparse.ArgumentParser(prog="python -m torch_divv3", description=__doc__)
+    parser.add_argument(
+        "--json",
+        metavar="FILE",
+        type=_file_to_write,
+        help="also write the findings, with the chip and the releases, to attach to a report",
+    )
+    sys.exit(main(parser.parse_args().json))

@@ -17,10 +17,11 @@ namespace {
 // Destroys one of CANN's objects.
 using Destroy = int (*)(const void*);
 
-Destroy find_destroy(const char* symbol) {
-  const auto destroy = reinterpret_cast<Destroy>(GetOpApiFuncAddr(symbol));
-  TORCH_CHECK(destroy, "torch_divv3: this CANN has no ", symbol);
-  return destroy;
+template <class Function>
+Function find(const char* symbol) {
+  const auto function = reinterpret_cast<Function>(GetOpApiFuncAddr(symbol));
+  TORCH_CHECK(function, "torch_divv3: this CANN has no ", symbol);
+  return function;
 }
 
 // When one of torch_npu's operators is refused, it raises before it clears its thread's key into
@@ -66,24 +67,33 @@ Launch::Launch(const EntryPoints& entry_points)
 }
 
 void* Launch::describe(const at::Tensor& tensor) {
-  static const Destroy destroy = find_destroy("aclDestroyTensor");
+  if (tensor.is_cpu()) return describe_number(tensor);
+  static const Destroy destroy = find<Destroy>("aclDestroyTensor");
   return resources_->keep(ConvertType(tensor), destroy);
 }
 
+// torch_npu's scalars are all int64 or float64, to which CANN would promote the other operand.
+void* Launch::describe_number(const at::Tensor& number) {
+  static const Destroy destroy = find<Destroy>("aclDestroyScalar");
+  static const auto create = find<void* (*)(const void*, aclDataType)>("aclCreateScalar");
+  return resources_->keep(create(number.const_data_ptr(), ConvertType(number.scalar_type())),
+                          destroy);
+}
+
 void* Launch::describe(const at::Scalar& number) {
-  static const Destroy destroy = find_destroy("aclDestroyScalar");
+  static const Destroy destroy = find<Destroy>("aclDestroyScalar");
   return resources_->keep(ConvertType(number), destroy);
 }
 
 void* Launch::describe(at::IntArrayRef integers) {
-  static const Destroy destroy = find_destroy("aclDestroyIntArray");
+  static const Destroy destroy = find<Destroy>("aclDestroyIntArray");
   return resources_->keep(ConvertType(integers), destroy);
 }
 
 void Launch::enqueue(int plan_status, uint64_t workspace_bytes, aclOpExecutor* executor) {
   TORCH_CHECK(plan_status == 0, "torch_divv3: ", entry_points_.name(),
               "GetWorkspaceSize failed with status ", plan_status, ": ", recent_error());
-  static const Destroy destroy = find_destroy("aclDestroyAclOpExecutor");
+  static const Destroy destroy = find<Destroy>("aclDestroyAclOpExecutor");
   resources_->executor = {executor, destroy};
   const c10::DataPtr workspace = c10::GetAllocator(c10::kPrivateUse1)->allocate(workspace_bytes);
 

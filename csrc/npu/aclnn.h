@@ -34,6 +34,7 @@ class Launch {
  public:
   explicit Launch(const EntryPoints& entry_points);
 
+  // A CPU tensor becomes a scalar of its dtype.
   void* describe(const at::Tensor& tensor);
   void* describe(const at::Scalar& number);
   void* describe(at::IntArrayRef integers);
@@ -55,6 +56,7 @@ class Launch {
  private:
   struct Resources;
 
+  void* describe_number(const at::Tensor& number);
   void enqueue(int plan_status, uint64_t workspace_bytes, aclOpExecutor* executor);
 
   const EntryPoints& entry_points_;
@@ -72,29 +74,72 @@ struct Aclnn : EntryPoints {
   }
 };
 
+// An operator with a second form, for when its second operand is a number: see steps.h.
+template <class... Rest>
+struct Binary {
+  Binary(const char* tensor_form, const char* scalar_form)
+      : by_tensor(tensor_form), by_number(scalar_form) {}
+
+  void operator()(const at::Tensor& x, const at::Tensor& y, const Rest&... rest) const {
+    (y.is_cpu() ? by_number : by_tensor)(x, y, rest...);
+  }
+
+  Aclnn<at::Tensor, at::Tensor, Rest...> by_tensor, by_number;
+};
+
 // The output is the last argument, except for the in-place operators, where it is the first.
+// Above each is where CANN's ops-math 9.1.0 plans it. The scalar forms hand their kernel the number
+// unchanged, if it has the tensor's dtype; routes.cpp knows the exceptions.
 namespace aclnn {
 
+using at::Scalar;
 using at::Tensor;
-using Unary = Aclnn<Tensor, Tensor>;
-using Binary = Aclnn<Tensor, Tensor, Tensor>;
 
-inline const Aclnn<Tensor, Tensor, at::Scalar, Tensor> Add{"aclnnAdd"};
+// aclnn_add.cpp:368
+inline const Aclnn<Tensor, Tensor, Scalar, Tensor> Add{"aclnnAdd"};
+// aclnn_all.cpp:292
 inline const Aclnn<Tensor, at::IntArrayRef, bool, Tensor> All{"aclnnAll"};
-inline const Unary Ceil{"aclnnCeil"};
-inline const Binary Div{"aclnnDiv"};
-inline const Aclnn<Tensor, Tensor, int, Tensor> DivMod{"aclnnDivMod"};
+// aclnn_bitwise_and_scalar.cpp:194
+inline const Aclnn<Tensor, Tensor, Tensor> AndNumber{"aclnnBitwiseAndScalar"};
+// aclnn_ceil.cpp
+inline const Aclnn<Tensor, Tensor> Ceil{"aclnnCeil"};
+// aclnn_div.cpp:556, 696
+inline const Binary<Tensor> Div{"aclnnDiv", "aclnnDivs"};
+// aclnn_div.cpp:819, 944
+inline const Binary<int, Tensor> DivMod{"aclnnDivMod", "aclnnDivMods"};
+// div_v3.h
 inline const Aclnn<Tensor, Tensor, int64_t, Tensor> DivV3{"aclnnDivV3"};
-inline const Unary Floor{"aclnnFloor"};
-inline const Binary FloorDivide{"aclnnFloorDivide"};
-inline const Binary GtTensor{"aclnnGtTensor"};
+// aclnn_eq_scalar.cpp:330
+inline const Aclnn<Tensor, Tensor, Tensor> EqNumber{"aclnnEqScalar"};
+// aclnn_floor.cpp:96
+inline const Aclnn<Tensor, Tensor> Floor{"aclnnFloor"};
+// aclnn_floor_divide.cpp:245, 338
+inline const Binary<Tensor> FloorDivide{"aclnnFloorDivide", "aclnnFloorDivides"};
+// aclnn_fmod_tensor.cpp:148, aclnn_fmod_scalar.cpp:205
+inline const Binary<Tensor> Fmod{"aclnnFmodTensor", "aclnnFmodScalar"};
+// aclnn_gt_tensor.cpp:202, aclnn_gt_scalar.cpp:184, 268
+inline const Binary<Tensor> Gt{"aclnnGtTensor", "aclnnGtScalar"};
+// aclnn_copy.cpp:129
 inline const Aclnn<Tensor, Tensor> InplaceCopy{"aclnnInplaceCopy"};
-inline const Aclnn<Tensor, at::Scalar> InplaceFillScalar{"aclnnInplaceFillScalar"};
-inline const Binary LogicalAnd{"aclnnLogicalAnd"};
-inline const Binary Mul{"aclnnMul"};
-inline const Unary Neg{"aclnnNeg"};
-inline const Binary NeTensor{"aclnnNeTensor"};
-inline const Aclnn<Tensor, Tensor, at::Scalar, Tensor> Sub{"aclnnSub"};
+// aclnn_fill_scalar.cpp:137
+inline const Aclnn<Tensor, Scalar> InplaceFillScalar{"aclnnInplaceFillScalar"};
+// aclnn_logical_and.cpp:132
+inline const Aclnn<Tensor, Tensor, Tensor> LogicalAnd{"aclnnLogicalAnd"};
+// aclnn_lt_scalar.cpp:318, 391
+inline const Aclnn<Tensor, Tensor, Tensor> LtNumber{"aclnnLtScalar"};
+// aclnn_mul.cpp:609, 414
+inline const Binary<Tensor> Mul{"aclnnMul", "aclnnMuls"};
+// aclnn_ne_tensor.cpp:207
+inline const Aclnn<Tensor, Tensor, Tensor> Ne{"aclnnNeTensor"};
+// aclnn_neg.cpp:121
+inline const Aclnn<Tensor, Tensor> Neg{"aclnnNeg"};
+// aclnn_remainder.cpp:526, 584
+inline const Binary<Tensor> Remainder{"aclnnRemainderTensorTensor", "aclnnRemainderTensorScalar"};
+// aclnn_round.cpp:105
+inline const Aclnn<Tensor, Tensor> Round{"aclnnRound"};
+// aclnn_sub.cpp:322, 489
+inline const Binary<Scalar, Tensor> Sub{"aclnnSub", "aclnnSubs"};
+// aclnn_s_where.cpp:130
 inline const Aclnn<Tensor, Tensor, Tensor, Tensor> SWhere{"aclnnSWhere"};
 
 }  // namespace aclnn

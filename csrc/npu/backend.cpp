@@ -11,12 +11,12 @@
 
 #include "npu/aclnn.h"
 #include "npu/comparisons.h"
+#include "npu/floats.h"
+#include "npu/integers.h"
 #include "npu/operands.h"
-#include "npu/remainders.h"
 #include "npu/routes.h"
 #include "npu/steps.h"
 #include "ops/reshape.h"
-#include "portable/backend.h"
 
 namespace divv3::npu {
 namespace {
@@ -30,21 +30,30 @@ void check_device_divisor(const Call& call) {
     refuse_zero_divisor(call.op.name);
 }
 
+void remainder(const Division& division, Rounding rounding, const at::Tensor& out) {
+  const Operation operation = rounding == Rounding::Trunc ? Operation::Fmod : Operation::Remainder;
+  if (!division.x.is_floating_point()) return integer_remainder(operation, division, out);
+  by_one_operator(operation, division, out);
+}
+
 void write_results(const Call& call, c10::ArrayRef<at::Tensor> plain_outputs) {
   if (has_no_elements(call)) return;
   const at::Tensor& out = plain_outputs[0];
   if (call.known_answer) return aclnn::InplaceFillScalar(out, *call.known_answer);
   const at::Tensor x = first_operand(call), y = second_operand(call);
-  const Rounding rounding = call.traits().rounding;
-  switch (call.traits().yield) {
+  const Division division{x, y, y.scalar_type()};
+  const Traits& traits = call.traits();
+  if (traits.zero_divisor == ZeroDivisor::GivesZero) return quotient_or_zero(division, out);
+  switch (traits.yield) {
     case Yield::Comparison: return greater(x, y, out);
-    case Yield::Quotient: return rounded_quotient(x, y, rounding, out);
-    case Yield::Remainder:
-      return integer_remainder(x, y, evaluate(out, call.dtype, rounded_quotient, x, y, rounding),
-                               out);
+    case Yield::Quotient:
+      if (call.divides_integers()) return integer_quotient(division, traits.rounding, out);
+      return float_quotient(division, traits.rounding, out);
+    case Yield::Remainder: return remainder(division, traits.rounding, out);
     case Yield::QuotientAndRemainder:
-      rounded_quotient(x, y, rounding, out);
-      return integer_remainder(x, y, out, plain_outputs[1]);
+      if (call.divides_integers()) return integer_divmod(division, out, plain_outputs[1]);
+      float_quotient(division, traits.rounding, out);
+      return remainder(division, traits.rounding, plain_outputs[1]);
   }
 }
 
@@ -59,24 +68,16 @@ Results new_results(const Call& call) {
   return results;
 }
 
-// By PyTorch's rules, floats have the bits of torch_npu's own operators, which the formulas call.
-// Its integer operators would pass through float32.
-bool takes_a_route(const Call& call) {
-  return !call.op.rules.follows_pytorch || call.divides_integers();
-}
-
 Results compute(const Call& call) {
-  const c10::DeviceGuard on_device(call.device);
+  const c10::DeviceGuard guard(call.device);
   const at::AutoDispatchBelowADInplaceOrView below_autograd;
-  if (!takes_a_route(call)) return kPortable.compute(call);
   check_device_divisor(call);
   return new_results(call);
 }
 
 void compute_into(const Call& call, const at::Tensor& out) {
-  const c10::DeviceGuard on_device(call.device);
+  const c10::DeviceGuard guard(call.device);
   const at::AutoDispatchBelowADInplaceOrView below_autograd;
-  if (!takes_a_route(call)) return kPortable.compute_into(call, out);
   check_device_divisor(call);
   resize_to_result(call, out);
   if (is_plain(out)) {
@@ -91,14 +92,12 @@ void store_wrapped(const Call& call, const at::Tensor& result, const at::Tensor&
   if (!call.divides_integers() || !c10::isIntegralType(out.scalar_type(), false) ||
       has_no_elements(call))
     return store_result(call, result, out);
-  const c10::DeviceGuard on_device(call.device);
+  const c10::DeviceGuard guard(call.device);
   const at::AutoDispatchBelowADInplaceOrView below_autograd;
-  const at::Tensor wide = evaluate(result, at::kLong, [&](const at::Tensor& longs) {
-    aclnn::InplaceCopy(longs, result.itemsize() == 8 ? as_signed(result) : result);
-  });
-  const at::Tensor wrapped = evaluate(result, out.scalar_type(),
-                                      [&](const at::Tensor& narrow) { narrow_into(narrow, wide); });
   resize_to_result(call, out);
+  if (is_plain(out)) return wrap_into(out, result);
+  const at::Tensor wrapped = at::empty(result.sizes(), out.options());
+  wrap_into(wrapped, result);
   store(out, wrapped);
 }
 
@@ -118,7 +117,14 @@ at::Tensor reshape_and_drop_format(const at::Tensor& self, c10::SymIntArrayRef s
   return view;
 }
 
-std::string describe_route(at::ScalarType dtype) { return choose_route(dtype, 1).description; }
+std::string describe_chip() {
+  switch (chip()) {
+    case Chip::Ascend910B: return "910B";
+    case Chip::Ascend950: return "950";
+    case Chip::Other: break;
+  }
+  return "other";
+}
 
 }  // namespace
 
@@ -130,6 +136,7 @@ TORCH_LIBRARY_IMPL(cann, AutogradPrivateUse1, library) {
 }
 
 TORCH_LIBRARY_FRAGMENT(torch_divv3, library) {
+  library.def("_npu_chip() -> str", describe_chip);
   library.def("_npu_route(ScalarType dtype) -> str", describe_route);
 }
 

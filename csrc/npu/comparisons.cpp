@@ -6,22 +6,28 @@
 #include "npu/steps.h"
 
 namespace divv3::npu {
+namespace {
 
 using at::Tensor;
 
-// The AI Core compares no int16, and no unsigned dtype but uint8.
+// Subtracting 2^63 flips the top bit, which turns unsigned order into signed order.
+Tensor in_signed_order(const Tensor& uint64) {
+  const Tensor bits = as_signed(uint64);
+  const Tensor top_bit = number_like(bits, std::numeric_limits<int64_t>::min());
+  return bits.is_cpu() ? bits.bitwise_xor(top_bit)
+                       : evaluate(bits, at::kLong, aclnn::Sub, bits, top_bit, 1);
+}
+
+}  // namespace
+
+// The AI Core compares no int16, and no unsigned dtype but uint8 (greater.cpp:33).
 void greater(const Tensor& x, const Tensor& y, const Tensor& out) {
   switch (x.scalar_type()) {
     case at::kShort:
-    case at::kUInt16: return aclnn::GtTensor(cast(x, at::kInt), cast(y, at::kInt), out);
-    case at::kUInt32: return aclnn::GtTensor(cast(x, at::kLong), cast(y, at::kLong), out);
-    case at::kUInt64: {
-      // Adding 2^63 flips the top bit, which turns unsigned order into signed order.
-      const Tensor top_bit = int64_constant(std::numeric_limits<int64_t>::min(), x.device());
-      return aclnn::GtTensor(evaluate(x, at::kLong, aclnn::Add, as_signed(x), top_bit, 1),
-                             evaluate(y, at::kLong, aclnn::Add, as_signed(y), top_bit, 1), out);
-    }
-    default: return aclnn::GtTensor(x, y, out);
+    case at::kUInt16: return aclnn::Gt(cast(x, at::kInt), cast(y, at::kInt), out);
+    case at::kUInt32: return aclnn::Gt(cast(x, at::kLong), cast(y, at::kLong), out);
+    case at::kUInt64: return aclnn::Gt(in_signed_order(x), in_signed_order(y), out);
+    default: return aclnn::Gt(x, y, out);
   }
 }
 

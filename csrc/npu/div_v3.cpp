@@ -1,5 +1,7 @@
 #include "npu/div_v3.h"
 
+#include <c10/util/env.h>
+
 #include <algorithm>
 #include <limits>
 #include <numeric>
@@ -20,24 +22,48 @@ bool is_followed_by_padding(const Tensor& dense) {
   return dense.storage().resizable() && dense.nbytes() == dense.storage().nbytes();
 }
 
-}  // namespace
-
-// The kernel indexes with 32 bits.
-bool div_v3_is_available(int64_t element_count) {
-  return aclnn::DivV3.is_installed() && element_count <= std::numeric_limits<int32_t>::max();
-}
-
-bool div_v3_can_write(const Tensor& out) {
+bool can_write(const Tensor& out) {
   return out.is_non_overlapping_and_dense() &&
          (out.nbytes() % kBlockBytes == 0 || is_followed_by_padding(out));
 }
 
+bool wants_native_int32() {
+  const std::string choice = c10::utils::get_env("TORCH_DIVV3_NPU_INT32").value_or("");
+  TORCH_CHECK(choice.empty() || choice == "native", "TORCH_DIVV3_NPU_INT32 is '", choice,
+              "', but must be 'native' or unset");
+  return choice == "native";
+}
+
+}  // namespace
+
+// It divides in float32 (div_v3.h:170), so int32 is wrong above 2^24.
+bool div_v3_serves(at::ScalarType dtype) {
+  const bool takes_dtype =
+      dtype == at::kInt ? wants_native_int32() : c10::isFloatingType(dtype) && dtype != at::kDouble;
+  return takes_dtype && chip() == Chip::Ascend910B && aclnn::DivV3.is_installed();
+}
+
+bool div_v3_pays(Operation operation, const Division& division, const Tensor& out) {
+  const auto& [x, y, dtype] = division;
+  // The kernel indexes with 32 bits.
+  if (!div_v3_serves(dtype) || operation > Operation::Floor || x.scalar_type() != dtype ||
+      out.numel() > std::numeric_limits<int32_t>::max())
+    return false;
+  if (dtype == at::kInt) return true;
+  if (y.is_cpu() || out.scalar_type() != dtype) return false;
+  // The wrapper would write a broadcast operand out in full, where the stock kernels do not.
+  const bool is_alone = x.numel() == out.numel() && y.numel() == out.numel() && can_write(out);
+  const bool saves_casts = exact_dtype(operation, dtype) != dtype;
+  return is_alone || saves_casts;
+}
+
 // The wrapper that CANN generates for DivV3 makes inputs contiguous, and nothing more: they must
 // have the result's shape already, and the result must be contiguous.
-void div_v3(const Tensor& x, const Tensor& y, CannMode mode, const Tensor& out) {
-  const auto mode_number = static_cast<int64_t>(mode);
-  const Tensor dividend = x.expand(out.sizes()), divisor = y.expand(out.sizes());
-  if (!div_v3_can_write(out)) {
+void div_v3(Operation operation, const Division& division, const Tensor& out) {
+  const auto mode_number = static_cast<int64_t>(operation);
+  const Tensor dividend = division.x.expand(out.sizes());
+  const Tensor divisor = on_device(division.y, out.device()).expand(out.sizes());
+  if (!can_write(out)) {
     aclnn::InplaceCopy(
         out, evaluate(out, out.scalar_type(), aclnn::DivV3, dividend, divisor, mode_number));
   } else if (out.is_contiguous()) {

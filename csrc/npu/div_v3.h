@@ -1,15 +1,17 @@
 // CANN's optional DivV3, and what its kernel and wrapper demand of a caller.
 #pragma once
 
-#include "npu/routes.h"
+#include "npu/chip.h"
+#include "npu/division.h"
 
 namespace divv3::npu {
 
-bool div_v3_is_available(int64_t element_count);
+// Whether it is installed, and is right or was asked for in this dtype.
+bool div_v3_serves(at::ScalarType dtype);
 
-// Whether DivV3 can store into `out` itself. If not, `div_v3` adds a copy.
-bool div_v3_can_write(const at::Tensor& out);
+bool div_v3_pays(Operation operation, const Division& division, const at::Tensor& out);
 
-Divide div_v3;
+// A Route, for a call where it pays.
+void div_v3(Operation operation, const Division& division, const at::Tensor& out);
 
 }  // namespace divv3::npu

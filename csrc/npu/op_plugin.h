@@ -4,6 +4,7 @@
 #pragma once
 
 #include <ATen/core/Tensor.h>
+#include <acl/acl_base.h>
 
 #include <functional>
 #include <string>
@@ -14,6 +15,8 @@ struct aclTensor;
 
 // Searches the custom operator packages, then CANN's own. Null if none has the symbol.
 C10_IMPORT void* GetOpApiFuncAddr(const char* symbol);
+
+C10_IMPORT aclDataType ConvertType(at::ScalarType dtype);
 
 // Each creates a descriptor, which the caller destroys.
 C10_IMPORT aclTensor* ConvertType(const at::Tensor& tensor);

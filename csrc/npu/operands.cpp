@@ -9,12 +9,11 @@
 namespace divv3::npu {
 namespace {
 
-// Neg takes few of the integer dtypes.
+// Neg takes few of the integer dtypes (aclnn_neg.cpp:37).
 at::Tensor negate(const at::Tensor& tensor) {
-  const at::ScalarType dtype = tensor.scalar_type();
-  if (!c10::isIntegralType(dtype, false)) return evaluate(tensor, dtype, aclnn::Neg, tensor);
+  if (!c10::isIntegralType(tensor.scalar_type(), false)) return negated(tensor);
   at::Tensor result = at::empty(tensor.sizes(), tensor.options());
-  narrow_into(result, evaluate(tensor, at::kLong, aclnn::Neg, cast(as_signed(tensor), at::kLong)));
+  wrap_into(result, negated(cast(as_signed(tensor), at::kLong)));
   return result;
 }
 
@@ -27,24 +26,22 @@ at::Tensor make_plain(const at::Tensor& tensor) {
 
 // Promotion narrows only a 0-dim tensor, which then wraps.
 at::Tensor converted(const at::Tensor& plain, at::ScalarType dtype) {
-  if (plain.scalar_type() == dtype || plain.dim() > 0) return cast(plain, dtype);
-  return evaluate(
-      plain, dtype, [](const at::Tensor& wide, const at::Tensor& out) { narrow_into(out, wide); },
-      cast(plain, at::kLong));
+  if (plain.scalar_type() == dtype || plain.dim() > 0 || !c10::isIntegralType(dtype, false))
+    return cast(plain, dtype);
+  at::Tensor result = at::empty({}, plain.options().dtype(dtype));
+  wrap_into(result, plain);
+  return result;
 }
 
-at::Tensor host_number(const at::Scalar& number, at::ScalarType dtype, at::ScalarType given_dtype) {
-  // Most divisors, such as 2 or 0.5, survive narrowing, which saves two casts of the whole tensor.
-  const at::Tensor given = number_as_tensor(number, given_dtype), narrow = given.to(dtype);
-  return given_dtype == dtype || narrow.item().toDouble() == given.item().toDouble() ? narrow
-                                                                                     : given;
-}
-
-at::Tensor on_device(const Call& call, const Operand& operand, at::ScalarType dtype) {
+at::Tensor plain_operand(const Call& call, const Operand& operand, at::ScalarType dtype) {
   const at::Tensor* tensor = operand.tensor();
-  if (!tensor) return upload(host_number(*operand.value(), call.dtype, dtype), call.device);
-  return tensor->is_cpu() ? upload(tensor->to(dtype), call.device)
-                          : converted(make_plain(*tensor), dtype);
+  if (tensor && !tensor->is_cpu()) return converted(make_plain(*tensor), dtype);
+  const at::Tensor given = tensor ? tensor->to(dtype).resolve_conj().resolve_neg()
+                                  : number_as_tensor(*operand.value(), dtype);
+  if (dtype == call.dtype) return given;
+  // Most divisors, such as 2 or 0.5, survive narrowing, which saves two casts of the whole tensor.
+  const at::Tensor narrow = given.to(call.dtype);
+  return narrow.item<double>() == given.item<double>() ? narrow : given;
 }
 
 }  // namespace
@@ -63,10 +60,12 @@ void mark_as_nd(const at::Tensor& tensor) {
   at_npu::native::npu_format_cast(tensor, ACL_FORMAT_ND);
 }
 
-at::Tensor first_operand(const Call& call) { return on_device(call, call.self, call.dtype); }
+at::Tensor first_operand(const Call& call) {
+  return on_device(plain_operand(call, call.self, call.dtype), call.device);
+}
 
 at::Tensor second_operand(const Call& call) {
-  return on_device(call, call.other, call.other_dtype);
+  return plain_operand(call, call.other, call.other_dtype);
 }
 
 void store(const at::Tensor& out, const at::Tensor& values) {
@@ -76,7 +75,7 @@ void store(const at::Tensor& out, const at::Tensor& values) {
   if (has_private_format(out)) {
     out.copy_(values);
   } else {
-    narrow_into(out, values);
+    wrap_into(out, values);
   }
 }
 

@@ -1,11 +1,5 @@
 #include "npu/routes.h"
 
-#include <c10/util/env.h>
-
-#include <algorithm>
-#include <limits>
-
-#include "npu/comparisons.h"
 #include "npu/div_v3.h"
 #include "npu/steps.h"
 
@@ -14,169 +8,93 @@ namespace {
 
 using at::Tensor;
 
-// DivMod would round a 16-bit quotient to 16 bits before it truncates.
-void stock_float(const Tensor& x, const Tensor& y, CannMode mode, const Tensor& out) {
-  if (mode == CannMode::Real) {
-    aclnn::Div(x, y, out);
-  } else {
-    aclnn::DivMod(cast(x, at::kFloat), cast(y, at::kFloat), static_cast<int>(mode), out);
+// As DivMod numbers it.
+constexpr int kTruncMode = 1;
+
+at::ScalarType wider(at::ScalarType dtype, const Tensor& tensor) {
+  return tensor.itemsize() > c10::elementSize(dtype) ? tensor.scalar_type() : dtype;
+}
+
+// A cast that the operator makes itself is still a kernel, but saves a call.
+bool widens_dividend(Operation operation, const Tensor& x, const Tensor& y) {
+  if (is_wide_unsigned(x.scalar_type())) return false;
+  // aclnn_remainder.cpp:526, 584
+  if (operation == Operation::Remainder) return !y.is_cpu();
+  // aclnn_floor_divide.cpp:136-151, 245. The others have kernels for mixed floats, which are not
+  // public, or refuse int16.
+  return operation == Operation::Floor &&
+         (!y.is_cpu() || x.is_floating_point() || chip() == Chip::Ascend910B);
+}
+
+// The 950 multiplies by the reciprocal of a float scalar (aclnn_div.cpp:747,
+// truncate_div_dag.h:281), and another chip may.
+bool misuses_number(Operation operation, at::ScalarType dtype) {
+  return (operation == Operation::Real || operation == Operation::Trunc) &&
+         c10::isFloatingType(dtype) && dtype != at::kDouble && chip() != Chip::Ascend910B;
+}
+
+void launch(Operation operation, const Tensor& x, const Tensor& y, const Tensor& out) {
+  switch (operation) {
+    case Operation::Real: return aclnn::Div(x, y, out);
+    case Operation::Trunc: return aclnn::DivMod(x, y, kTruncMode, out);
+    case Operation::Floor: return aclnn::FloorDivide(x, y, out);
+    case Operation::Remainder: return aclnn::Remainder(x, y, out);
+    case Operation::Fmod: return aclnn::Fmod(x, y, out);
   }
 }
 
-// DivMod would truncate in float32, and Trunc refuses float64.
-void stock_float64(const Tensor& x, const Tensor& y, CannMode mode, const Tensor& out) {
-  if (mode == CannMode::Real) return aclnn::Div(x, y, out);
-  const Tensor quotient = evaluate(out, at::kDouble, aclnn::Div, x, y);
-  if (mode == CannMode::Floor) return aclnn::Floor(quotient, out);
-  const Tensor zero = int64_constant(0, out.device()).view(at::kDouble);
-  const Tensor is_positive = evaluate(out, at::kBool, aclnn::GtTensor, quotient, zero);
-  aclnn::SWhere(is_positive, evaluate(out, at::kDouble, aclnn::Floor, quotient),
-                evaluate(out, at::kDouble, aclnn::Ceil, quotient), out);
+// DivMod casts the integers to float32 itself. A cast from there may saturate MIN / -1.
+void truncate_in_float32(const Division& division, const Tensor& out) {
+  const auto& [x, y, dtype] = division;
+  if (division.quotient_fits(out)) return launch(Operation::Trunc, x, y, out);
+  wrap_into(out, evaluate(out, at::kInt, launch, Operation::Trunc, x, y));
 }
 
-void stock_complex(const Tensor& x, const Tensor& y, CannMode, const Tensor& out) {
-  aclnn::Div(x, y, out);
-}
+void by_stock_operator(Operation operation, at::ScalarType exact, const Division& division,
+                       const Tensor& out) {
+  const auto& [x, y, dtype] = division;
+  if (c10::isFloatingType(exact) && !x.is_floating_point())
+    return truncate_in_float32(division, out);
 
-// For 8 and 16 bits, a float32 quotient never rounds across an integer. MIN / -1 must reach its
-// dtype by way of int32, since a cast from float32 would saturate where the contract wraps.
-void stock_small_integer(const Tensor& x, const Tensor& y, CannMode mode, const Tensor& out) {
-  const auto rounding = mode == CannMode::Floor ? CannMode::Floor : CannMode::Trunc;
-  const Tensor quotient = evaluate(out, at::kFloat, stock_float, x, y, rounding);
-  narrow_into(out, cast(quotient, at::kInt));
-}
+  const bool is_quotient = operation != Operation::Remainder && operation != Operation::Fmod;
+  const bool fits = !is_quotient || division.quotient_fits(out);
+  // The 910B's int8 floor needs int32 only to wrap MIN / -1.
+  if (dtype == at::kChar && is_quotient && fits && chip() == Chip::Ascend910B) exact = dtype;
+  const at::ScalarType computed = wider(exact, y);
 
-// FloorDivide on int64 is the one stock division that does not pass through float32.
-void stock_int64(const Tensor& x, const Tensor& y, CannMode mode, const Tensor& out) {
-  if (mode == CannMode::Floor) return aclnn::FloorDivide(x, y, out);
-  const Tensor floor = evaluate(out, at::kLong, aclnn::FloorDivide, x, y);
-  const Tensor product = evaluate(out, at::kLong, aclnn::Mul, floor, y);
-  const Tensor is_inexact = evaluate(out, at::kBool, aclnn::NeTensor, product, x);
-  const Tensor is_negative =
-      evaluate(out, at::kBool, aclnn::GtTensor, int64_constant(0, out.device()), floor);
-  const Tensor is_one_short = evaluate(out, at::kBool, aclnn::LogicalAnd, is_inexact, is_negative);
-  aclnn::Add(floor, is_one_short, 1, out);
-}
-
-// Without negative numbers, truncating is flooring.
-void stock_non_negative(const Tensor& x, const Tensor& y, CannMode, const Tensor& out) {
-  aclnn::FloorDivide(x, y, out);
-}
-
-// Unsigned division from signed (Hacker's Delight, 9-3): 2 * ((x / 2) / y), or 0 if y has its top
-// bit set, is the quotient or one less, and the remainder tells which.
-void stock_uint64(const Tensor& x, const Tensor& y, CannMode, const Tensor& out) {
-  const Tensor dividend = as_signed(x), divisor = as_signed(y);
-  const auto number = [&](int64_t value) { return int64_constant(value, out.device()); };
-  const auto int64 = [](const Tensor& like, const auto&... op_and_arguments) {
-    return evaluate(like, at::kLong, op_and_arguments...);
-  };
-  const Tensor zero = number(0);
-
-  // The signed half of a dividend with its top bit set is 2^63 too small.
-  const Tensor is_large = evaluate(x, at::kBool, aclnn::GtTensor, zero, dividend);
-  const Tensor lowest = number(std::numeric_limits<int64_t>::min());
-  const Tensor half = int64(x, aclnn::Sub, int64(x, aclnn::FloorDivide, dividend, number(2)),
-                            int64(x, aclnn::SWhere, is_large, lowest, zero), 1);
-
-  const Tensor half_quotient = int64(out, aclnn::FloorDivide, half, divisor);
-  const Tensor estimate =
-      int64(out, aclnn::SWhere, evaluate(y, at::kBool, aclnn::GtTensor, zero, divisor), zero,
-            int64(out, aclnn::Add, half_quotient, half_quotient, 1));
-  const Tensor remainder =
-      int64(out, aclnn::Sub, dividend, int64(out, aclnn::Mul, estimate, divisor), 1);
-  const Tensor is_right = evaluate(out, at::kBool, greater, y, remainder.view(at::kUInt64));
-  aclnn::SWhere(is_right, estimate, int64(out, aclnn::Add, estimate, number(1), 1), as_signed(out));
-}
-
-void divide_widened(at::ScalarType dtype, Divide* divide, const Tensor& x, const Tensor& y,
-                    CannMode mode, const Tensor& out) {
-  narrow_into(out, evaluate(out, dtype, divide, cast(x, dtype), cast(y, dtype), mode));
-}
-
-template <at::ScalarType dtype, Divide* divide>
-void widened(const Tensor& x, const Tensor& y, CannMode mode, const Tensor& out) {
-  divide_widened(dtype, divide, x, y, mode, out);
-}
-
-// DivV3's wrapper would write a broadcast operand out in full, where the stock kernels do not.
-bool broadcasts(const Tensor& x, const Tensor& y, const Tensor& out) {
-  return x.numel() != out.numel() || y.numel() != out.numel();
-}
-
-// DivV3 pays where it is the only kernel, or where it saves three casts of 16-bit floats.
-void float_by_div_v3(const Tensor& x, const Tensor& y, CannMode mode, const Tensor& out) {
-  const bool saves_casts = c10::isReducedFloatingType(x.scalar_type()) && mode != CannMode::Real;
-  const bool pays = saves_casts || (!broadcasts(x, y, out) && div_v3_can_write(out));
-  (pays ? div_v3 : stock_float)(x, y, mode, out);
-}
-
-// DivV3 takes int16 too, but saturates MIN / -1.
-void small_integer_by_div_v3(const Tensor& x, const Tensor& y, CannMode mode, const Tensor& out) {
-  if (broadcasts(x, y, out)) return stock_small_integer(x, y, mode, out);
-  divide_widened(at::kInt, div_v3, x, y, mode, out);
-}
-
-constexpr Route kDivV3{"DivV3", float_by_div_v3};
-constexpr Route kDivV3AsInt32{"DivV3 in int32", small_integer_by_div_v3};
-constexpr Route kNativeInt32{"DivV3", div_v3};
-constexpr Route kFloat{"Div, or DivMod in float32", stock_float};
-constexpr Route kFloat64{"Div, then Floor or Ceil", stock_float64};
-constexpr Route kComplex{"Div", stock_complex};
-constexpr Route kSmallInteger{"DivMod in float32", stock_small_integer};
-constexpr Route kInt32{"FloorDivide in int64", widened<at::kLong, stock_int64>};
-constexpr Route kUInt32{"FloorDivide in int64", widened<at::kLong, stock_non_negative>};
-constexpr Route kInt64{"FloorDivide", stock_int64};
-constexpr Route kUInt64{"FloorDivide in int64, by halves", stock_uint64};
-
-struct Row {
-  at::ScalarType dtype;
-  Route with_div_v3;
-  Route stock;
-};
-
-// clang-format off
-constexpr Row kRoutes[] = {
-    {at::kFloat,         kDivV3,        kFloat},
-    {at::kHalf,          kDivV3,        kFloat},
-    {at::kBFloat16,      kDivV3,        kFloat},
-    {at::kDouble,        kFloat64,      kFloat64},
-    {at::kComplexFloat,  kComplex,      kComplex},
-    {at::kComplexDouble, kComplex,      kComplex},
-    {at::kChar,          kDivV3AsInt32, kSmallInteger},
-    {at::kByte,          kDivV3AsInt32, kSmallInteger},
-    {at::kShort,         kDivV3AsInt32, kSmallInteger},
-    {at::kUInt16,        kDivV3AsInt32, kSmallInteger},
-    {at::kInt,           kInt32,        kInt32},  // DivV3 is wrong above 2^24
-    {at::kUInt32,        kUInt32,       kUInt32},
-    {at::kLong,          kInt64,        kInt64},
-    {at::kUInt64,        kUInt64,       kUInt64},
-};
-// clang-format on
-
-bool wants_native_int32() {
-  const std::string choice = c10::utils::get_env("TORCH_DIVV3_NPU_INT32").value_or("");
-  TORCH_CHECK(choice.empty() || choice == "native", "TORCH_DIVV3_NPU_INT32 is '", choice,
-              "', but must be 'native' or unset");
-  return choice == "native";
+  Tensor divisor = cast(y, computed);
+  if (divisor.is_cpu() && misuses_number(operation, computed)) {
+    // DivMod would spend a kernel on giving it a dimension (aclnn_div.cpp:821).
+    divisor = on_device(divisor, out.device()).view(c10::DimVector(out.dim() > 0, 1));
+  }
+  const Tensor dividend = widens_dividend(operation, x, divisor) ? x : cast(x, computed);
+  if (out.scalar_type() == computed) return launch(operation, dividend, divisor, out);
+  // Fmod takes no int16, not even as its result (aclnn_fmod_tensor.cpp:70).
+  if (operation == Operation::Fmod && out.scalar_type() == at::kShort) {
+    wrap_into(out, evaluate(out, computed, launch, operation, dividend, divisor));
+  } else {
+    finish(out, computed, fits, launch, operation, dividend, divisor);
+  }
 }
 
 }  // namespace
 
-const Route& choose_route(at::ScalarType dtype, int64_t element_count) {
-  const bool has_div_v3 = div_v3_is_available(element_count);
-  if (dtype == at::kInt && wants_native_int32() && has_div_v3) return kNativeInt32;
-  const Row* row = std::find_if(std::begin(kRoutes), std::end(kRoutes),
-                                [&](const Row& candidate) { return candidate.dtype == dtype; });
-  TORCH_CHECK(row != std::end(kRoutes), "torch_divv3: dtype ", dtype, " has no route on the NPU");
-  return has_div_v3 ? row->with_div_v3 : row->stock;
+bool by_one_operator(Operation operation, const Division& division, const Tensor& out) {
+  if (div_v3_pays(operation, division, out)) {
+    div_v3(operation, division, out);
+    return true;
+  }
+  const std::optional<at::ScalarType> exact = exact_dtype(operation, division.dtype);
+  if (exact) by_stock_operator(operation, *exact, division, out);
+  return exact.has_value();
 }
 
-void divide_as(at::ScalarType dtype, const Tensor& x, const Tensor& y, CannMode mode,
-               const Tensor& out) {
-  Divide* divide = choose_route(dtype, out.numel()).divide;
-  if (dtype == out.scalar_type()) return divide(x, y, mode, out);
-  divide_widened(dtype, divide, x, y, mode, out);
+std::string describe_route(at::ScalarType dtype) {
+  if (div_v3_serves(dtype)) return "DivV3";
+  if (c10::isComplexType(dtype)) return "Div";
+  if (const auto exact = exact_dtype(Operation::Floor, dtype))
+    return c10::str("FloorDivide in ", c10::getDtypeNames(*exact).first);
+  return dtype == at::kDouble ? "Div, then Floor" : "FloorDivide in int64, by halves";
 }
 
 }  // namespace divv3::npu

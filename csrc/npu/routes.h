@@ -1,26 +1,15 @@
-// Which of CANN's operators divide which dtype.
+// The routes that are one of CANN's operators, with the casts that make it exact.
 #pragma once
 
-#include <ATen/core/Tensor.h>
+#include "npu/chip.h"
+#include "npu/division.h"
 
 namespace divv3::npu {
 
-// As DivV3 and DivMod number them.
-enum class CannMode { Real, Trunc, Floor };
+// A Route. Returns false, and launches nothing, if the chip has no exact operator for the dtype.
+bool by_one_operator(Operation operation, const Division& division, const at::Tensor& out);
 
-// `x` and `y` are plain device tensors that broadcast to `out`, which is not empty. Only the last
-// launch writes `out`, so it may be an input, and is untouched if an earlier launch fails.
-using Divide = void(const at::Tensor& x, const at::Tensor& y, CannMode mode, const at::Tensor& out);
-
-struct Route {
-  const char* description;
-  Divide* divide;
-};
-
-const Route& choose_route(at::ScalarType dtype, int64_t element_count);
-
-// Divides in `dtype` by that dtype's route, then casts to `out`.
-void divide_as(at::ScalarType dtype, const at::Tensor& x, const at::Tensor& y, CannMode mode,
-               const at::Tensor& out);
+// The route of a floor division of two tensors, for the self-check to print.
+std::string describe_route(at::ScalarType dtype);
 
 }  // namespace divv3::npu

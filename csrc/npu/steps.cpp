@@ -1,16 +1,19 @@
 #include "npu/steps.h"
 
+#include <ATen/ops/scalar_tensor.h>
+
+#include "npu/chip.h"
+
 namespace divv3::npu {
 namespace {
 
 using at::Tensor;
 
-// A view of the low bytes of each element of a contiguous tensor. The chips are little-endian.
+// A view of the low bytes of each element of a dense tensor. The chips are little-endian.
 Tensor low_part(const Tensor& wide, at::ScalarType dtype) {
-  if (wide.scalar_type() == dtype) return wide;
   c10::DimVector strides(wide.strides());
   for (int64_t& stride : strides) stride *= wide.itemsize() / c10::elementSize(dtype);
-  return wide.view(-1).view(dtype).as_strided(wide.sizes(), strides);
+  return wide.as_strided({wide.numel()}, {1}).view(dtype).as_strided(wide.sizes(), strides);
 }
 
 Tensor filled(const at::Scalar& number, at::ScalarType dtype, at::Device device) {
@@ -21,40 +24,48 @@ Tensor filled(const at::Scalar& number, at::ScalarType dtype, at::Device device)
 
 }  // namespace
 
+Tensor number_like(const Tensor& like, int64_t value) {
+  return at::scalar_tensor(value, like.scalar_type());
+}
+
 Tensor cast(const Tensor& tensor, at::ScalarType dtype) {
-  if (tensor.scalar_type() == dtype) return tensor;
-  // Only the AI CPU casts uint16 straight to a float.
-  const bool needs_int32 = tensor.scalar_type() == at::kUInt16 && c10::isFloatingType(dtype);
+  if (tensor.scalar_type() == dtype || tensor.is_cpu()) return tensor.to(dtype);
+  // Only the AI CPU casts these straight to a float (cast.cpp:61).
+  if (tensor.scalar_type() == at::kUInt16 && c10::isFloatingType(dtype))
+    return cast(cast(tensor, at::kInt), dtype);
+  if (tensor.scalar_type() == at::kUInt32 && c10::isFloatingType(dtype))
+    return cast(cast(tensor, at::kLong), dtype);
   Tensor result = at::empty(tensor.sizes(), tensor.options().dtype(dtype));
-  aclnn::InplaceCopy(result, needs_int32 ? cast(tensor, at::kInt) : tensor);
+  aclnn::InplaceCopy(result, tensor);
   return result;
 }
 
-void narrow_into(const Tensor& out, const Tensor& values) {
-  if (!c10::isIntegralType(out.scalar_type(), false)) return aclnn::InplaceCopy(out, values);
-  // Most outputs with gaps are written by the AI CPU, which lacks uint16, uint32 and uint64.
-  const Tensor target = as_signed(out), source = as_signed(values);
-  // No other cast is known to wrap, and int32 to int16 is documented to saturate.
-  const bool cast_wraps = source.scalar_type() == at::kInt && target.scalar_type() == at::kChar;
-  aclnn::InplaceCopy(target, cast_wraps ? source : low_part(source, target.scalar_type()));
+Tensor negated(const Tensor& tensor) {
+  return tensor.is_cpu() ? tensor.neg()
+                         : evaluate(tensor, tensor.scalar_type(), aclnn::Neg, tensor);
 }
 
-// The bits go as int8, int32 or int64: the AI Core fills no int16, uint8, float64 or complex64.
-Tensor upload(const Tensor& host_scalar, at::Device device) {
-  const Tensor number = host_scalar.resolve_conj().resolve_neg();
-  const at::ScalarType dtype = number.scalar_type();
-  const auto bits = [&](at::ScalarType integer) { return number.view(integer).item(); };
-  switch (number.itemsize()) {
+void wrap_into(const Tensor& out, const Tensor& values) {
+  if (!c10::isIntegralType(out.scalar_type(), false)) return aclnn::InplaceCopy(out, values);
+  // Most outputs with gaps are written by the AI CPU, which lacks uint16, uint32 and uint64.
+  const Tensor target = as_signed(out);
+  const bool widens = out.itemsize() > values.itemsize();
+  aclnn::InplaceCopy(target, widens ? values : low_part(values, target.scalar_type()));
+}
+
+// A copy from the host could not be replayed by a graph. The bits go as int8, int32 or int64: the
+// AI Core fills no int16, uint8, float64 or complex64 (fill.cpp:28).
+Tensor on_device(const Tensor& tensor, at::Device device) {
+  if (!tensor.is_cpu()) return tensor;
+  const at::ScalarType dtype = tensor.scalar_type();
+  const auto bits = [&](at::ScalarType integer) { return tensor.view(integer).item(); };
+  switch (tensor.itemsize()) {
     case 1: return filled(bits(at::kChar), at::kChar, device).view(dtype);
     case 2: return low_part(filled(bits(at::kShort), at::kInt, device), dtype);
     case 4: return filled(bits(at::kInt), at::kInt, device).view(dtype);
     case 8: return filled(bits(at::kLong), at::kLong, device).view(dtype);
-    default: return filled(number.item(), dtype, device);
+    default: return filled(tensor.item(), dtype, device);
   }
-}
-
-Tensor int64_constant(int64_t number, at::Device device) {
-  return filled(number, at::kLong, device);
 }
 
 Tensor as_signed(const Tensor& tensor) {
@@ -65,6 +76,12 @@ Tensor as_signed(const Tensor& tensor) {
     case at::kUInt64: return tensor.view(at::kLong);
     default: return tensor;
   }
+}
+
+// The 950 keeps the low bytes (cast_struct.h:339-348). The others wrap int32 into int8 only between
+// -2048 and 1920 (aclnnCast.md:225), and no division of int8 leaves that range.
+bool cast_wraps(at::ScalarType computed, const Tensor& out) {
+  return chip() == Chip::Ascend950 || (computed == at::kInt && out.scalar_type() == at::kChar);
 }
 
 }  // namespace divv3::npu

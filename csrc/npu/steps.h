@@ -1,4 +1,6 @@
 // The small launches that routes are made of. None waits for the device.
+//
+// A number is a 0-dim CPU tensor. It is cast on the host, and reaches CANN as a scalar.
 #pragma once
 
 #include <ATen/ops/empty.h>
@@ -16,18 +18,39 @@ at::Tensor evaluate(const at::Tensor& like, at::ScalarType dtype, const Operator
   return result;
 }
 
+// A number in the dtype of `like`.
+at::Tensor number_like(const at::Tensor& like, int64_t value);
+
 // To a float, or to an integer dtype that holds every value. Otherwise it may saturate.
 at::Tensor cast(const at::Tensor& tensor, at::ScalarType dtype);
 
-// Copies `values` into `out`. If their dtype is wider they are contiguous, and integers wrap.
-void narrow_into(const at::Tensor& out, const at::Tensor& values);
+at::Tensor negated(const at::Tensor& tensor);
 
-// A 0-dim tensor with the bits of one on the host. CANN's own scalar forms narrow the number or
-// multiply by its reciprocal, and a copy from the host could not be replayed by a graph.
-at::Tensor upload(const at::Tensor& host_scalar, at::Device device);
-at::Tensor int64_constant(int64_t number, at::Device device);
+// Copies the dense `values` into `out`. Integers wrap.
+void wrap_into(const at::Tensor& out, const at::Tensor& values);
+
+// Fills a number into a 0-dim tensor on `device`, and leaves any other tensor as it is.
+at::Tensor on_device(const at::Tensor& tensor, at::Device device);
 
 // The same bits in a dtype that more of CANN's kernels accept.
 at::Tensor as_signed(const at::Tensor& tensor);
+
+// CANN's arithmetic takes none of these.
+inline bool is_wide_unsigned(at::ScalarType dtype) { return c10::isBarebonesUnsignedType(dtype); }
+
+// Whether CANN's cast from `computed` to the dtype of `out` is known to wrap what a division
+// leaves.
+bool cast_wraps(at::ScalarType computed, const at::Tensor& out);
+
+// The last step of a route: `op(arguments..., out)`, where `op` computes in the dtype `computed`.
+// `fits` says that no result lies outside the range of `out`.
+template <class Operator, class... Arguments>
+void finish(const at::Tensor& out, at::ScalarType computed, bool fits, const Operator& op,
+            const Arguments&... arguments) {
+  if (computed == as_signed(out).scalar_type()) return op(arguments..., as_signed(out));
+  if (!is_wide_unsigned(out.scalar_type()) && (fits || cast_wraps(computed, out)))
+    return op(arguments..., out);
+  wrap_into(out, evaluate(out, computed, op, arguments...));
+}
 
 }  // namespace divv3::npu

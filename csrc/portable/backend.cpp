@@ -1,4 +1,5 @@
-#include "portable/backend.h"
+// For devices without a kernel of ours: the formulas in torch_divv3/_formulas.
+#include "ops/backend.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/empty_strided.h>
@@ -53,11 +54,10 @@ void compute_by_formula_into(const Call& call, const at::Tensor& out) {
   store_result(call, evaluate(call)[0], out);
 }
 
+constexpr Backend kPortable{compute_by_formula, compute_by_formula_into};
 const Layer portable_layer({c10::DispatchKey::CompositeExplicitAutograd}, serve_with<kPortable>);
 
 }  // namespace
-
-const Backend kPortable{compute_by_formula, compute_by_formula_into};
 
 TORCH_LIBRARY_FRAGMENT(torch_divv3, library) {
   library.def("formula(Tensor self, Tensor other, str arithmetic) -> Tensor[]");

@@ -20,9 +20,9 @@ class Quirk(enum.IntEnum):
     """The other answers to what CANN's sources leave open."""
 
     NONE = 0
-    WRAPPING_CASTS = 1
-    INT64_FLOOR_IN_FLOAT32 = 2
-    SATURATING_INT64 = 3
+    SATURATING_CASTS = 1
+    INT64_FLOOR_DIV_TRUNCATES = 2
+    SATURATING_ARITHMETIC = 3
     INT64_COMPARED_IN_FLOAT32 = 4
     RECIPROCAL_DIVISION = 5
     ZERO_DIVISOR_FAILS = 6
@@ -31,6 +31,7 @@ class Quirk(enum.IntEnum):
     DIV_V3_ON_ONE_CORE = 9
     SATURATING_INT8_CAST = 10
     FLOOR_OF_EXACT_QUOTIENT = 11
+    INT64_FLOOR_MOD_TRUNCATES = 12
 
 
 @functools.cache
@@ -45,9 +46,9 @@ def take_launches():
     return _function("take_launches", ctypes.c_char_p)().decode().split()
 
 
-def take_ai_cpu_kernels():
-    """The kernels planned since the last call that a 910B would run on its AI CPU."""
-    return _function("take_ai_cpu_kernels", ctypes.c_char_p)().decode().split()
+def take_kernels():
+    """The same for their kernels. One that runs on the AI CPU is named as in AiCpuCast."""
+    return _function("take_kernels", ctypes.c_char_p)().decode().split()
 
 
 def synchronisations():

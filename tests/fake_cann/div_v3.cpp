@@ -3,7 +3,7 @@
 #include <cmath>
 #include <map>
 
-#include "opapi/elementwise.h"
+#include "opapi/plan.h"
 #include "opapi/quirks.h"
 
 using namespace fake_cann;
@@ -19,7 +19,7 @@ int64_t cached_mode(Tensor self, int64_t mode) {
   return first_modes.insert({{self->dtype, self->sizes}, mode}).first->second;
 }
 
-// The tiling rounds the length up to whole blocks, and the kernel stores them all.
+// The tiling rounds the length up to whole blocks, and the kernel stores them all (div_v3.h:137).
 size_t stored_count(size_t count, aclDataType dtype) {
   const size_t block = (has_quirk(Quirk::kLongerDivV3Blocks) ? 64 : 32) / size_of(dtype);
   if (has_quirk(Quirk::kDivV3OnOneCore)) {
@@ -40,13 +40,17 @@ ACLNN(aclnnDivV3, (Tensor self, Tensor other, int64_t mode, Tensor out), (self, 
     mode = cached_mode(self, mode);
   }
 
-  return [mode, dividend = *self, divisor = *other, target = *out] {
+  const Node dividend = input(self), divisor = input(other);
+  last_kernel("DivV3", {dividend, divisor});
+
+  return [=, target = *out] {
     // The kernel counts self's elements, in 32 bits, and reads as many of other's.
-    std::vector<Value> values = dividend.read(dividend.sizes);
+    std::vector<Value> values = dividend.read(dividend.shape);
     values.resize(stored_count(static_cast<uint32_t>(values.size()), target.dtype), NAN);
-    std::vector<Value> divisors = divisor.read(divisor.sizes);
+    std::vector<Value> divisors = divisor.read(divisor.shape);
     divisors.resize(values.size(), NAN);
     for (size_t index = 0; index < values.size(); ++index) {
+      // div_v3.h:170-192
       float quotient = float32_quotient(values[index], divisors[index]);
       if (mode != 0) {
         quotient = mode == 1 ? std::trunc(quotient) : std::floor(quotient);

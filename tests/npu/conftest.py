@@ -5,6 +5,9 @@ from fake_cann import control
 
 import torch_divv3  # noqa: F401
 
+# Or on older chips torch_npu compiles its own operators, which the stand-in cannot.
+torch.npu.set_compile_mode(jit_compile=False)
+
 
 @pytest.fixture(autouse=True)
 def nothing_leaks():
@@ -21,7 +24,19 @@ def nothing_leaks():
 
 
 @pytest.fixture
+def casts_that_saturate():
+    """The harder of two answers that CANN's sources leave open."""
+    if not control.IS_ACTIVE:
+        yield
+        return
+    with control.behaving_with(control.Quirk.SATURATING_CASTS):
+        yield
+
+
+@pytest.fixture
 def private_formats():
+    if control.IS_ACTIVE and torch.ops.torch_divv3._npu_chip() == "950":
+        pytest.skip("the stand-in lacks the 950's operator for private formats")
     torch.npu.config.allow_internal_format = True
     yield
     torch.npu.config.allow_internal_format = False

@@ -2,16 +2,24 @@
 
 import contextlib
 import os
+from typing import NamedTuple
 
 import pytest
 import torch
 from fake_cann import control
 
+import torch_divv3  # noqa: F401
+
+CHIP = torch.ops.torch_divv3._npu_chip()
 TASK_QUEUE = os.environ.get("TASK_QUEUE_ENABLE", "1")
 ND, NC1HWC0, FRACTAL_NZ = 2, 3, 29
 
 stand_in_only = pytest.mark.skipif(not control.IS_ACTIVE, reason="needs the stand-in's controls")
 needs_capture = pytest.mark.skipif(TASK_QUEUE == "2", reason="torch_npu cannot capture then")
+
+
+def only_on(*chips):
+    return pytest.mark.skipif(CHIP not in chips, reason=f"is about the {' and '.join(chips)}")
 
 
 def route(dtype):
@@ -47,17 +55,6 @@ def assert_matches(actual, expected):
 
 
 @contextlib.contextmanager
-def ai_cpu_kernels():
-    """Gives a list that afterwards names the block's kernels that a 910B runs on its AI CPU."""
-    names = []
-    torch.npu.synchronize()
-    control.take_ai_cpu_kernels()
-    yield names
-    torch.npu.synchronize()
-    names.extend(control.take_ai_cpu_kernels())
-
-
-@contextlib.contextmanager
 def launches():
     """Gives a list that afterwards names the aclnn operators that the block launched."""
     names = []
@@ -66,3 +63,22 @@ def launches():
     yield names
     torch.npu.synchronize()
     names.extend(name.removeprefix("aclnn") for name in control.take_launches())
+
+
+class Cost(NamedTuple):
+    calls: list[str]
+    kernels: list[str]
+    peak_bytes: int  # of results, temporaries and workspaces
+
+    @property
+    def uses_ai_cpu(self):
+        return any(name.startswith("AiCpu") for name in self.kernels)
+
+
+def cost_of(function, *arguments, **keywords):
+    with launches() as calls:
+        control.take_kernels()
+        torch.npu.reset_peak_memory_stats()
+        before = torch.npu.memory_allocated()
+        function(*arguments, **keywords)
+    return Cost(calls, control.take_kernels(), torch.npu.max_memory_allocated() - before)

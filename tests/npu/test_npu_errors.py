@@ -1,13 +1,14 @@
 """Refusals, and failures inside CANN. conftest.py checks that none of them leaks."""
 
 import gc
+from functools import partial
 
 import pytest
 import torch
 from fake_cann import control
 from npu_support import TASK_QUEUE, assert_matches, launches, stand_in_only
 
-from torch_divv3 import div_v3, greater, real_div, reshape
+from torch_divv3 import div, div_v3, fmod, greater, real_div, reshape
 
 REFUSED = {
     "mode": lambda x: div_v3(x, x, 3),
@@ -75,23 +76,26 @@ FAILURES = [
 
 
 @stand_in_only
+@pytest.mark.parametrize("call", [real_div, fmod, partial(div, rounding_mode="round")])
 @pytest.mark.parametrize("dtype", [torch.float32, torch.int8, torch.int32, torch.uint64], ids=str)
 @pytest.mark.parametrize(("fault", "error", "message"), FAILURES)
-def test_a_failure_at_any_launch_raises_and_leaves_out_untouched(dtype, fault, error, message):
+def test_a_failure_at_any_launch_raises_and_leaves_out_untouched(
+    call, dtype, fault, error, message
+):
     x, y = torch.tensor([8, 9, 10], dtype=dtype), torch.tensor([2, 4, 5], dtype=dtype)
     out, divisor = x.npu(), y.npu()
     with launches() as names:
-        real_div(out, divisor)
+        call(out, divisor)
     assert names
     gc.collect()  # tensors in the tracebacks of earlier tests
     allocated = torch.npu.memory_allocated()
     for position in range(len(names)):
         control.arm(fault, after=position)
         with pytest.raises(error, match=message):
-            real_div(out, divisor, out=out)
+            call(out, divisor, out=out)
         assert_matches(out, x)
         assert torch.npu.memory_allocated() == allocated
-    assert_matches(real_div(out, divisor, out=out), real_div(x, y))
+    assert_matches(call(out, divisor, out=out), call(x, y))
 
 
 def test_a_result_larger_than_the_device_is_out_of_memory():

@@ -1,6 +1,7 @@
 """Layouts, numbers, host scalars, lazy views, private formats, `out` and in place."""
 
 import math
+from functools import partial
 
 import pytest
 import torch
@@ -8,7 +9,7 @@ import torch_npu
 from npu_support import FRACTAL_NZ, NC1HWC0, ND, assert_matches, to_npu
 from releases import can_be_passed
 
-from torch_divv3 import div_v3, greater, real_div, reshape
+from torch_divv3 import div, div_no_nan, div_v3, divmod, fmod, greater, real_div, remainder, reshape
 
 # One dtype for each route.
 DTYPES = [
@@ -65,6 +66,31 @@ def test_layouts(dtype, layout):
         actual, expected = call(to_npu(x), to_npu(y)), call(x, y)
         assert_matches(actual, expected)
         assert actual.stride() == expected.stride()
+
+
+@pytest.mark.parametrize("dtype", [torch.uint8, torch.int16, *DTYPES[3:]], ids=str)
+def test_the_drop_in_on_any_layout_and_over_its_inputs(dtype):
+    rounded = [partial(div, rounding_mode=name) for name in ("trunc", "floor", "ceil", "round")]
+    for layout in LAYOUTS.values():
+        x, y = layout(maker(dtype))
+        for other in (y, 7, 8):
+            on_npu = to_npu(x), to_npu(y) if other is y else other
+            for actual, expected in zip(divmod(*on_npu), divmod(x, other), strict=True):
+                assert_matches(actual, expected)
+    x, y = maker(dtype)(3, 8), maker(dtype)(3, 4)
+    for call in (*rounded, remainder, fmod):
+        for other in (y, 7, 8):
+            whole, expected = x.npu(), x.clone()
+            call(whole[:, ::2], y.npu() if other is y else other, out=whole[:, ::2])
+            call(expected[:, ::2], other, out=expected[:, ::2])
+            assert_matches(whole, expected)
+        divisor = y.npu()
+        assert_matches(call(to_npu(x[:, :4]), divisor, out=divisor), call(x[:, :4], y))
+
+
+def test_div_no_nan_may_overwrite_its_divisor():
+    x, y = torch.tensor([7.0, 7.0]).npu(), torch.tensor([2.0, 0.0]).npu()
+    assert div_no_nan(x, y, out=y).tolist() == [3.5, 0]
 
 
 @every_dtype

@@ -1,16 +1,26 @@
 """Which of CANN's operators run, and the faults that the routes exist to avoid."""
 
 import os
+from functools import partial
 
 import pytest
 import torch
 from fake_cann import control
-from npu_support import ai_cpu_kernels, assert_matches, launches, needs_div_v3, route, stand_in_only
-from samples import INTEGERS
+from npu_support import (
+    CHIP,
+    assert_matches,
+    cost_of,
+    launches,
+    needs_div_v3,
+    route,
+    stand_in_only,
+)
+from samples import INTEGERS, SIGNED
 
-from torch_divv3 import div_v3, greater, real_div
+from torch_divv3 import div, div_v3, divmod, floor_divide, fmod, greater, real_div, remainder
 
 DIV_V3_FLOATS = [torch.float32, torch.float16, torch.bfloat16]
+ROUNDED = [partial(div, rounding_mode=name) for name in ("trunc", "floor", "ceil", "round")]
 
 
 def on_npu(values, dtype):
@@ -19,7 +29,7 @@ def on_npu(values, dtype):
 
 @stand_in_only
 def test_div_v3_is_found_exactly_when_it_is_installed():
-    is_installed = os.environ.get("FAKE_CANN_DIV_V3", "1") != "0"
+    is_installed = os.environ.get("FAKE_CANN_DIV_V3", "1") != "0" and CHIP == "910B"
     x = on_npu([1.0], torch.float32)
     with launches() as names:
         div_v3(x, x)
@@ -48,11 +58,10 @@ def test_div_v3_is_the_only_launch(dtype, mode, monkeypatch):
 @pytest.mark.parametrize("mode", range(3))
 def test_div_v3_broadcasts_only_where_that_saves_casts(dtype, mode):
     x = torch.ones(4, 6, dtype=dtype).npu()
-    saves_casts = dtype in (torch.float16, torch.bfloat16) and mode != 0
-    for operands in ((x, 2), (x, x[0]), (x[:, :1], x)):
-        with launches() as names:
-            div_v3(*operands, mode)
-        assert ("DivV3" in names) == saves_casts
+    saves_casts = (dtype, mode) in ((torch.float16, 1), (torch.float16, 2), (torch.bfloat16, 1))
+    for operands in ((x, x[0]), (x[:, :1], x)):
+        assert ("DivV3" in cost_of(div_v3, *operands, mode).calls) == saves_casts
+    assert "DivV3" not in cost_of(div_v3, x, 2, mode).calls
 
 
 @stand_in_only
@@ -69,34 +78,58 @@ def test_a_true_division_into_part_of_a_tensor_is_one_launch(dtype):
 @pytest.mark.parametrize("dtype", [*DIV_V3_FLOATS, *INTEGERS], ids=str)
 def test_nothing_falls_to_the_ai_cpu(dtype):
     x = on_npu([[1, 2], [3, 4]], dtype)
-    with ai_cpu_kernels() as names:
-        for other in (x, x[0], 3, torch.tensor(3, dtype=dtype)):
-            for mode in range(3):
-                div_v3(x, other, mode)
-            real_div(x, other)
-            greater(x, other)
-    assert names == []
+    calls = [*ROUNDED, remainder, fmod, divmod, real_div, greater]
+    for other in (x, x[0], 3, 4, torch.tensor(3, dtype=dtype), *[0.1] * dtype.is_floating_point):
+        assert [call for call in calls if cost_of(call, x, other).uses_ai_cpu] == []
 
 
 @stand_in_only
 @pytest.mark.parametrize("dtype", [torch.float64, torch.complex64], ids=str)
 def test_only_the_division_of_wide_floats_falls_to_the_ai_cpu(dtype):
-    x = on_npu([1, 2], dtype)
-    with ai_cpu_kernels() as names:
-        div_v3(x, 0.1)
-    assert names == ["RealDiv"]
+    assert cost_of(div_v3, on_npu([1, 2], dtype), 0.1).kernels == ["AiCpuRealDiv"]
+
+
+class Intercepting(torch.Tensor):
+    """The formulas serve it, in torch_npu's own operators."""
+
+    @classmethod
+    def __torch_function__(cls, function, types, args=(), kwargs=None):
+        return super().__torch_function__(function, types, args, kwargs)
+
+
+@pytest.mark.parametrize("kind", [torch.Tensor, Intercepting])
+@pytest.mark.parametrize("dtype", DIV_V3_FLOATS, ids=str)
+def test_a_float_divisor_never_reaches_cann_as_a_double(kind, dtype):
+    x = on_npu([1, -1], dtype).as_subclass(kind)
+    calls = [lambda y: div(x, y, rounding_mode="ceil"), lambda y: divmod(x, y)[0]]
+    if kind is torch.Tensor or dtype != torch.float32:  # or it gets torch.floor_divide itself
+        calls.append(lambda y: floor_divide(x, y))
+    for call in calls:
+        for y in (0.1, torch.tensor(0.1)):
+            assert call(y).tolist() == [10, -10]
+            assert not (control.IS_ACTIVE and cost_of(call, y).uses_ai_cpu)
+
+
+@pytest.mark.parametrize("dtype", [torch.int32, torch.int64], ids=str)
+def test_a_subclass_s_integers_are_exact(dtype):
+    x, y = torch.tensor([2**31 - 1, -(2**24) - 3], dtype=dtype), torch.tensor([3, 2], dtype=dtype)
+    for call in (*ROUNDED[:3], remainder, fmod):
+        assert call(x.npu().as_subclass(Intercepting), y.npu()).tolist() == call(x, y).tolist()
 
 
 @stand_in_only
-@pytest.mark.parametrize("dtype", [torch.int8, torch.int16, torch.int32, torch.int64], ids=str)
-@pytest.mark.parametrize("quirk", [control.Quirk.NONE, control.Quirk.WRAPPING_CASTS])
+@pytest.mark.parametrize("dtype", SIGNED, ids=str)
+@pytest.mark.parametrize("quirk", [control.Quirk.NONE, control.Quirk.SATURATING_CASTS])
 def test_min_by_minus_one_wraps_whether_or_not_casts_do(dtype, quirk):
     lowest = torch.iinfo(dtype).min
     x = on_npu([lowest, lowest + 1], dtype)
     with control.behaving_with(quirk):
-        for mode in range(3):
-            for divisor in (-1, on_npu([-1, -1], dtype)):
-                assert div_v3(x, divisor, mode).tolist() == [lowest, -(lowest + 1)]
+        for divisor in (-1, on_npu([-1, -1], dtype)):
+            quotient, rest = divmod(x, divisor)
+            for result in (quotient, *(call(x, divisor) for call in ROUNDED)):
+                assert result.tolist() == [lowest, -(lowest + 1)]
+            for result in (rest, remainder(x, divisor), fmod(x, divisor)):
+                assert result.tolist() == [0, 0]
         assert div_v3(torch._neg_view(x), 1).tolist() == [lowest, -(lowest + 1)]
 
 
@@ -146,10 +179,9 @@ def test_a_result_too_large_for_div_v3_takes_the_stock_route():
 FAULTS = [
     (torch.int32, 2**24 + 1, 1, "floor"),
     (torch.int64, 2**53 + 1, 1, "trunc"),
-    (torch.int8, -128, -1, "floor"),
     (torch.float64, 2.0**24 + 1, 1, "trunc"),
     (torch.float16, 86.5625, 28.859375, "trunc"),
-    (torch.bfloat16, 560, 3, "floor"),
+    (torch.bfloat16, 86.5, 28.875, "trunc"),
 ]
 
 
@@ -159,14 +191,5 @@ def test_values_that_cann_s_own_division_gets_wrong(dtype, x, y, rounding):
     mode = 1 if rounding == "trunc" else 2
     expected = div_v3(x, y, mode)
     assert_matches(div_v3(x.npu(), y.npu(), mode), expected)
-    if control.IS_ACTIVE:
+    if control.IS_ACTIVE and CHIP != "950":
         assert torch.div(x.npu(), y.npu(), rounding_mode=rounding).tolist() != expected.tolist()
-
-
-@stand_in_only
-@pytest.mark.parametrize(("function", "small"), [(torch.remainder, 2), (torch.fmod, -1)])
-def test_cann_s_own_remainders_lose_the_low_bits_of_int32(function, small):
-    for dtype, large in ((torch.int64, 2), (torch.int32, 1)):
-        x = on_npu([-7, 2**24 + 1], dtype)
-        for y in (3, on_npu([3, 3], dtype)):
-            assert function(x, y).tolist() == [small, large]

@@ -8,7 +8,7 @@ import torch
 from fake_cann import control
 from npu_support import assert_matches, launches, needs_capture, stand_in_only
 
-from torch_divv3 import div_v3, greater, real_div
+from torch_divv3 import div, div_v3, divmod, fmod, greater, real_div
 
 DTYPES = [torch.float32, torch.bfloat16, torch.float64, torch.int16, torch.int32, torch.uint64]
 every_dtype = pytest.mark.parametrize("dtype", DTYPES, ids=str)
@@ -24,6 +24,9 @@ def calls_that_never_wait(x, y):
     others = (y, 7, 0.1 if x.is_floating_point() else 1, host)
     results = [div_v3(x, other, mode) for other in others for mode in range(3)]
     results += [greater(x, other) for other in (*others, -(2**40))]
+    for other in () if x.is_floating_point() else (y, 7, 8):
+        results += [div(x, other, rounding_mode=name) for name in ("ceil", "round")]
+        results += [*divmod(x, other), fmod(x, other)]
     return [*results, div_v3(host, y, 1), real_div(x, 7), real_div(x, host)]
 
 

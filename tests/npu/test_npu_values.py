@@ -3,11 +3,12 @@
 from functools import partial
 
 import oracle
+import pytest
 import samples
 import torch
-from npu_support import assert_matches
+from npu_support import assert_matches, to_npu
 from releases import can_be_passed
-from samples import DTYPES_AND_MODES, INTEGERS, ORDERED, each
+from samples import DTYPES_AND_MODES, FLOATS, INTEGERS, ORDERED, each
 
 from torch_divv3 import (
     div,
@@ -20,6 +21,8 @@ from torch_divv3 import (
     remainder,
     unravel_index,
 )
+
+pytestmark = pytest.mark.usefixtures("casts_that_saturate")
 
 
 @each("dtype, mode", DTYPES_AND_MODES)
@@ -55,44 +58,77 @@ def test_integers_as_numbers(dtype):
         assert_matches(greater(x.npu(), number), greater(x, number))
 
 
-@each("dtype", INTEGERS)
-@each("rounding", ["trunc", "floor"])
-def test_the_drop_in_divides_integers_exactly(dtype, rounding):
-    x, y = samples.nearly_exact_pairs(dtype, 500)
-    for operands in ((x, y), (x, 7), (100, y)):
-        on_npu = (o.npu() if isinstance(o, torch.Tensor) else o for o in operands)
-        assert_matches(div(*on_npu, rounding_mode=rounding), div(*operands, rounding_mode=rounding))
-
-
-def test_the_drop_in_promotes_and_leaves_floats_to_torch_npu():
-    x, y = torch.tensor([2**40 + 1, -7]), torch.tensor([1, 2], dtype=torch.int8)
-    assert floor_divide(x.npu(), y.npu()).tolist() == [2**40 + 1, -4]
-    x, y = (operand.npu() for operand in samples.random_pair(torch.float32, 500))
-    for rounding in (None, "trunc", "floor"):
-        expected = torch.div(x, y, rounding_mode=rounding).cpu()
-        assert_matches(div(x, y, rounding_mode=rounding), expected)
-    x, y = (torch.tensor([value, value]).bfloat16().npu() for value in (560, 3))
-    assert floor_divide(x, y).tolist() == [186, 186]
-
-
 INTEGER_FUNCTIONS = {
+    floor_divide: oracle.python_floor_divide,
     remainder: oracle.remainder,
     fmod: oracle.fmod,
+    partial(div, rounding_mode="trunc"): partial(oracle.divide, mode=oracle.TRUNC),
     partial(div, rounding_mode="ceil"): oracle.ceil_divide,
+    partial(div, rounding_mode="round"): oracle.round_divide,
     lambda x, y: divmod(x, y)[0]: oracle.python_floor_divide,
     lambda x, y: divmod(x, y)[1]: oracle.remainder,
 }
 
 
+def near_ties(dtype):
+    """Dividends within one of an odd multiple of half the divisor."""
+    limits = torch.iinfo(dtype)
+    x, y = (operand.tolist() for operand in samples.nearly_exact_pairs(dtype, 300))
+    x = [min(max(a + b // 2, limits.min), limits.max) for a, b in zip(x, y, strict=True)]
+    return torch.tensor(x, dtype=dtype), torch.tensor(y, dtype=dtype)
+
+
 @each("dtype", INTEGERS)
-def test_integer_remainders_and_ceilings_are_exact(dtype):
-    edges = samples.edge_values(dtype)
+def test_the_drop_in_divides_integers_exactly(dtype):
+    edges, limits = samples.edge_values(dtype), torch.iinfo(dtype)
     divisors = samples.without_zeros(edges)
     ends = torch.cat([divisors[:2], divisors[len(edges) // 2 - 2 :][:4], divisors[-2:]])
-    pairs = samples.nearly_exact_pairs(dtype, 300), (edges[::3, None].clone(), ends), (edges, 7)
+    numbers = {1, 2, 6, 7, 64, limits.max // 2 + 1, limits.max, limits.min}
+    numbers |= {-1, -2, -7} if dtype.is_signed else set()
+    pairs = [samples.nearly_exact_pairs(dtype, 300), near_ties(dtype)]
+    pairs += [(edges[::3, None].clone(), ends), (torch.tensor(100, dtype=dtype), divisors)]
+    pairs += [(edges, number) for number in filter(can_be_passed, numbers - {0})]
     for x, y in pairs:
+        on_npu = x.npu() if x.dim() else 100, y.npu() if torch.is_tensor(y) else y
         for ours, right in INTEGER_FUNCTIONS.items():
-            assert_matches(ours(x.npu(), y.npu() if torch.is_tensor(y) else y), right(x, y))
+            assert_matches(ours(*on_npu), right(x, y))
+
+
+@each("dtype", FLOATS)
+def test_the_drop_in_rounds_the_ieee_quotient_of_floats_once(dtype):
+    x, y = samples.edge_pairs(dtype)
+    multiples = (torch.arange(-50, 50) * 20.5).to(dtype)
+    for dividend, divisor in ((x, y), (x, 0.1), (multiples, 41), (multiples, 41.0)):
+        right = {
+            None: oracle.divide(dividend, divisor),
+            "trunc": oracle.divide(dividend, divisor, oracle.TRUNC),
+            "floor": oracle.divide(dividend, divisor, oracle.FLOOR),
+            "ceil": -oracle.divide(-dividend, divisor, oracle.FLOOR),
+            "round": oracle.round_divide(dividend, divisor),
+        }
+        on_npu = dividend.npu(), divisor.npu() if torch.is_tensor(divisor) else divisor
+        for rounding, expected in right.items():
+            assert_matches(div(*on_npu, rounding_mode=rounding), expected)
+        assert_matches(divmod(*on_npu)[0], right["floor"])
+
+
+@each("other_dtype", [torch.bool, torch.uint8, torch.int16, torch.int64, torch.float64])
+@each("dtype", [torch.int8, torch.int32, torch.float16, torch.float32])
+def test_the_drop_in_promotes(dtype, other_dtype):
+    x, y = torch.tensor([100, 7, 9], dtype=dtype), torch.tensor([1, 2, 4]).to(other_dtype)
+    for operands in ((x, y), (x, y[1]), (x[1], y), (x, y[1:2]), (x, 0.25)):
+        on_npu = [o.npu() if torch.is_tensor(o) else o for o in operands]
+        for function in (div, floor_divide, remainder):
+            assert_matches(function(*on_npu), function(*operands))
+
+
+@each("dtype", INTEGERS)
+def test_an_out_of_another_integer_dtype_wraps(dtype):
+    x = samples.edge_values(dtype)
+    x = x[: len(x) // 2 * 2].view(2, -1).t()
+    for out_dtype in INTEGERS:
+        out = torch.empty(x.shape, dtype=out_dtype)
+        assert_matches(floor_divide(to_npu(x), 1, out=out.npu()), floor_divide(x, 1, out=out))
 
 
 def test_remainders_promote_and_write_into_slices():
@@ -117,16 +153,22 @@ def test_float_remainders_are_torch_npus():
     for ours, theirs in ((remainder, torch.remainder), (fmod, torch.fmod)):
         assert_matches(ours(x, y), theirs(x, y).cpu())
         assert_matches(ours(x, 0.5), theirs(x, 0.5).cpu())
-    assert_matches(div(x, y, rounding_mode="ceil"), -floor_divide(-x, y).cpu())
+    assert_matches(divmod(x, y)[1], torch.remainder(x, y).cpu())
 
 
 def test_div_no_nan():
-    for dtype in (torch.float32, torch.float16, torch.int32, torch.complex64):
+    for dtype in (torch.float32, torch.float16, torch.float64, torch.int32, torch.complex64):
         x, y = (torch.tensor(values, dtype=dtype).npu() for values in ([7, 7, 0], [2, 0, 0]))
         assert div_no_nan(x, y).tolist() == [3.5, 0, 0]
+        assert not div_no_nan(-x, y).cpu().real.signbit()[1:].any()
         assert (div_no_nan(x, 0).tolist(), div_no_nan(x, 2).tolist()) == ([0] * 3, [3.5, 3.5, 0])
 
 
 def test_unravel_index():
     found = unravel_index(torch.tensor([0, 2**30 + 1], dtype=torch.int32).npu(), (2**29, 3))
     assert [coordinate.tolist() for coordinate in found] == [[0, 357913941], [0, 2]]
+    indices = torch.arange(-5, 130)
+    for shape in ((120,), (4, 5, 6), (3, 1, 8, 5)):
+        found = unravel_index(indices.npu(), shape)
+        for actual, expected in zip(found, torch.unravel_index(indices, shape), strict=True):
+            assert_matches(actual, expected)

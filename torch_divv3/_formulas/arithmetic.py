@@ -26,8 +26,8 @@ COMPUTED_IN = {
 
 def real(x: Tensor, y: Tensor) -> list[Tensor]:
     if x.is_complex():
-        on_npu = x.device.type == "npu"  # which lacks operators that divide_complex needs
-        return [torch.ops.cann.div_v3(x, y) if on_npu else divide_complex(x, y)]
+        # An NPU lacks operators that divide_complex needs.
+        return [torch.ops.cann.div_v3(x, y) if _is_on_npu(x) else divide_complex(x, y)]
     if not x.is_floating_point():
         return trunc(x, y)
     return [(x / y if x.dtype == y.dtype else _widen(x) / y).to(x.dtype)]
@@ -119,8 +119,8 @@ def _float_remainder(x: Tensor, y: Tensor, method: str) -> Tensor:
         # steps of this size span all floats, and a multiple that overflows changes nothing.
         step = 2.0 ** (100 if rest.dtype == torch.float32 else 900)
         rest = rest.fmod(divisor * step * step).fmod(divisor * step)
-    elif y.is_cpu:  # which torch_npu's fmod refuses
-        divisor = rest.new_ones(()) * divisor
+    elif _is_on_npu(x):
+        divisor = _beside(rest, divisor)
     return getattr(rest, method)(divisor).to(x.dtype)
 
 
@@ -129,6 +129,8 @@ def _quotient(x: Tensor, y: Tensor, rounding: str) -> Tensor:
     if x.dtype == torch.uint64:
         return _divide_unsigned(_widen(x), _widen(y))
     x, y = _widen(x), _widen(y)
+    if _is_on_npu(x):
+        return _quotient_on_npu(x, y, rounding)
     if x.is_floating_point() and rounding == "floor" and _is_exported(x):
         return _floor_in_steps(x, y)
     if x.is_floating_point() or x.is_cuda:  # neither traps
@@ -139,6 +141,26 @@ def _quotient(x: Tensor, y: Tensor, rounding: str) -> Tensor:
     negates = y == -1
     harmless = torch.where(negates | (y == 0), 1, y)
     return torch.where(negates, -x, x.div(harmless, rounding_mode=rounding))
+
+
+def _is_on_npu(x: Tensor) -> bool:
+    """Only a subclass gets here from one, since it cannot take the routes in csrc/npu."""
+    return getattr(x, "is_npu", False)
+
+
+def _beside(x: Tensor, y: Tensor) -> Tensor:
+    """torch_npu passes a CPU float as a float64, to which CANN then promotes `x`."""
+    return x.new_ones(()) * y if y.is_cpu else y
+
+
+def _quotient_on_npu(x: Tensor, y: Tensor, rounding: str) -> Tensor:
+    if x.is_floating_point():
+        return x.div(_beside(x, y), rounding_mode=rounding)
+    # The one integer division that no chip takes in float32.
+    floored = x.long().div(y.long(), rounding_mode="floor")
+    if rounding == "trunc":
+        floored = floored + (floored < 0) * (floored * y != x)
+    return floored.to(x.dtype)
 
 
 def _is_exported(x: Tensor) -> bool:
@@ -164,7 +186,7 @@ def _divide_unsigned(x: Tensor, y: Tensor) -> Tensor:
     # Half of x is not negative, and twice its quotient leaves a remainder below 2y, so the
     # estimate is at most one short. So is zero for a divisor of 2^63 or more.
     half = x.div(2, rounding_mode="floor") & _INT64_MAX
-    estimate = half.div(y.clamp(min=1), rounding_mode="trunc") * 2
+    estimate = half.div(y.clamp(min=1), rounding_mode="floor") * 2
     estimate = torch.where(y < 0, 0, estimate)
     return estimate + (~_unsigned_greater(y, x - estimate * y)).to(torch.int64)
 

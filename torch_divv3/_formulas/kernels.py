@@ -15,7 +15,10 @@ def _run_formula(x: Tensor, y: Tensor, arithmetic: str) -> list[Tensor]:
 
 
 def _unravel(indices: Tensor, shape: Sequence[int]) -> list[Tensor]:
-    return unravel.coordinates(indices.contiguous(), shape, torch.ops.torch_divv3.divmod.Scalar)
+    operators = torch.ops.torch_divv3
+    return unravel.coordinates(
+        indices.contiguous(), shape, operators.divmod.Scalar, operators.remainder.Scalar
+    )
 
 
 def _unravel_fake(indices: Tensor, shape: Sequence[Any]) -> list[Tensor]:

@@ -11,13 +11,18 @@ from torch_divv3._torch_private import assert_when_run
 DivMod = Callable[[Tensor, Any], Sequence[Tensor]]
 
 
-def coordinates(indices: Tensor, shape: Sequence[Any], divmod: DivMod) -> list[Tensor]:
+def coordinates(
+    indices: Tensor,
+    shape: Sequence[Any],
+    divmod: DivMod,
+    remainder: Callable[[Tensor, Any], Tensor],
+) -> list[Tensor]:
     """An index outside the shape wraps around, as in PyTorch."""
     rest, found = indices.to(torch.int64), []
-    for size in reversed(shape):
+    for size in reversed(shape[1:]):
         rest, coordinate = divmod(rest, size)
         found.append(coordinate)
-    return found[::-1]
+    return [remainder(rest, size) for size in shape[:1]] + found[::-1]
 
 
 def checked_coordinates(indices: Tensor, shape: Sequence[Any], divmod: DivMod) -> list[Tensor]:
@@ -26,4 +31,4 @@ def checked_coordinates(indices: Tensor, shape: Sequence[Any], divmod: DivMod) -
         for size in shape:
             rest = divmod(rest, size)[0]
         assert_when_run(rest == 0, "torch_divv3::unravel_index: an index is outside the shape")
-    return coordinates(indices, shape, divmod)
+    return coordinates(indices, shape, divmod, lambda rest, size: divmod(rest, size)[1])

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 import torch
 
-from torch_divv3._dispatch.table import OPERATORS
+from torch_divv3._dispatch.table import OPERATORS, WITH_NUMBERS
 from torch_divv3._loading.after_import import after_import
 from torch_divv3._loading.library import REBUILD
 
@@ -41,12 +41,13 @@ def _load_library() -> None:
 
 def _attach() -> None:
     global refusal
-    elementwise = [overload for operator in OPERATORS.values() for overload in operator.overloads()]
-    others: list[Any] = [
+    overloads: list[Any] = [
+        *(overload for operator in OPERATORS.values() for overload in operator.overloads()),
+        WITH_NUMBERS,
         torch.ops.cann.reshape.default,
         torch.ops.torch_divv3.unravel_index.default,
     ]
-    for overload in elementwise + others:
+    for overload in overloads:
         overload._ge_converter = _RefusingConverter(overload.name())
     try:
         _load_library()
@@ -56,7 +57,7 @@ def _attach() -> None:
             f"With torch_npu installed, rebuild in the source folder with: {REBUILD}"
         )
         # Otherwise the formula for other devices would serve, through CANN's inexact operators.
-        for overload in elementwise:
+        for overload in overloads:
             torch.library.impl(overload.name(), "PrivateUse1", _refuse)
 
 

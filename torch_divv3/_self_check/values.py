@@ -4,6 +4,8 @@ import itertools
 import math
 import operator
 from collections.abc import Callable
+from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -64,8 +66,7 @@ def _bytes(flat: Tensor) -> bytes:
     return flat.clone(memory_format=torch.contiguous_format).view(torch.uint8).numpy().tobytes()
 
 
-def _ceil(x: Tensor, y: Tensor) -> Tensor:
-    return div(x, y, rounding_mode="ceil")
+_ceil, _round = partial(div, rounding_mode="ceil"), partial(div, rounding_mode="round")
 
 
 def _fmod_of_integers(a: int, b: int) -> int:
@@ -81,6 +82,7 @@ def _remainder_of_floats(a: Any, b: Any) -> Any:
 DROP_IN: dict[str, tuple[Callable[[Any, Any], Any], ...]] = {
     "floor_divide": (floor_divide, operator.floordiv, np.floor_divide),
     "ceil": (_ceil, lambda a, b: -(-a // b), lambda a, b: -np.floor_divide(-a, b)),
+    "round": (_round, lambda a, b: round(Fraction(a, b)), lambda a, b: np.rint(a / b)),
     "remainder": (remainder, operator.mod, _remainder_of_floats),
     "fmod": (fmod, _fmod_of_integers, np.fmod),
     "divmod[0]": (lambda x, y: divmod(x, y)[0], operator.floordiv, np.floor_divide),

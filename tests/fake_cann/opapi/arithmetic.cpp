@@ -1,8 +1,7 @@
 // The other elementwise operators that the routes, autograd and torch_npu's copies call.
 #include <cmath>
 
-#include "elementwise.h"
-#include "placement.h"
+#include "plan.h"
 #include "quirks.h"
 
 using namespace fake_cann;
@@ -23,66 +22,96 @@ Value add(Value x, Value y, aclDataType dtype) {
   return kind_of(dtype) <= Kind::kInteger ? integer_result(bits_of(x) + bits_of(y), dtype) : x + y;
 }
 
-Task add_multiple(Tensor self, Tensor other, Value factor, Tensor out) {
-  const aclDataType common = common_dtype(arithmetic_dtypes(), self, other);
-  require_castable(common, out);
-  place_kernel("Add", common);
-  return elementwise({self, other}, out, common, [=](const auto& v) {
-    return add(v[0], multiply(v[1], factor, common), common);
-  });
+Value subtract(Value x, Value y, aclDataType dtype) {
+  return kind_of(dtype) <= Kind::kInteger ? integer_result(bits_of(x) - bits_of(y), dtype) : x - y;
 }
 
-aclDataType dtype_with_scalar(Tensor self, Scalar other, Tensor out) {
-  require(arithmetic_dtypes().contains(self->dtype), "a dtype is not supported");
-  const bool is_kept = kind_of(other->dtype) <= kind_of(self->dtype);
-  const aclDataType common = is_kept ? self->dtype : other->dtype;
-  require_castable(common, out);
-  return common;
+struct Pair {
+  Node x, y;
+};
+
+Pair in_common_dtype(const Dtypes& supported, Tensor self, Tensor other) {
+  const aclDataType dtype = promoted(supported, self->dtype, other->dtype);
+  return {cast(input(self), dtype), cast(input(other), dtype)};
 }
 
-Task unary(const char* kernel, const Dtypes& supported, Tensor self, Tensor out, Formula formula) {
-  require(supported.contains(self->dtype), "a dtype is not supported");
+// aclnn_add.cpp:501, aclnn_sub.cpp:395, aclnn_mul.cpp:203, aclnn_ne_scalar.cpp:176
+Pair in_common_dtype(const Dtypes& supported, Tensor self, Scalar other) {
+  const aclDataType dtype = weakly_promoted(supported, self->dtype, other->dtype);
+  return {cast(input(self), dtype), number(other, dtype)};
+}
+
+// In these the 910B lets a number widen the tensor: aclnn_gt_scalar.cpp:184,
+// aclnn_lt_scalar.cpp:406, aclnn_bitwise_and_scalar.cpp:119.
+Pair in_widest_dtype(const Dtypes& supported, Tensor self, Scalar other) {
+  if (is_950() || kind_of(self->dtype) >= Kind::kFloat) {
+    return in_common_dtype(supported, self, other);
+  }
+  const aclDataType dtype = promoted(supported, self->dtype, other->dtype);
+  return {cast(input(self), dtype), number(other, dtype)};
+}
+
+using Arithmetic = Value (*)(Value, Value, aclDataType);
+
+Task combine(const char* name, const Pair& operands, Tensor out, Arithmetic arithmetic) {
+  const aclDataType dtype = operands.x.dtype;
+  require_castable(dtype, out);
+  return output(kernel(name, {operands.x, operands.y}, dtype,
+                       [=](const auto& v) { return arithmetic(v[0], v[1], dtype); }),
+                out);
+}
+
+Task add_multiple(Pair operands, Scalar alpha, Tensor out, Arithmetic arithmetic) {
+  const aclDataType dtype = operands.x.dtype;
+  if (alpha->value != Value(1)) {
+    operands.y = kernel("Mul", {operands.y, number(alpha, dtype)}, dtype,
+                        [dtype](const auto& v) { return multiply(v[0], v[1], dtype); });
+  }
+  return combine("Add", operands, out, arithmetic);
+}
+
+Task round_with(Real (*function)(Real), Tensor self, Tensor out) {
+  require(kFloats.contains(self->dtype), "a dtype is not supported");
   require(out->dtype == self->dtype, "out's dtype is not self's");
-  place_kernel(kernel, self->dtype);
-  return elementwise({self}, out, self->dtype, formula);
+  return output(kernel("Round", {input(self)}, self->dtype,
+                       [function](const auto& v) { return function(v[0].real()); }),
+                out);
 }
 
-template <typename Predicate>
-Task compare(const char* kernel, const Dtypes& supported, Tensor self, Tensor other, Tensor out,
-             Predicate holds) {
-  const aclDataType common = common_dtype(supported, self, other);
-  place_kernel(kernel, common);
-  const bool is_rounded = common == ACL_INT64 && has_quirk(Quirk::kInt64ComparedInFloat32);
-  const aclDataType working = is_rounded ? ACL_FLOAT : common;
-  return elementwise({self, other}, out, ACL_BOOL, [=](const auto& v) {
-    return Value(holds(cast(v[0], common, working), cast(v[1], common, working)));
-  });
+Task compare(const char* name, const Pair& operands, Tensor out, bool (*holds)(Value, Value)) {
+  const bool is_rounded =
+      operands.x.dtype == ACL_INT64 && has_quirk(Quirk::kInt64ComparedInFloat32);
+  const auto seen = [=](Value value) { return is_rounded ? rounded(value, ACL_FLOAT) : value; };
+  return output(kernel(name, {operands.x, operands.y}, ACL_BOOL,
+                       [=](const auto& v) { return Value(holds(seen(v[0]), seen(v[1]))); }),
+                out);
 }
 
-Task compare_with_number(Tensor self, Scalar other, Tensor out, bool (*holds)(Value, Value)) {
-  require(arithmetic_dtypes().contains(self->dtype), "a dtype is not supported");
-  return elementwise({self}, out, ACL_BOOL,
-                     [holds, y = other->value](const auto& v) { return Value(holds(v[0], y)); });
-}
+bool is_greater(Value x, Value y) { return x.real() > y.real(); }
+bool is_less(Value x, Value y) { return x.real() < y.real(); }
+bool is_equal(Value x, Value y) { return x == y; }
+bool is_unequal(Value x, Value y) { return x != y; }
+
+Dtypes ordered_dtypes() { return kFloats | kIntegers | kWideUnsigned; }
 
 }  // namespace
 
 ACLNN(aclnnCast, (Tensor self, aclDataType dtype, Tensor out), (self, dtype, out)) {
   require(dtype == out->dtype, "out does not have the dtype asked for");
-  return elementwise({self}, out, self->dtype, [](const auto& v) { return v[0]; });
+  return output(input(self), out);
 }
 
+// aclnn_copy.cpp:129-149
 ACLNN(aclnnInplaceCopy, (Tensor self, Tensor source), (self, source)) {
-  return elementwise({self, source}, self, source->dtype, [](const auto& v) { return v[1]; });
+  return output(broadcast_to(cast(input(source), self->dtype), self->sizes), self);
 }
 
 ACLNN(aclnnInplaceFillScalar, (Tensor self, Scalar value), (self, value)) {
-  // Older releases do not fill the wide unsigned types.
+  // Only later chips fill the wide unsigned types (aclnn_fill_scalar.cpp:55).
   require(arithmetic_dtypes().contains(self->dtype), "a dtype is not supported");
-  place_kernel("Fill", self->dtype);
-  // The number is converted on the host.
-  const Value fill = cast(value->value, value->dtype, self->dtype);
-  return elementwise({self}, self, self->dtype, [fill](const auto&) { return fill; });
+  Node fill = number(value, self->dtype);
+  fill.shape = self->sizes;
+  return output(kernel("Fill", {fill}, self->dtype, [](const auto& v) { return v[0]; }), self);
 }
 
 ACLNN(aclnnInplaceZero, (Tensor self), (self)) {
@@ -96,44 +125,35 @@ ACLNN(aclnnInplaceOne, (Tensor self), (self)) {
 }
 
 ACLNN(aclnnComplex, (Tensor real, Tensor imag, Tensor out), (real, imag, out)) {
-  common_dtype(kFloats, real, imag);
+  const auto [x, y] = in_common_dtype(kFloats, real, imag);
   require(kComplexes.contains(out->dtype), "out is not complex");
-  return elementwise({real, imag}, out, out->dtype,
-                     [](const auto& v) { return Value(v[0].real(), v[1].real()); });
+  return output(kernel("Complex", {x, y}, out->dtype,
+                       [](const auto& v) { return Value(v[0].real(), v[1].real()); }),
+                out);
 }
 
 ACLNN(aclnnMul, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
-  const aclDataType common = common_dtype(arithmetic_dtypes(), self, other);
-  require_castable(common, out);
-  place_kernel("Mul", common);
-  return elementwise({self, other}, out, common,
-                     [=](const auto& v) { return multiply(v[0], v[1], common); });
+  return combine("Mul", in_common_dtype(arithmetic_dtypes(), self, other), out, multiply);
 }
 
 ACLNN(aclnnMuls, (Tensor self, Scalar other, Tensor out), (self, other, out)) {
-  const aclDataType common = dtype_with_scalar(self, other, out);
-  return elementwise({self}, out, common, [common, factor = other->value](const auto& v) {
-    return multiply(v[0], factor, common);
-  });
+  return combine("Mul", in_common_dtype(arithmetic_dtypes(), self, other), out, multiply);
 }
 
 ACLNN(aclnnAdd, (Tensor self, Tensor other, Scalar alpha, Tensor out), (self, other, alpha, out)) {
-  return add_multiple(self, other, alpha->value, out);
-}
-
-ACLNN(aclnnSub, (Tensor self, Tensor other, Scalar alpha, Tensor out), (self, other, alpha, out)) {
-  return add_multiple(self, other, -alpha->value, out);
+  return add_multiple(in_common_dtype(arithmetic_dtypes(), self, other), alpha, out, add);
 }
 
 ACLNN(aclnnAdds, (Tensor self, Scalar other, Scalar alpha, Tensor out), (self, other, alpha, out)) {
-  const aclDataType common = dtype_with_scalar(self, other, out);
-  const Value term = multiply(other->value, alpha->value, common);
-  return elementwise({self}, out, common, [=](const auto& v) { return add(v[0], term, common); });
+  return add_multiple(in_common_dtype(arithmetic_dtypes(), self, other), alpha, out, add);
+}
+
+ACLNN(aclnnSub, (Tensor self, Tensor other, Scalar alpha, Tensor out), (self, other, alpha, out)) {
+  return add_multiple(in_common_dtype(arithmetic_dtypes(), self, other), alpha, out, subtract);
 }
 
 ACLNN(aclnnSubs, (Tensor self, Scalar other, Scalar alpha, Tensor out), (self, other, alpha, out)) {
-  const aclScalar negated{alpha->dtype, -alpha->value};
-  return plan_aclnnAdds(self, other, &negated, out);
+  return add_multiple(in_common_dtype(arithmetic_dtypes(), self, other), alpha, out, subtract);
 }
 
 ACLNN(aclnnInplaceAdd, (Tensor self, Tensor other, Scalar alpha), (self, other, alpha)) {
@@ -144,60 +164,72 @@ ACLNN(aclnnInplaceAdds, (Tensor self, Scalar other, Scalar alpha), (self, other,
   return plan_aclnnAdds(self, other, alpha, self);
 }
 
+ACLNN(aclnnBitwiseAndScalar, (Tensor self, Scalar other, Tensor out), (self, other, out)) {
+  return combine(
+      "BitwiseAnd", in_widest_dtype(kIntegers, self, other), out,
+      [](Value x, Value y, aclDataType dtype) { return wrap(bits_of(x) & bits_of(y), dtype); });
+}
+
+// aclnn_neg.cpp:37, 121-130
 ACLNN(aclnnNeg, (Tensor self, Tensor out), (self, out)) {
-  return unary("Neg", kFloats | kComplexes | Dtypes{ACL_INT8, ACL_INT32, ACL_INT64}, self, out,
-               [](const auto& v) { return -v[0]; });
+  const aclDataType dtype = self->dtype;
+  require((kFloats | kComplexes | Dtypes{ACL_INT8, ACL_INT32, ACL_INT64}).contains(dtype),
+          "a dtype is not supported");
+  require_castable(dtype, out);
+  const auto negate = [dtype](const auto& v) {
+    return kind_of(dtype) == Kind::kInteger ? subtract(0, v[0], dtype) : -v[0];
+  };
+  return output(kernel("Neg", {input(self)}, dtype, negate), out);
 }
 
 ACLNN(aclnnInplaceNeg, (Tensor self), (self)) { return plan_aclnnNeg(self, self); }
 
-ACLNN(aclnnFloor, (Tensor self, Tensor out), (self, out)) {
-  return unary("Round", kFloats, self, out, [](const auto& v) { return std::floor(v[0].real()); });
-}
+ACLNN(aclnnFloor, (Tensor self, Tensor out), (self, out)) { return round_with(floorl, self, out); }
 
-ACLNN(aclnnCeil, (Tensor self, Tensor out), (self, out)) {
-  return unary("Round", kFloats, self, out, [](const auto& v) { return std::ceil(v[0].real()); });
-}
+ACLNN(aclnnCeil, (Tensor self, Tensor out), (self, out)) { return round_with(ceill, self, out); }
 
-ACLNN(aclnnTrunc, (Tensor self, Tensor out), (self, out)) {
-  return unary("Round", {ACL_FLOAT16, ACL_BF16, ACL_FLOAT}, self, out,
-               [](const auto& v) { return std::trunc(v[0].real()); });
-}
+ACLNN(aclnnRound, (Tensor self, Tensor out), (self, out)) { return round_with(rintl, self, out); }
 
 ACLNN(aclnnGtTensor, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
-  return compare("Greater", kFloats | kIntegers | kWideUnsigned, self, other, out,
-                 [](Value x, Value y) { return x.real() > y.real(); });
+  return compare("Greater", in_common_dtype(ordered_dtypes(), self, other), out, is_greater);
+}
+
+ACLNN(aclnnGtScalar, (Tensor self, Scalar other, Tensor out), (self, other, out)) {
+  return compare("Greater", in_widest_dtype(ordered_dtypes(), self, other), out, is_greater);
+}
+
+ACLNN(aclnnLtScalar, (Tensor self, Scalar other, Tensor out), (self, other, out)) {
+  return compare("Less", in_widest_dtype(ordered_dtypes(), self, other), out, is_less);
 }
 
 ACLNN(aclnnNeTensor, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
-  return compare("NotEqual", arithmetic_dtypes(), self, other, out,
-                 [](Value x, Value y) { return x != y; });
+  return compare("NotEqual", in_common_dtype(arithmetic_dtypes(), self, other), out, is_unequal);
 }
 
 ACLNN(aclnnNeScalar, (Tensor self, Scalar other, Tensor out), (self, other, out)) {
-  return compare_with_number(self, other, out, [](Value x, Value y) { return x != y; });
-}
-
-ACLNN(aclnnEqScalar, (Tensor self, Scalar other, Tensor out), (self, other, out)) {
-  return compare_with_number(self, other, out, [](Value x, Value y) { return x == y; });
+  return compare("NotEqual", in_common_dtype(arithmetic_dtypes(), self, other), out, is_unequal);
 }
 
 ACLNN(aclnnEqTensor, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
-  return compare("Equal", arithmetic_dtypes(), self, other, out,
-                 [](Value x, Value y) { return x == y; });
+  return compare("Equal", in_common_dtype(arithmetic_dtypes(), self, other), out, is_equal);
 }
 
+ACLNN(aclnnEqScalar, (Tensor self, Scalar other, Tensor out), (self, other, out)) {
+  return compare("Equal", in_common_dtype(arithmetic_dtypes(), self, other), out, is_equal);
+}
+
+// aclnn_logical_and.cpp:132-162
 ACLNN(aclnnLogicalAnd, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
-  return compare("LogicalAnd", arithmetic_dtypes(), self, other, out,
+  return compare("LogicalAnd", {cast(input(self), ACL_BOOL), cast(input(other), ACL_BOOL)}, out,
                  [](Value x, Value y) { return x != Value(0) && y != Value(0); });
 }
 
+// aclnn_s_where.cpp:130-176
 ACLNN(aclnnSWhere, (Tensor condition, Tensor self, Tensor other, Tensor out),
       (condition, self, other, out)) {
   require(condition->dtype == ACL_BOOL || condition->dtype == ACL_UINT8, "condition is not a mask");
-  const aclDataType common = common_dtype(all_dtypes(), self, other);
-  require_castable(common, out);
-  place_kernel("SelectV2", common);
-  return elementwise({condition, self, other}, out, common,
-                     [](const auto& v) { return v[0] != Value(0) ? v[1] : v[2]; });
+  const auto [x, y] = in_common_dtype(all_dtypes(), self, other);
+  return output(kernel("SelectV2", {cast(input(condition), ACL_BOOL), x, y}, x.dtype,
+                       [](const auto& v) { return v[0] != Value(0) ? v[1] : v[2]; }),
+                out);
 }

@@ -42,7 +42,7 @@ aclOpExecutor* PTAGetExecCache(uint64_t hash, uint64_t* workspace_bytes) {
   if (found == executors.end()) {
     return nullptr;
   }
-  *workspace_bytes = found->second.workspace_bytes;
+  *workspace_bytes = found->second.cost.workspace_bytes;
   return replay(found->second);
 }
 

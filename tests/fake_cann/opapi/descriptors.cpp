@@ -91,6 +91,24 @@ bool aclTensor::has_private_format() const {
   return std::ranges::count(plain, format) == 0;
 }
 
+bool aclTensor::is_contiguous() const {
+  int64_t span = 1;
+  for (size_t dim = sizes.size(); dim-- > 0; span *= sizes[dim]) {
+    if (sizes[dim] != 1 && strides[dim] != span) {
+      return element_count(sizes) == 0;
+    }
+  }
+  return true;
+}
+
+bool aclTensor::is_dense() const {
+  int64_t span = 1;
+  for (size_t dim = 0; dim < sizes.size(); ++dim) {
+    span += (sizes[dim] - 1) * strides[dim];
+  }
+  return element_count(sizes) == 0 || span == element_count(sizes);
+}
+
 aclTensor aclTensor::flat(int64_t count) const { return {{count}, {1}, dtype, format, first}; }
 
 std::vector<Value> aclTensor::read(const Shape& shape) const {

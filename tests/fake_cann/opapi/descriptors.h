@@ -29,6 +29,9 @@ struct aclTensor {
   // The device that holds every element, or kNoDevice.
   int device() const;
   bool has_private_format() const;
+  bool is_contiguous() const;
+  // Contiguous in some order of its dimensions.
+  bool is_dense() const;
 
   // The same memory, ignoring the strides, as `count` consecutive elements.
   aclTensor flat(int64_t count) const;

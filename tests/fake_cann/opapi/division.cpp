@@ -1,10 +1,7 @@
-// CANN's stock divisions on a 910B, with their faults. Where the sources leave a doubt, or
-// releases differ, the worse behaviour is modelled.
+// The dtypes and kernels that CANN's divisions choose. A bare line number is in aclnn_div.cpp.
 #include <cmath>
 
-#include "elementwise.h"
-#include "placement.h"
-#include "quirks.h"
+#include "division_kernels.h"
 
 using namespace fake_cann;
 
@@ -14,99 +11,132 @@ constexpr int kReal = 0;
 constexpr int kTrunc = 1;
 constexpr int kFloor = 2;
 
-Value float_quotient(Value x, Value y, aclDataType dtype) {
-  if (kind_of(dtype) == Kind::kComplex) {
-    return x / y;
-  }
-  if (dtype == ACL_DOUBLE) {
-    return static_cast<double>(x.real()) / static_cast<double>(y.real());
-  }
-  return cast(float32_quotient(x, y), ACL_FLOAT, dtype);
+bool is_inexact_type(aclDataType dtype) { return kind_of(dtype) >= Kind::kFloat; }
+
+bool is_vector_float(aclDataType dtype) { return kFloats.contains(dtype) && dtype != ACL_DOUBLE; }
+
+aclDataType widened_if_short(aclDataType dtype) {
+  return kShortFloats.contains(dtype) ? ACL_FLOAT : dtype;
 }
 
-Value int64_floor_quotient(Value x, Value y) {
-  const auto dividend = static_cast<__int128>(x.real());
-  const auto divisor = static_cast<__int128>(y.real());
-  if (divisor == 0) {
-    if (has_quirk(Quirk::kZeroDivisorFails)) {
-      fail_on_device("FloorDiv met a zero divisor");
-    }
-    return 0x5A;  // The AI Core gives an arbitrary value.
-  }
-  const bool rounded_up = dividend % divisor != 0 && (dividend < 0) != (divisor < 0);
-  return integer_result(dividend / divisor - rounded_up, ACL_INT64);
+// On the 950 a number never widens the tensor, but 16-bit floats go to float32 (:281-305, :987).
+aclDataType with_number_on_950(const Dtypes& supported, Tensor self, Scalar other) {
+  const aclDataType common = weakly_promoted(supported, self->dtype, other->dtype);
+  return common == ACL_DOUBLE && self->dtype != ACL_DOUBLE ? ACL_FLOAT : widened_if_short(common);
 }
 
-// Only int64 is exact. Other integers pass through float32, and 16-bit quotients are rounded first.
-Task floor_divide(Tensor self, Tensor other, Tensor out, aclDataType common) {
-  place_kernel("FloorDiv", common);
-  if (common == ACL_INT64 && !has_quirk(Quirk::kInt64FloorInFloat32)) {
-    return elementwise({self, other}, out, common,
-                       [](const auto& v) { return int64_floor_quotient(v[0], v[1]); });
+void check_mode(int mode, aclDataType common) {
+  require(mode == kTrunc || mode == kFloor, "mode is not 1 or 2");
+  require(kind_of(common) != Kind::kComplex, "complex numbers cannot be rounded");
+}
+
+// CANN 9.1 gave the 950 a kernel for it (:819). Otherwise the quotient is rounded to its dtype,
+// and then truncated (:885-889).
+bool has_truncate_div() { return is_950() && !is_cann_9_0(); }
+
+Node rounded_quotient(const Node& x, const Node& y, int mode) {
+  if (mode == kFloor) {
+    return floor_div(x, y);
   }
-  const aclDataType working = kind_of(common) == Kind::kFloat ? common : ACL_FLOAT;
-  return elementwise({self, other}, out, working, [=](const auto& v) {
-    const bool is_exact = has_quirk(Quirk::kFloorOfExactQuotient);
-    return std::floor(is_exact ? v[0].real() / v[1].real()
-                               : float_quotient(v[0], v[1], working).real());
-  });
+  if (has_truncate_div()) {
+    return truncate_div(x, y);
+  }
+  return kernel("Round", {real_div(x, y, x.dtype)}, x.dtype,
+                [](const auto& v) { return std::trunc(v[0].real()); });
+}
+
+// The 950 keeps int16 off its AI CPU (:870).
+aclDataType for_mode_on_950(aclDataType dtype, int mode) {
+  return dtype == ACL_INT16 && mode == kFloor ? ACL_INT32 : dtype;
 }
 
 }  // namespace
 
+// :173-186. int32 needs no casts.
 ACLNN(aclnnDiv, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
-  const aclDataType common = common_dtype(arithmetic_dtypes(), self, other);
+  const aclDataType common = promoted(arithmetic_dtypes(), self->dtype, other->dtype);
   require_castable(common, out);
-  const aclDataType working = kind_of(common) >= Kind::kFloat ? common : ACL_FLOAT;
-  place_kernel("RealDiv", working);
-  return elementwise({self, other}, out, working,
-                     [=](const auto& v) { return float_quotient(v[0], v[1], working); });
-}
-
-ACLNN(aclnnDivMod, (Tensor self, Tensor other, int mode, Tensor out), (self, other, mode, out)) {
-  const aclDataType common = common_dtype(arithmetic_dtypes(), self, other);
-  require_castable(common, out);
-  require(mode >= kReal && mode <= kFloor, "mode is not 0, 1 or 2");
-  require(mode == kReal || kind_of(common) != Kind::kComplex, "complex numbers cannot be rounded");
-  if (mode == kFloor) {
-    return floor_divide(self, other, out, common);
-  }
-  // Every integer, and float64 too, is cast to float32.
-  const bool is_kept = kind_of(common) >= Kind::kFloat && common != ACL_DOUBLE;
-  const aclDataType working = is_kept ? common : ACL_FLOAT;
-  place_kernel("RealDiv", working);
-  return elementwise({self, other}, out, working, [=](const auto& v) {
-    const Value quotient = float_quotient(v[0], v[1], working);
-    return mode == kTrunc ? std::trunc(quotient.real()) : quotient;
-  });
-}
-
-ACLNN(aclnnFloorDivide, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
-  return floor_divide(self, other, out, common_dtype(kFloats | kIntegers, self, other));
-}
-
-// The scalar forms multiply by a float32 reciprocal, as they do on some chips.
-ACLNN(aclnnDivMods, (Tensor self, Scalar other, int mode, Tensor out), (self, other, mode, out)) {
-  if (kComplexes.contains(self->dtype) && mode == kReal) {
-    return elementwise({self}, out, self->dtype,
-                       [y = other->value](const auto& v) { return v[0] / y; });
-  }
-  require((kFloats | kIntegers).contains(self->dtype), "a dtype is not supported");
-  require(mode >= kReal && mode <= kFloor, "mode is not 0, 1 or 2");
-  const auto reciprocal = static_cast<float>(1 / other->value.real());
-  return elementwise({self}, out, ACL_FLOAT, [=](const auto& v) {
-    const float quotient = static_cast<float>(v[0].real()) * reciprocal;
-    if (mode == kReal) {
-      return quotient;
-    }
-    return mode == kTrunc ? std::trunc(quotient) : std::floor(quotient);
-  });
+  const aclDataType result = is_inexact_type(common) ? common : ACL_FLOAT;
+  const aclDataType dtype = common == ACL_INT32 ? common : result;
+  const Node x = cast(input(self), dtype);
+  return output(real_div(x, cast(input(other), dtype), result), out);
 }
 
 ACLNN(aclnnDivs, (Tensor self, Scalar other, Tensor out), (self, other, out)) {
-  return plan_aclnnDivMods(self, other, kReal, out);
+  const aclDataType common = weakly_promoted(arithmetic_dtypes(), self->dtype, other->dtype);
+  const bool is_kept = is_inexact_type(self->dtype) || kind_of(common) == Kind::kComplex;
+  const aclDataType dtype = is_kept ? common : ACL_FLOAT;
+  if (is_950()) {
+    const Node x = cast(input(self), widened_if_short(dtype));
+    // :651-670, :747
+    const bool multiplies = is_vector_float(self->dtype) && kFloats.contains(other->dtype);
+    return output(multiplies ? times_reciprocal(x, other->value)
+                             : real_div(x, number(other, x.dtype), x.dtype),
+                  out);
+  }
+  // The 910B narrows the number to 16 bits, except in these pairs (:433-446, :715).
+  const bool is_mixed = (kShortFloats.contains(dtype) && other->dtype == ACL_FLOAT) ||
+                        (dtype == ACL_BF16 && other->dtype == ACL_DOUBLE);
+  const Node x = cast(input(self), dtype);
+  return output(real_div(x, number(other, is_mixed ? ACL_FLOAT : dtype), dtype), out);
 }
 
+ACLNN(aclnnDivMod, (Tensor self, Tensor other, int mode, Tensor out), (self, other, mode, out)) {
+  if (mode == kReal) {
+    return plan_aclnnDiv(self, other, out);
+  }
+  aclDataType dtype = promoted(arithmetic_dtypes(), self->dtype, other->dtype);
+  check_mode(mode, dtype);
+  require_castable(dtype, out);
+  if (is_950()) {
+    dtype = for_mode_on_950(dtype, mode);
+  } else if (mode == kTrunc && !is_vector_float(dtype)) {
+    // :243. Every other integer, and float64 too, is cast to float32.
+    dtype = self->dtype == ACL_INT32 && other->dtype == ACL_INT32 ? ACL_INT32 : ACL_FLOAT;
+  }
+  const Node x = cast(input(self), dtype);
+  Node y = cast(input(other), dtype);
+  if (mode == kTrunc && has_truncate_div() && y.shape.empty()) {
+    y = broadcast_to(y, {1});  // :821
+  }
+  Node quotient = rounded_quotient(x, y, mode);
+  if (self->sizes.empty() && other->sizes.empty()) {
+    quotient.shape = {};
+  }
+  return output(quotient, out);
+}
+
+ACLNN(aclnnDivMods, (Tensor self, Scalar other, int mode, Tensor out), (self, other, mode, out)) {
+  if (mode == kReal) {
+    return plan_aclnnDivs(self, other, out);
+  }
+  // :257. On the 910B a floor by a Python float is taken in float64.
+  aclDataType dtype = promoted(arithmetic_dtypes(), self->dtype, other->dtype);
+  check_mode(mode, dtype);
+  require_castable(self->dtype, out);
+  if (is_950()) {
+    const bool is_mapped = mode == kTrunc && self->dtype == other->dtype;  // :945
+    dtype = is_mapped ? dtype : with_number_on_950(arithmetic_dtypes(), self, other);
+    dtype = for_mode_on_950(dtype, mode);
+  } else if (mode == kTrunc) {
+    const bool are_int32 = self->dtype == ACL_INT32 && other->dtype == ACL_INT32;
+    dtype = is_vector_float(self->dtype) || are_int32 ? self->dtype : ACL_FLOAT;  // :269
+  }
+  const Node x = cast(input(self), dtype);
+  return output(rounded_quotient(x, number(other, dtype), mode), out);
+}
+
+// aclnn_floor_divide.cpp:245-266
+ACLNN(aclnnFloorDivide, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
+  const aclDataType dtype = promoted(kFloats | kIntegers, self->dtype, other->dtype);
+  const Node x = cast(input(self), dtype);
+  return output(floor_div(x, cast(input(other), dtype)), out);
+}
+
+// aclnn_floor_divide.cpp:136-151, 338-351: the same kernel, and on the 910B the same promotion.
 ACLNN(aclnnFloorDivides, (Tensor self, Scalar other, Tensor out), (self, other, out)) {
-  return plan_aclnnDivMods(self, other, kFloor, out);
+  const aclDataType dtype = is_950() ? with_number_on_950(kFloats | kIntegers, self, other)
+                                     : promoted(kFloats | kIntegers, self->dtype, other->dtype);
+  const Node x = cast(input(self), dtype);
+  return output(floor_div(x, number(other, dtype)), out);
 }

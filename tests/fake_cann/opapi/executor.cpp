@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 #include <stdexcept>
@@ -10,13 +11,14 @@
 #include <utility>
 
 #include "cache.h"
+#include "plan.h"
 
 namespace fake_cann {
 namespace {
 
 constexpr size_t kMaxRank = 8;
-// Never zero, so that every call exercises the caller's workspace.
-constexpr uint64_t kWorkspaceBytes = 512;
+// So that every call exercises the caller's workspace.
+constexpr uint64_t kLeastWorkspaceBytes = 512;
 
 // What a test can order to go wrong; the values are those of control.py.
 enum Fault { kNoFault = 0, kPhaseOne = 1, kPhaseTwo = 2, kHugeWorkspace = 3 };
@@ -25,6 +27,7 @@ std::atomic<Fault> armed_fault = kNoFault;
 std::atomic<int64_t> calls_before_fault = 0;
 int64_t live_executors = 0;
 auto& launches = *new std::string;
+auto& kernels = *new std::string;
 
 // Counts one chance for `fault` to happen, and says whether it does.
 bool strikes(Fault fault) {
@@ -69,12 +72,17 @@ int phase_one(const char* name, const std::vector<const void*>& descriptors,
     for (const Tensor tensor : tensors) {
       check_tensor(*tensor);
     }
-    *workspace_bytes = strikes(kHugeWorkspace) ? uint64_t{1} << 40 : kWorkspaceBytes;
+    const Task task = plan();
+    Cost cost = take_cost();
+    cost.workspace_bytes = strikes(kHugeWorkspace)
+                               ? uint64_t{1} << 40
+                               : std::max(cost.workspace_bytes, kLeastWorkspaceBytes);
+    *workspace_bytes = cost.workspace_bytes;
     uint32_t cores = 0;
     aclrtGetResInCurrentThread(ACL_RT_DEV_RES_VECTOR_CORE, &cores);
-    *executor =
-        new aclOpExecutor{name, descriptors, current_device(), cores, *workspace_bytes, plan()};
+    *executor = new aclOpExecutor{name, descriptors, current_device(), cores, cost, task};
   } catch (const std::invalid_argument& refusal) {
+    take_cost();
     offer_to_cache(nullptr);
     return fail(kInvalidParameter, prefix + refusal.what());
   }
@@ -94,7 +102,8 @@ aclOpExecutor* replay(const aclOpExecutor& cached) {
 int phase_two(const char* name, void* workspace, uint64_t workspace_bytes, aclOpExecutor* executor,
               aclrtStream stream) {
   // Lets the caller queue the rest first: torch_npu leaks a launch that arrives during a failure.
-  if (armed_fault == kPhaseTwo && calls_before_fault == 0) {
+  const char* queue = std::getenv("TASK_QUEUE_ENABLE");
+  if (armed_fault == kPhaseTwo && calls_before_fault == 0 && !(queue && *queue == '0')) {
     std::this_thread::sleep_for(std::chrono::milliseconds(200));
   }
   const auto held = lock();
@@ -111,7 +120,7 @@ int phase_two(const char* name, void* workspace, uint64_t workspace_bytes, aclOp
   if (!std::ranges::all_of(call->descriptors, is_live)) {
     return fail(kInnerError, prefix + "a descriptor was destroyed before the second phase");
   }
-  if (workspace_bytes < call->workspace_bytes ||
+  if (workspace_bytes < call->cost.workspace_bytes ||
       device_holding(workspace, workspace_bytes) != call->device) {
     return fail(kInvalidParameter, prefix + "the workspace is too small or not on the device");
   }
@@ -124,6 +133,7 @@ int phase_two(const char* name, void* workspace, uint64_t workspace_bytes, aclOp
     return fail(kInnerError, prefix + "failed on demand");
   }
   launches += call->name + " ";
+  kernels += call->cost.kernels;
   return enqueue(stream, [workspace, workspace_bytes, task = std::move(call->task)] {
     // Spoils any live tensor that shares the workspace's memory.
     std::memset(workspace, 0xFF, workspace_bytes);
@@ -157,6 +167,14 @@ const char* fake_cann_take_launches() {
   const auto held = lock();
   thread_local std::string taken;
   taken = std::exchange(launches, "");
+  return taken.c_str();
+}
+
+// The same for their kernels.
+const char* fake_cann_take_kernels() {
+  const auto held = lock();
+  thread_local std::string taken;
+  taken = std::exchange(kernels, "");
   return taken.c_str();
 }
 

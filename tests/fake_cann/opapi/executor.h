@@ -8,12 +8,21 @@
 #include "../runtime/runtime.h"
 #include "descriptors.h"
 
+namespace fake_cann {
+
+struct Cost {
+  std::string kernels;  // their names, each followed by a space
+  uint64_t workspace_bytes = 0;
+};
+
+}  // namespace fake_cann
+
 struct aclOpExecutor {
   std::string name;
   std::vector<const void*> descriptors;
   int device;
   uint32_t cores;
-  uint64_t workspace_bytes;
+  fake_cann::Cost cost;
   fake_cann::Task task;
   bool is_from_cache = false;
 };

@@ -1,57 +1,54 @@
 #include "placement.h"
 
-#include <algorithm>
 #include <map>
-#include <utility>
-
-#include "elementwise.h"
 
 namespace fake_cann {
-namespace {
 
-auto& ai_cpu_kernels = *new std::string;
-
-void record(const std::string& kernel) { ai_cpu_kernels += kernel + " "; }
-
-// In some order of its dimensions, the tensor is contiguous.
-bool is_dense(const aclTensor& tensor) {
-  int64_t span = 1;
-  for (size_t dim = 0; dim < tensor.sizes.size(); ++dim) {
-    span += (tensor.sizes[dim] - 1) * tensor.strides[dim];
-  }
-  return element_count(tensor.sizes) == 0 || span == element_count(tensor.sizes);
-}
-
-}  // namespace
-
-void place_kernel(const std::string& kernel, aclDataType dtype) {
-  static const Dtypes floats = {ACL_FLOAT16, ACL_BF16, ACL_FLOAT};
-  static const Dtypes common = floats | Dtypes{ACL_INT8, ACL_UINT8, ACL_INT32, ACL_INT64};
-  static const std::map<std::string, Dtypes> on_ai_core = {
-      {"Add", common | Dtypes{ACL_BOOL, ACL_COMPLEX64}},
-      {"Equal", common | Dtypes{ACL_BOOL}},
-      {"Fill", floats | Dtypes{ACL_BOOL, ACL_INT8, ACL_INT32, ACL_INT64}},
-      {"FloorDiv", common},
-      {"Greater", common},
-      {"LogicalAnd", {ACL_BOOL}},
-      {"Mul", common | Dtypes{ACL_BOOL, ACL_COMPLEX64}},
-      {"Neg", floats | Dtypes{ACL_INT8, ACL_INT32, ACL_INT64}},
-      {"NotEqual", common | Dtypes{ACL_BOOL}},
-      {"RealDiv", floats},
-      {"Round", floats},
-      {"SelectV2", common | Dtypes{ACL_BOOL}},
+bool runs_on_ai_core(const std::string& kernel, aclDataType dtype) {
+  struct Lists {
+    Dtypes of_both, of_950;
   };
-  if (!on_ai_core.at(kernel).contains(dtype)) {
-    record(kernel);
-  }
+  static const Dtypes floats = {ACL_FLOAT16, ACL_BF16, ACL_FLOAT};
+  static const Dtypes small = floats | Dtypes{ACL_INT8, ACL_UINT8, ACL_INT32};
+  static const Dtypes common = small | Dtypes{ACL_INT64};
+  static const Dtypes with_bool = common | Dtypes{ACL_BOOL};
+  // clang-format off
+  static const std::map<std::string, Lists> lists = {
+      {"Add",         {with_bool | Dtypes{ACL_COMPLEX64}, {}}},             // add.cpp:32
+      {"BitwiseAnd",  {{ACL_INT16, ACL_UINT16, ACL_INT32, ACL_INT64}, {}}}, // bitwiseand.cpp:31
+      {"BroadcastTo", {with_bool | Dtypes{ACL_UINT32}, {}}},                // broadcast_to.cpp:41
+      {"Equal",       {with_bool, {ACL_UINT64, ACL_DOUBLE}}},               // equal.cpp:39
+      {"Fill",        {floats | Dtypes{ACL_BOOL, ACL_INT8, ACL_INT32, ACL_INT64}, {}}},  // fill.cpp:28
+      {"FloorDiv",    {common, {}}},                                        // floordiv.cpp:30
+      {"FloorMod",    {common, {}}},                                        // floor_mod.cpp:22
+      {"Greater",     {common, {ACL_UINT64, ACL_BOOL}}},                    // greater.cpp:33
+      {"Less",        {with_bool, {ACL_UINT64, ACL_DOUBLE}}},               // less.cpp:26
+      {"LogicalAnd",  {{ACL_BOOL}, {}}},                                    // logical_and.cpp:30
+      {"Mod",         {small, {ACL_INT64}}},                                // mod.cpp:30
+      {"Mul",         {with_bool | Dtypes{ACL_COMPLEX64}, {ACL_INT16, ACL_DOUBLE}}},  // mul.cpp:33
+      {"Neg",         {common, {}}},                                        // neg.cpp:31
+      {"NotEqual",    {with_bool, {ACL_UINT64}}},                           // not_equal.cpp:28
+      {"RealDiv",     {floats | Dtypes{ACL_INT32}, {ACL_INT64}}},           // realdiv.cpp:33
+      {"Round",       {floats | Dtypes{ACL_INT32}, {}}},  // floor.cpp:22, round.cpp:27, trunc.cpp:45
+      {"SelectV2",    {with_bool, {}}},                                     // select.cpp:26
+      {"Slice",       {floats | kIntegers | kWideUnsigned, {}}},            // slice.cpp:63
+      {"TensorMove",  {all_dtypes(), {}}},
+      {"Transpose",   {floats | kIntegers | kWideUnsigned, {}}},
+      {"TruncateDiv", {{}, common | Dtypes{ACL_INT16}}},                    // truncate_div.cpp:29
+  };
+  // clang-format on
+  const auto found = lists.find(kernel);
+  return found != lists.end() && (found->second.of_both.contains(dtype) ||
+                                  (is_950() && found->second.of_950.contains(dtype)));
 }
 
-void place_cast(aclDataType from, aclDataType to) {
+// The 910B's list (cast.cpp:61). The 950 has a few more, which nothing here needs.
+bool casts_on_ai_core(aclDataType from, aclDataType to) {
   static const Dtypes floats = {ACL_FLOAT16, ACL_BF16, ACL_FLOAT};
   static const Dtypes integers = {ACL_INT8,  ACL_UINT8,  ACL_INT16, ACL_UINT16,
                                   ACL_INT32, ACL_UINT32, ACL_INT64};
   static const Dtypes everyday = floats | Dtypes{ACL_BOOL, ACL_INT8, ACL_INT32, ACL_INT64};
-  static const std::map<aclDataType, Dtypes> on_ai_core = {
+  static const std::map<aclDataType, Dtypes> lists = {
       {ACL_FLOAT, everyday | Dtypes{ACL_UINT8, ACL_INT16}},
       {ACL_FLOAT16, everyday | Dtypes{ACL_UINT8, ACL_INT16}},
       {ACL_BF16, everyday | Dtypes{ACL_UINT8}},
@@ -64,26 +61,7 @@ void place_cast(aclDataType from, aclDataType to) {
       {ACL_UINT32, integers},
       {ACL_INT64, everyday | integers},
   };
-  if (from != to && !(on_ai_core.contains(from) && on_ai_core.at(from).contains(to))) {
-    record("Cast");
-  }
-}
-
-// The AI Core writes a few patterns of gaps, but none is counted on.
-void place_store(Tensor out) {
-  if (is_dense(*out)) {
-    return;
-  }
-  require(!kWideUnsigned.contains(out->dtype), "ViewCopy on the AI CPU lacks this dtype");
-  record("ViewCopy");
-}
-
-// The kernels planned for the AI CPU since the last call, separated by spaces.
-extern "C" const char* fake_cann_take_ai_cpu_kernels() {
-  const auto held = lock();
-  thread_local std::string taken;
-  taken = std::exchange(ai_cpu_kernels, "");
-  return taken.c_str();
+  return lists.contains(from) && lists.at(from).contains(to);
 }
 
 }  // namespace fake_cann

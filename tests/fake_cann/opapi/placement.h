@@ -1,14 +1,11 @@
-// Which kernels a 910B runs on its AI Core. The rest fall to the slow AI CPU, and are recorded.
+// Which kernels the chip runs on its AI Core. The rest fall to the slow AI CPU.
 #pragma once
 
-#include "executor.h"
+#include "dtypes.h"
 
 namespace fake_cann {
 
-void place_kernel(const std::string& kernel, aclDataType dtype);
-void place_cast(aclDataType from, aclDataType to);
-
-// The copy of a result into `out`. Refuses what neither processor can write.
-void place_store(Tensor out);
+bool runs_on_ai_core(const std::string& kernel, aclDataType dtype);
+bool casts_on_ai_core(aclDataType from, aclDataType to);
 
 }  // namespace fake_cann

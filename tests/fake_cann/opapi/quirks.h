@@ -5,9 +5,9 @@ namespace fake_cann {
 
 enum class Quirk {
   kNone,
-  kWrappingCasts,
-  kInt64FloorInFloat32,
-  kSaturatingInt64,
+  kSaturatingCasts,
+  kInt64FloorDivTruncates,
+  kSaturatingArithmetic,
   kInt64ComparedInFloat32,
   kReciprocalDivision,
   kZeroDivisorFails,
@@ -16,6 +16,7 @@ enum class Quirk {
   kDivV3OnOneCore,
   kSaturatingInt8Cast,
   kFloorOfExactQuotient,
+  kInt64FloorModTruncates,
 };
 
 bool has_quirk(Quirk quirk);

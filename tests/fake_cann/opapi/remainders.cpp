@@ -1,61 +1,52 @@
-// CANN's remainders on a 910B: x - round(x / y) * y, in float32 for all but int64 and float64.
-#include <cmath>
-
-#include "elementwise.h"
+// The dtypes and kernels that CANN's remainders choose.
+#include "division_kernels.h"
 
 using namespace fake_cann;
 
 namespace {
 
-enum class Sign { kOfDivisor, kOfDividend };
-
-Dtypes supported(Sign sign) {
-  const Dtypes of_both = kFloats | Dtypes{ACL_INT32, ACL_INT64};
-  return sign == Sign::kOfDivisor ? of_both : of_both | Dtypes{ACL_INT8, ACL_UINT8};
+// aclnn_remainder.cpp:36, 193. Only the dtype that the operands combine in must be in the list.
+// The 910B writes both out in full (:553, :606).
+Task remainder(aclDataType dtype, const Node& self, const Node& other, Tensor out) {
+  require((kFloats | Dtypes{ACL_INT32, ACL_INT64}).contains(dtype), "a dtype is not supported");
+  require_castable(dtype, out);
+  const auto prepare = [&](const Node& operand) {
+    const Node converted = cast(operand, dtype);
+    return is_950() && dtype != ACL_DOUBLE ? converted : broadcast_to(converted, out->sizes);
+  };
+  const Node x = prepare(self);
+  return output(floor_mod(x, prepare(other)), out);
 }
 
-Value remainder(Real x, Real y, aclDataType dtype, Sign sign) {
-  if (dtype == ACL_INT64) {
-    const Real rest = y == 0 ? x : std::fmod(x, y);
-    return sign == Sign::kOfDivisor && rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
-  }
-  const aclDataType working = dtype == ACL_DOUBLE ? dtype : ACL_FLOAT;
-  const auto rounded = [&](Real value) { return cast(value, working, working).real(); };
-  const Real quotient = rounded(rounded(x) / rounded(y));
-  const Real whole = sign == Sign::kOfDivisor ? std::floor(quotient) : std::trunc(quotient);
-  return cast(rounded(rounded(x) - rounded(whole * rounded(y))), working, dtype);
-}
+// aclnn_fmod_tensor.cpp:36, 64-70
+Dtypes fmod_dtypes() { return kFloats | Dtypes{ACL_INT8, ACL_UINT8, ACL_INT32, ACL_INT64}; }
 
-Task by_tensor(Tensor self, Tensor other, Tensor out, Sign sign) {
-  const aclDataType common = common_dtype(supported(sign), self, other);
-  require_castable(common, out);
-  return elementwise({self, other}, out, common, [=](const auto& v) {
-    return remainder(v[0].real(), v[1].real(), common, sign);
-  });
-}
-
-Task by_number(Tensor self, Scalar other, Tensor out, Sign sign) {
-  require(supported(sign).contains(out->dtype), "a dtype is not supported");
-  return elementwise({self}, out, out->dtype,
-                     [sign, y = other->value, dtype = out->dtype](const auto& v) {
-                       return remainder(v[0].real(), y.real(), dtype, sign);
-                     });
+Task fmod(aclDataType dtype, const Node& self, const Node& other, Tensor out) {
+  require(fmod_dtypes().contains(out->dtype), "a dtype is not supported");
+  const Node x = cast(self, dtype);
+  return output(mod(x, cast(other, dtype)), out);
 }
 
 }  // namespace
 
 ACLNN(aclnnRemainderTensorTensor, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
-  return by_tensor(self, other, out, Sign::kOfDivisor);
+  return remainder(promoted(all_dtypes(), self->dtype, other->dtype), input(self), input(other),
+                   out);
 }
 
+// aclnn_remainder.cpp:131-146: a number does not widen the tensor.
 ACLNN(aclnnRemainderTensorScalar, (Tensor self, Scalar other, Tensor out), (self, other, out)) {
-  return by_number(self, other, out, Sign::kOfDivisor);
+  const aclDataType dtype = weakly_promoted(all_dtypes(), self->dtype, other->dtype);
+  return remainder(dtype, input(self), number(other, dtype), out);
 }
 
 ACLNN(aclnnFmodTensor, (Tensor self, Tensor other, Tensor out), (self, other, out)) {
-  return by_tensor(self, other, out, Sign::kOfDividend);
+  return fmod(promoted(fmod_dtypes(), self->dtype, other->dtype), input(self), input(other), out);
 }
 
+// aclnn_fmod_scalar.cpp:131-140, 205, 231: the number is cast on the device.
 ACLNN(aclnnFmodScalar, (Tensor self, Scalar other, Tensor out), (self, other, out)) {
-  return by_number(self, other, out, Sign::kOfDividend);
+  const aclDataType dtype =
+      (is_950() ? weakly_promoted : promoted)(fmod_dtypes(), self->dtype, other->dtype);
+  return fmod(dtype, input(self), number(other, other->dtype), out);
 }

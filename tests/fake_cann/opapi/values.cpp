@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <type_traits>
 
+#include "../runtime/runtime.h"
 #include "quirks.h"
 
 namespace fake_cann {
@@ -91,19 +92,6 @@ size_t size_of(aclDataType dtype) {
   return with_type(dtype, [](auto zero) { return sizeof(zero); });
 }
 
-aclDataType promote(aclDataType a, aclDataType b) {
-  if (a == b) {
-    return a;
-  }
-  if (kind_of(a) != kind_of(b)) {
-    return kind_of(a) > kind_of(b) ? a : b;
-  }
-  if (size_of(a) == size_of(b) || is_unsigned(a) != is_unsigned(b)) {
-    return ACL_DT_UNDEFINED;
-  }
-  return size_of(a) > size_of(b) ? a : b;
-}
-
 Value load(aclDataType dtype, const void* address) {
   return with_type(dtype, [&](auto zero) {
     using T = decltype(zero);
@@ -122,14 +110,27 @@ void store(aclDataType dtype, void* address, Value value) {
   });
 }
 
+Value rounded(Value value, aclDataType dtype) {
+  return with_type(dtype, [&](auto zero) { return widen(narrow<decltype(zero)>(value)); });
+}
+
 Value cast(Value value, aclDataType from, aclDataType to) {
-  const bool wraps =
-      (from == ACL_INT32 && to == ACL_INT8 && !has_quirk(Quirk::kSaturatingInt8Cast)) ||
-      (kind_of(from) == Kind::kInteger && has_quirk(Quirk::kWrappingCasts));
-  if (kind_of(to) == Kind::kInteger && from != to && !wraps) {
+  // The 950 narrows an integer by storing its low bytes (cast_struct.h:339-348).
+  if (kind_of(to) != Kind::kInteger || (is_950() && kind_of(from) == Kind::kInteger)) {
+    return rounded(value, to);
+  }
+  const bool is_to_int8 = from == ACL_INT32 && to == ACL_INT8;
+  if (has_quirk(is_to_int8 ? Quirk::kSaturatingInt8Cast : Quirk::kSaturatingCasts) ||
+      !(std::abs(value.real()) < 0x1p100)) {
     return saturate(value.real(), to);
   }
-  return with_type(to, [&](auto zero) { return widen(narrow<decltype(zero)>(value)); });
+  // The 910B wraps this one in float16, so it is promised only between -2048 and 1920
+  // (cast.py, _int32_process; aclnnCast.md:225).
+  if (is_to_int8) {
+    const Real shifted = rounded(rounded(value, ACL_FLOAT16) + Value(128), ACL_FLOAT16).real();
+    return std::isinf(shifted) ? 0 : rounded(shifted - 128, to);
+  }
+  return rounded(value, to);
 }
 
 float float32_quotient(Value x, Value y) {
@@ -140,11 +141,11 @@ float float32_quotient(Value x, Value y) {
 Bits bits_of(Value integer) { return static_cast<Bits>(static_cast<__int128>(integer.real())); }
 
 Value wrap(Bits bits, aclDataType dtype) {
-  return cast(static_cast<Real>(static_cast<uint64_t>(bits)), dtype, dtype);
+  return rounded(static_cast<Real>(static_cast<uint64_t>(bits)), dtype);
 }
 
 Value integer_result(Bits bits, aclDataType dtype) {
-  if (dtype == ACL_INT64 && has_quirk(Quirk::kSaturatingInt64)) {
+  if (has_quirk(Quirk::kSaturatingArithmetic)) {
     return saturate(static_cast<Real>(static_cast<__int128>(bits)), dtype);
   }
   return wrap(bits, dtype);

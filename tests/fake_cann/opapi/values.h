@@ -18,16 +18,15 @@ enum class Kind { kBool, kInteger, kFloat, kComplex };
 Kind kind_of(aclDataType dtype);
 size_t size_of(aclDataType dtype);
 
-// The dtype in which CANN combines two operands, or ACL_DT_UNDEFINED if that is not modelled.
-aclDataType promote(aclDataType a, aclDataType b);
-
 Value load(aclDataType dtype, const void* address);
 
 // Floats are rounded to nearest even; integers wrap.
 void store(aclDataType dtype, void* address, Value value);
 
-// The chip's conversion: like `store`, but a value that is too large for an integer saturates.
-// Only int32 to int8 is known to wrap.
+// The value as the dtype would store it.
+Value rounded(Value value, aclDataType dtype);
+
+// The chip's conversion. The sources leave open whether most of the 910B's wrap or saturate.
 Value cast(Value value, aclDataType from, aclDataType to);
 
 float float32_quotient(Value x, Value y);

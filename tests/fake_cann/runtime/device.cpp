@@ -1,5 +1,7 @@
 // Devices, contexts, versions and error text.
+#include <cstdlib>
 #include <cstring>
+#include <string_view>
 #include <utility>
 
 #include "runtime.h"
@@ -12,7 +14,22 @@ thread_local std::string recent_error;
 
 int contexts[kDeviceCount] = {0, 1};
 
+const char* setting(const char* name, const char* otherwise) {
+  const char* value = std::getenv(name);
+  return value && *value ? value : otherwise;
+}
+
+const char* const kChip = setting("FAKE_CANN_CHIP", "Ascend910B1");
+const char* const kRelease = setting("FAKE_CANN_RELEASE", "9.1.0");
+
 }  // namespace
+
+bool is_950() {
+  static const bool answer = std::string_view(kChip).starts_with("Ascend950");
+  return answer;
+}
+
+bool is_cann_9_0() { return std::string_view(kRelease).starts_with("9.0."); }
 
 std::unique_lock<std::recursive_mutex> lock() {
   // Never destroyed: torch_npu still calls in while the process exits.
@@ -40,10 +57,10 @@ const char* aclGetRecentErrMsg() {
   return reported.empty() ? nullptr : reported.c_str();
 }
 
-const char* aclrtGetSocName() { return "Ascend910B1"; }
+const char* aclrtGetSocName() { return kChip; }
 
 aclError aclsysGetCANNVersion(aclCANNPackageName, aclCANNPackageVersion* version) {
-  std::strcpy(version->version, "9.0.0");
+  std::strcpy(version->version, kRelease);
   return ACL_SUCCESS;
 }
 

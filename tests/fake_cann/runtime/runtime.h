@@ -13,6 +13,10 @@ namespace fake_cann {
 constexpr int kDeviceCount = 2;
 constexpr int kNoDevice = -1;
 
+// What FAKE_CANN_CHIP and FAKE_CANN_RELEASE ask for. Any chip but a 950 has the 910B's kernels.
+bool is_950();
+bool is_cann_9_0();
+
 // One lock guards all state: torch_npu calls from the user's, the queue's and autograd's threads.
 std::unique_lock<std::recursive_mutex> lock();
 

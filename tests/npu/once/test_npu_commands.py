@@ -1,26 +1,64 @@
 """`python -m torch_divv3` and the benchmark, with an NPU present."""
 
+import json
 import re
-from collections import Counter
-from functools import partial
+import runpy
+import sys
 
 import pytest
+import torch
 from fake_cann import control
 from fake_cann.control import Quirk
 from npu_support import needs_div_v3, stand_in_only
 from processes import ROOT, examples_of, python, run_python
 
+import torch_divv3
+from torch_divv3._self_check.npu import comparison
 from torch_divv3._self_check.npu import report as npu_report
+from torch_divv3._self_check.npu.torch_npu_faults import known_fault
+
+CHIPS = {"910B": "Ascend910B1", "950": "Ascend950PR_9599"} if control.IS_ACTIVE else {None: ""}
 
 
-def test_the_command_shows_the_chip_and_checks_every_route():
-    printed = python("-m", "torch_divv3")
+@pytest.fixture(autouse=True)
+def only_a_few_comparisons(monkeypatch):
+    """In this process. torch_npu leaks the descriptors of a call that it refuses."""
+    monkeypatch.setattr(comparison, "cases", lambda: [("//", torch.int32), ("ceil", torch.float16)])
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_the_command_settles_everything_and_writes_it_down(chip, tmp_path):
+    printed = python("-m", "torch_divv3", "--json", tmp_path / "a.json", FAKE_CANN_CHIP=CHIPS[chip])
     assert "NPU: Ascend" in printed
     assert printed.count("matches the CPU") == 14
-    assert printed.count(" holds") == 8
+    assert printed.count(" holds") == 9
+    assert re.search(r"int8 +% +tensor +refused +exact", printed)
     assert ("not hardware" in printed) == control.IS_ACTIVE
-    for heading_of_timings in ("Microseconds", "times as fast"):
+    for heading_of_timings in ("microseconds", "times as fast"):
         assert (heading_of_timings in printed) != control.IS_ACTIVE
+
+    found = json.loads((tmp_path / "a.json").read_text())
+    assert found["sound"]
+    assert found["releases"]["torch_divv3"] == torch_divv3.__version__
+    if control.IS_ACTIVE:
+        npu = found["npu"]
+        assert (npu["chip"], npu["routes_for"], npu["cann"]) == (CHIPS[chip], chip, "9.1.0")
+        assert npu["is_stand_in"]
+        assert len(npu["operations"]) == 2 * (8 * 7 + 4 * 8)
+        for row in npu["operations"]:
+            assert row["torch_npu"]["verdict"] == row["torch_npu"].get("expected"), row
+            dtype = getattr(torch, row["dtype"])
+            fault = known_fault(chip, row["operation"], dtype, row["by_number"])
+            assert (row["ours"]["verdict"] == "exact") == (not fault or bool(fault.cure)), row
+
+
+@pytest.mark.parametrize("name", [".", "missing/a.json", "README.md/a.json"])
+def test_a_file_that_cannot_be_written_is_refused_before_the_checks(name, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["torch_divv3", "--json", str(ROOT / name)])
+    with pytest.raises(SystemExit, match="2"):
+        runpy.run_path(str(ROOT / "torch_divv3" / "__main__.py"), run_name="__main__")
+    printed = capsys.readouterr()
+    assert (printed.out, "cannot write to" in printed.err) == ("", True)
 
 
 @stand_in_only
@@ -28,8 +66,9 @@ def test_the_command_shows_the_chip_and_checks_every_route():
 @pytest.mark.parametrize(
     ("quirk", "verdict"),
     [
-        (Quirk.INT64_FLOOR_IN_FLOAT32, "exact floor +DOES NOT HOLD"),
-        (Quirk.SATURATING_INT64, "exact and wrap +DOES NOT HOLD(?s:.*)signed dtype +DOES NOT"),
+        (Quirk.INT64_FLOOR_DIV_TRUNCATES, "exact floor +DOES NOT HOLD(?s:.*)OURS DIFFERS"),
+        (Quirk.INT64_FLOOR_MOD_TRUNCATES, "sign of the divisor +DOES NOT HOLD"),
+        (Quirk.SATURATING_ARITHMETIC, "exact and wrap +DOES NOT HOLD(?s:.*)signed dtype +DOES NOT"),
         (Quirk.INT64_COMPARED_IN_FLOAT32, "every bit +DOES NOT HOLD"),
         (Quirk.SATURATING_INT8_CAST, "signed dtype +DOES NOT HOLD\n +int8"),
         (Quirk.FLOOR_OF_EXACT_QUOTIENT, r"floor\(x / y\) +DOES NOT HOLD"),
@@ -42,7 +81,7 @@ def test_the_command_shows_the_chip_and_checks_every_route():
 )
 def test_a_chip_that_breaks_an_assumption_is_found_out(quirk, verdict, capsys):
     with control.behaving_with(quirk):
-        assert not npu_report.report()
+        assert not npu_report.report()["sound"]
     assert re.search(verdict, capsys.readouterr().out)
 
 
@@ -53,10 +92,10 @@ def test_a_device_error_on_a_zero_divisor_is_reported_last():
         from fake_cann import control
         from torch_divv3._self_check.npu import report as npu_report
         with control.behaving_with(control.Quirk.ZERO_DIVISOR_FAILS):
-            assert not npu_report.report()
+            assert not npu_report.report()["sound"]
         """
     )
-    assert (printed.count("matches the CPU"), printed.count(" holds")) == (14, 7)
+    assert (printed.count("matches the CPU"), printed.count(" holds")) == (14, 8)
     assert re.search(r"own element +DOES NOT HOLD\s+stopped by: .*507018", printed)
 
 
@@ -67,7 +106,7 @@ def test_nothing_is_reported_from_a_device_that_has_stopped():
         from fake_cann import control
         from torch_divv3._self_check.npu import report as npu_report
         control.arm(control.Fault.PHASE_TWO)
-        assert not npu_report.report()
+        assert not npu_report.report()["sound"]
         """,
         TASK_QUEUE_ENABLE="1",
     )
@@ -75,27 +114,34 @@ def test_nothing_is_reported_from_a_device_that_has_stopped():
     assert re.search("failed on demand(?s:.*)stopped the device", printed)
 
 
-def test_on_a_chip_every_route_is_timed(monkeypatch, capsys):
-    monkeypatch.delenv("FAKE_CANN", raising=False)
-    monkeypatch.setattr(npu_report, "show_race", partial(npu_report.show_race, 8, seconds=0))
-    assert npu_report.report()
-    rows = re.findall(r"(?m)^  \w+ +(real|trunc|floor)( +[\d.]+){4}$", capsys.readouterr().out)
-    assert Counter(mode for mode, _ in rows) == {"real": 6, "trunc": 12, "floor": 12}
+@stand_in_only
+def test_on_a_chip_both_are_timed_at_two_sizes_eagerly_and_in_a_graph(monkeypatch, capsys):
+    assert list(comparison.SIZES) == [4096, 4_000_000]
+    monkeypatch.delenv("FAKE_CANN")
+    monkeypatch.setattr(comparison, "SIZES", {8: 10, 16: 1})
+    found = npu_report.report()
+    printed = capsys.readouterr().out
+    assert re.search("8 eager +8 graph +16 eager +16 graph", printed)
+    assert re.search(r"int32 +// +tensor +wrong +exact( +[\d.]+){8}\n", printed)
+    assert re.search(r"float16 +ceil +number +- +exact( +- +[\d.]+){4}\n", printed)
+    for side in ("torch_npu", "ours"):
+        times = found["operations"][0][side]["microseconds"]
+        assert min(times[size][way] for size in ("8", "16") for way in ("eager", "graph")) > 0
 
 
 @needs_div_v3
 def test_an_inexact_route_is_reported(monkeypatch, capsys):
     monkeypatch.setenv("TORCH_DIVV3_NPU_INT32", "native")
-    assert not npu_report.report()
+    assert not npu_report.report()["sound"]
     printed = capsys.readouterr().out
-    assert printed.count("DIFFERS") == 1
+    assert printed.count("matches the CPU") == 13
     assert "16777217 and 1 gave 16777216, not 16777217" in printed
 
 
 @stand_in_only
 def test_a_route_that_fails_is_reported_and_the_rest_are_checked(capsys):
     control.arm(control.Fault.PHASE_ONE)
-    assert not npu_report.report()
+    assert not npu_report.report()["sound"]
     printed = capsys.readouterr().out
     assert "failed on demand" in printed
     assert printed.count("matches the CPU") == 13

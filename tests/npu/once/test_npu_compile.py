@@ -61,7 +61,7 @@ def test_compiled_results_are_eager_s(backend):
         # By now a graph back end replays, where aot_eager still launches.
         with launches() as names:
             compiled(*(tensor.npu() for tensor in inputs))
-        assert ("FloorDivide" in names) == (backend == "aot_eager")
+        assert ("FloorDivides" in names) == (backend == "aot_eager")
 
 
 def test_compiled_backward():

@@ -46,7 +46,7 @@ def test_without_the_npu_library_only_npu_tensors_are_refused(tmp_path, library)
         path.write_text("not a library")
     printed = run_python(
         """
-        import pytest, torch, torch_npu
+        import pytest, torch, torch_npu, torch_divv3
         from torch_divv3._self_check.npu import report as npu_report
         from torch_divv3 import div_v3, greater, real_div
         assert div_v3(torch.tensor([7]), 2).item() == 3
@@ -57,7 +57,16 @@ def test_without_the_npu_library_only_npu_tensors_are_refused(tmp_path, library)
                     call(x, other)
         with pytest.raises(RuntimeError, match="NPU library"):
             div_v3(x, x, out=x)
-        assert not npu_report.report()
+        with_numbers = torch.ops.torch_divv3.with_numbers
+        for call in (
+            lambda: with_numbers(x.int(), torch.tensor(2), "torch_divv3::div", 2, False, True),
+            lambda: torch_divv3.unravel_index(x.long(), (2, 2)),
+            lambda: torch_divv3.reshape(x, [1, 2]),
+            lambda: torch_divv3.divmod(2, x),
+        ):
+            with pytest.raises(RuntimeError, match="NPU library"):
+                call()
+        assert not npu_report.report()["sound"]
         """,
         cwd=tmp_path,
     )
@@ -104,6 +113,28 @@ def test_our_launch_is_not_cached_as_an_operator_that_torch_npu_was_refused():
         """,
         TASK_QUEUE_ENABLE="1",
     )
+
+
+@stand_in_only
+@pytest.mark.parametrize(
+    ("name", "routes"),
+    [("Ascend910_9391", "910B"), ("Ascend910B", "other"), ("Ascend950DT_9581", "950")],
+)
+def test_routes_by_the_name_of_the_chip_with_cann_9_0(name, routes):
+    """There the 950 too rounds a 16-bit quotient before it truncates."""
+    printed = run_python(
+        """
+        import torch, torch_npu, torch_divv3
+        torch.npu.set_compile_mode(jit_compile=False)
+        x, y = torch.tensor([86.5625]).half().npu(), torch.tensor([28.859375]).half().npu()
+        assert torch.div(x, y, rounding_mode="trunc").tolist() == [3]
+        assert torch_divv3.div(x, y, rounding_mode="trunc").tolist() == [2]
+        print(torch.ops.torch_divv3._npu_chip())
+        """,
+        FAKE_CANN_CHIP=name,
+        FAKE_CANN_RELEASE="9.0.0",
+    )
+    assert printed.split() == [routes]
 
 
 def test_an_operator_of_the_same_name_is_a_clear_error():

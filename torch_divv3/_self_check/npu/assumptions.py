@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from torch_divv3._dispatch.operands import name_of
+from torch_divv3._drop_in import div, remainder
 from torch_divv3._operators import Mode, div_v3, greater, real_div
 from torch_divv3._self_check.npu.route_checks import compare, divisions
 from torch_divv3._self_check.values import describe_difference
@@ -35,10 +36,16 @@ def _int64_floor() -> Iterator[str]:
         yield from compare("floor", _floor, dividends, y)
 
 
-def _int64_arithmetic() -> Iterator[str]:
+def _int64_remainder() -> Iterator[str]:
+    # On the 910B and the 950 this route is a single Remainder.
+    yield from compare("remainder", remainder, _int64_of_every_size(0), _int64_of_every_size(1))
+
+
+def _wrapping_arithmetic() -> Iterator[str]:
     x, y = _int64_of_every_size(0), _int64_of_every_size(1) << 32
-    for call in (operator.add, operator.sub, operator.mul):
-        yield from compare(call.__name__, call, x, y)
+    for dtype in (torch.int64, torch.int32):
+        for call in (operator.add, operator.sub, operator.mul):
+            yield from compare(call.__name__, call, x.view(dtype), y.view(dtype))
 
 
 def _int64_comparisons() -> Iterator[str]:
@@ -72,6 +79,9 @@ def _whole_float32_quotients() -> Iterator[str]:
             yield from compare(label, call, x.float(), y.float())
             # A broadcast takes the stock kernel, even where DivV3 is installed.
             yield from compare(f"{label}, broadcast", call, x.float().expand(2, -1), y.float())
+    nearest, ties = partial(div, rounding_mode="round"), y * (32765 // y // 2 * 2 - 1)
+    for x in (ties - 1, ties, ties + 1):
+        yield from compare("round", nearest, x.short(), 2 * y.short())
 
 
 def _long_tensors() -> Iterator[str]:
@@ -85,7 +95,8 @@ def _long_tensors() -> Iterator[str]:
 
 ASSUMPTIONS: dict[str, Callable[[], Iterator[str]]] = {
     "int64 FloorDivide is an exact floor": _int64_floor,
-    "int64 Add, Sub and Mul are exact and wrap": _int64_arithmetic,
+    "int64 Remainder has the sign of the divisor": _int64_remainder,
+    "int32 and int64 Add, Sub and Mul are exact and wrap": _wrapping_arithmetic,
     "int64 comparisons see every bit": _int64_comparisons,
     "MIN / -1 wraps in every signed dtype": _lowest_by_minus_one,
     "float FloorDiv is floor(x / y)": _float_floor,

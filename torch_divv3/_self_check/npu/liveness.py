@@ -15,4 +15,4 @@ def check_device_still_works() -> None:
     except RuntimeError:
         works = False
     if not works:
-        raise DeviceStoppedError
+        raise DeviceStoppedError("That stopped the device, so nothing more was tried.")

@@ -3,67 +3,91 @@
 import os
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 import torch
 
 from torch_divv3._dispatch.operands import name_of
 from torch_divv3._loading import npu as loader
 from torch_divv3._self_check.npu.assumptions import ASSUMPTIONS, check_zero_divisor
+from torch_divv3._self_check.npu.comparison import show_comparison
 from torch_divv3._self_check.npu.liveness import DeviceStoppedError, check_device_still_works
-from torch_divv3._self_check.npu.race import show_race
 from torch_divv3._self_check.npu.route_checks import check_routes
 from torch_divv3._self_check.values import DTYPES
 
 _MOST_FAULTS_SHOWN = 5
+_SETTINGS = ("TASK_QUEUE_ENABLE", "ASCEND_LAUNCH_BLOCKING", "TORCH_DIVV3_")
 
 
 def is_on_stand_in() -> bool:
     return "FAKE_CANN" in os.environ  # tests/fake_cann/run sets it
 
 
-def report() -> bool:
-    """Prints the chip and what it was found to do. False if anything differs from the CPU."""
+def report() -> dict[str, Any] | None:
+    """Prints the chip and what it was found to do, and gives the same as data for JSON.
+
+    The key "sound" is False if anything differs from the CPU. Without an NPU it gives None.
+    """
     npu = getattr(torch, "npu", None)
     if npu is None or not npu.is_available():
-        return True
-    chip = f"{npu.get_device_name()}, torch_npu {sys.modules['torch_npu'].__version__}"
-    print(f"\nNPU: {chip}{' (a stand-in for CANN, not hardware)' if is_on_stand_in() else ''}")
-    if loader.refusal:
-        print(f"  {loader.refusal}")
-        return False
+        return None
+    found: dict[str, Any] = {
+        "chip": npu.get_device_name(),
+        "torch_npu": sys.modules["torch_npu"].__version__,
+        "cann": npu.utils.get_cann_version(),
+        "is_stand_in": is_on_stand_in(),
+        "settings": {
+            name: value for name, value in os.environ.items() if name.startswith(_SETTINGS)
+        },
+        "sound": False,
+    }
+    note = " (a stand-in for CANN, not hardware)" if is_on_stand_in() else ""
+    print(f"\nNPU: {found['chip']}, torch_npu {found['torch_npu']}, CANN {found['cann']}{note}")
     try:
-        return _show_findings()
-    except DeviceStoppedError:
-        print("  That stopped the device, so nothing more was tried.")
-        return False
+        if loader.refusal:
+            raise DeviceStoppedError(loader.refusal)
+        found["sound"] = _show_findings(found)
+    except DeviceStoppedError as error:
+        found["stopped_by"] = str(error)
+        print(f"  {error}")
+    return found
 
 
-def _show_findings() -> bool:
-    verdicts = [_show_route(dtype) for dtype in DTYPES]
+def _show_findings(found: dict[str, Any]) -> bool:
+    """Fills `found` as it goes, so that nothing is lost if the device stops."""
+    found.update(routes_for=torch.ops.torch_divv3._npu_chip(), routes=[], assumptions=[])
+    print(f"Routes for: {found['routes_for']}")
+    for dtype in DTYPES:
+        route = {"dtype": name_of(dtype), "floor": torch.ops.torch_divv3._npu_route(dtype)}
+        found["routes"].append(route)
+        subject = f"{route['dtype']:11} {route['floor']:32}"
+        _show(route, subject, check_routes(dtype), "matches the CPU", "DIFFERS from the CPU")
+
+    def show_assumption(claim: str, check: Iterator[str]) -> None:
+        found["assumptions"].append({"claim": claim})
+        _show(found["assumptions"][-1], f"{claim:62}", check, "holds", "DOES NOT HOLD")
+
     print("\nWhat the routes assume")
-    verdicts += [_show_assumption(claim, check()) for claim, check in ASSUMPTIONS.items()]
-    if not is_on_stand_in():
-        show_race()
-        print()
-    claim = "an integer zero divisor spoils only its own element"
-    return _show_assumption(claim, check_zero_divisor()) and all(verdicts)
+    for claim, check in ASSUMPTIONS.items():
+        show_assumption(claim, check())
+    # No timing of the stand-in may be taken for a chip's.
+    show_comparison(found.setdefault("operations", []), timed=not is_on_stand_in())
+    print()
+    show_assumption("an integer zero divisor spoils only its own element", check_zero_divisor())
+    return all(
+        row["sound"] for key in ("routes", "assumptions", "operations") for row in found[key]
+    )
 
 
-def _show_route(dtype: torch.dtype) -> bool:
-    subject = f"{name_of(dtype):11} {torch.ops.torch_divv3._npu_route(dtype):32}"
-    return _show(subject, check_routes(dtype), "matches the CPU", "DIFFERS from the CPU")
-
-
-def _show_assumption(claim: str, check: Iterator[str]) -> bool:
-    return _show(f"{claim:62}", check, "holds", "DOES NOT HOLD")
-
-
-def _show(subject: str, check: Iterator[str], if_sound: str, if_not: str) -> bool:
+def _show(
+    row: dict[str, Any], subject: str, check: Iterator[str], if_sound: str, if_not: str
+) -> None:
     faults: list[str] = []
     try:
         faults.extend(check)
     except RuntimeError as error:  # the other checks may still be worth running
         faults.insert(0, f"stopped by: {error}")
+    row.update(sound=not faults, faults=faults)
     print(f"  {subject} {if_not if faults else if_sound}")
     for fault in faults[:_MOST_FAULTS_SHOWN]:
         print(f"    {fault}")
@@ -71,4 +95,3 @@ def _show(subject: str, check: Iterator[str], if_sound: str, if_not: str) -> boo
         print(f"    and {len(faults) - _MOST_FAULTS_SHOWN} more")
     if faults:
         check_device_still_works()
-    return not faults

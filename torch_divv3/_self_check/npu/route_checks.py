@@ -42,7 +42,7 @@ def check_routes(dtype: torch.dtype) -> Iterator[str]:
             divisor = torch.as_tensor(number)
             yield from describe_difference(f"{label}, by a number", x, divisor, result, right)
     yield from compare("real_div", real_div, x, y)
-    if is_integer(dtype):  # the drop-in's floats are torch_npu's own
+    if is_integer(dtype):  # comparison.py has the floats, whose floor is not Python's
         yield from check_drop_in(dtype, "npu")
     for label, call in divisions(dtype).items():
         for name, (shape, select) in _PARTS.items():

@@ -1,0 +1,31 @@
+// The operands of a route.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace divv3::npu {
+
+struct Division {
+  // Plain. `x` is on the device, and `y` may be a number: see steps.h.
+  at::Tensor x, y;
+  // The dtype whose values they hold. Either may have been widened since.
+  at::ScalarType dtype;
+
+  // The divisor, if it is an integer number. A uint64 is given as its bits.
+  std::optional<int64_t> number() const {
+    if (!y.is_cpu() || !c10::isIntegralType(dtype, false)) return std::nullopt;
+    return (dtype == at::kUInt64 ? y.view(at::kLong) : y).item<int64_t>();
+  }
+
+  // Only MIN / -1 leaves the range of its dtype.
+  bool quotient_fits(const at::Tensor& out) const {
+    return !c10::isIntegralType(dtype, false) || !c10::isSignedType(dtype) ||
+           out.itemsize() > c10::elementSize(dtype) || number().value_or(-1) != -1;
+  }
+};
+
+// The operands broadcast to `out`, which is plain and not empty. Only the last launch writes `out`,
+// so it may be an input, and is untouched if an earlier launch fails.
+using Route = void(const Division& division, const at::Tensor& out);
+
+}  // namespace divv3::npu

@@ -1,0 +1,14 @@
+// The quotients of floats and complex numbers. A floor is floor(x / y), as in all of CANN.
+#pragma once
+
+#include "npu/division.h"
+#include "ops/arithmetic.h"
+
+namespace divv3::npu {
+
+// A Route. 16-bit floats are rounded once.
+void float_quotient(const Division& division, Rounding rounding, const at::Tensor& out);
+
+Route quotient_or_zero;
+
+}  // namespace divv3::npu

@@ -1,0 +1,19 @@
+// The quotients and remainders of integers: one operator where the chip has an exact one, and
+// otherwise a few steps from the floor. Each is a Route.
+#pragma once
+
+#include "npu/chip.h"
+#include "npu/division.h"
+#include "ops/arithmetic.h"
+
+namespace divv3::npu {
+
+void integer_quotient(const Division& division, Rounding rounding, const at::Tensor& out);
+
+// `operation` is Remainder or Fmod.
+void integer_remainder(Operation operation, const Division& division, const at::Tensor& out);
+
+// Both outputs are new.
+void integer_divmod(const Division& division, const at::Tensor& quotient, const at::Tensor& rest);
+
+}  // namespace divv3::npu

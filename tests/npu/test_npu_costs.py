@@ -1,0 +1,94 @@
+"""What each call costs: ours against costs.txt, and both sides against the porting tables."""
+
+from functools import partial
+from pathlib import Path
+
+import pytest
+import torch
+from npu_support import CHIP, cost_of, route, stand_in_only
+from processes import ROOT
+
+from torch_divv3 import div_v3, greater, remainder, unravel_index
+from torch_divv3._self_check.npu.comparison import OPERATIONS
+from torch_divv3._self_check.npu.torch_npu_faults import OUR_FUNCTIONS, REFUSED, known_fault
+
+pytestmark = [
+    stand_in_only,
+    pytest.mark.skipif(route(torch.float32) == "DivV3", reason="these are for a stock CANN"),
+]
+
+ELEMENTS = 16_384  # so that the allocator's rounding adds no byte
+FUNCTIONS = {name: ours for name, (ours, _) in OPERATIONS.items()} | {
+    "%64": lambda x, y: remainder(x, y if torch.is_tensor(y) else 64),
+    ">": greater,
+    "unravel_index": lambda x, y: unravel_index(x, (3, 5, 7)),
+    **{f"mode{mode}": partial(div_v3, mode=mode) for mode in range(3)},
+}
+
+
+def operands(dtype):
+    """The dividend, and the divisor as a tensor and as a number."""
+    x = torch.ones(ELEMENTS, dtype=dtype).npu()
+    return x, (x, 0.1 if dtype.is_floating_point else 7)
+
+
+def rows_of_costs():
+    lines = (Path(__file__).parent / "costs.txt").read_text().splitlines()
+    for line in lines:
+        if line and not line.startswith("#"):
+            dtype, names, *cells = line.replace("|", "").split()
+            by_chip = dict(
+                zip(("910B", "950", "other"), (cells[:2], cells[2:4], cells[4:]), strict=True)
+            )
+            yield from ((dtype, name, by_chip[CHIP]) for name in names.split(","))
+
+
+def measured(dtype, name):
+    x, divisors = operands(getattr(torch, dtype))
+    costs = (cost_of(FUNCTIONS[name], x, y) for y in divisors)
+    return [
+        f"{len(cost.calls)}/{len(cost.kernels)}/{cost.peak_bytes // ELEMENTS}"
+        + "*" * cost.uses_ai_cpu
+        for cost in costs
+    ]
+
+
+@pytest.mark.parametrize(("dtype", "name", "expected"), list(rows_of_costs()))
+def test_calls_kernels_and_memory(dtype, name, expected):
+    assert measured(dtype, name) == expected
+
+
+def rows_of_porting_table():
+    """For each dtype and call: torch_npu's cell and ours by a tensor, and then by a number."""
+    page = (ROOT / "docs" / "npu.md").read_text()
+    table = page.split(f"### On a {CHIP}\n")[1].split("\n#")[0]
+    for line in [line for line in table.splitlines() if line.startswith("|")][2:]:
+        names, dtypes, *cells = (cell.strip(" `") for cell in line.strip("|").split("|"))
+        for name in names.split("`, `"):
+            yield from ((name, getattr(torch, dtype), cells) for dtype in dtypes.split(", "))
+
+
+@pytest.mark.skipif(CHIP == "other", reason="the manual has no table for it")
+def test_the_porting_table():
+    rows = list(rows_of_porting_table())
+    for name, dtype, cells in rows:
+        ours, theirs = OPERATIONS[name]
+        x, divisors = operands(dtype)
+        found = []
+        for y in divisors:
+            fault = known_fault(CHIP, name, dtype, by_number=y is not x)
+            if fault and fault.what == REFUSED:
+                found.append("refused")
+            else:
+                found.append(cell(cost_of(theirs, x, y), is_wrong=fault is not None))
+            found.append(cell(cost_of(ours, x, y), is_wrong=fault is not None and not fault.cure))
+        assert cells == found, (name, dtype)
+    floats = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
+    integers = [torch.int8, torch.uint8, torch.int16, torch.int32, torch.int64]
+    assert {row[:2] for row in rows} == {
+        (name, dtype) for name in OUR_FUNCTIONS for dtype in floats + integers * (name != "/")
+    }
+
+
+def cell(cost, is_wrong):
+    return f"{len(cost.kernels)}{'†' * cost.uses_ai_cpu}{' **wrong**' * is_wrong}"

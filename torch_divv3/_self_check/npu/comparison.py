@@ -1,0 +1,181 @@
+"""Sets each of our operations beside torch_npu's: whether it is exact, and how long it takes."""
+
+import operator
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from torch_divv3._dispatch.operands import is_integer, name_of
+from torch_divv3._drop_in import div, div_no_nan, divmod, floor_divide, fmod, remainder
+from torch_divv3._operators import Mode, div_v3
+from torch_divv3._self_check.npu.liveness import check_device_still_works
+from torch_divv3._self_check.npu.torch_npu_faults import REFUSED, is_float_remainder, known_fault
+from torch_divv3._self_check.race import race
+from torch_divv3._self_check.values import DTYPES, describe_difference, hard_operands
+
+Call = Callable[[Tensor, Any], Any]
+
+# Ours, and torch_npu's if it has one.
+OPERATIONS: dict[str, tuple[Call, Call | None]] = {
+    "/": (div, torch.div),
+    "//": (floor_divide, operator.floordiv),
+    "trunc": (partial(div, rounding_mode="trunc"), partial(torch.div, rounding_mode="trunc")),
+    "ceil": (partial(div, rounding_mode="ceil"), None),
+    "round": (partial(div, rounding_mode="round"), None),
+    "%": (remainder, operator.mod),
+    "fmod": (fmod, torch.fmod),
+    "divmod": (divmod, None),
+    "div_no_nan": (div_no_nan, None),
+}
+# On an NPU the floor of floats is floor(x / y). For the rest, our function on the CPU is right.
+_RIGHT_FOR_FLOATS: dict[str, Call] = {
+    "//": partial(div_v3, mode=Mode.FLOOR),
+    "ceil": lambda x, y: -div_v3(-x, y, Mode.FLOOR),
+}
+_SIDES = ("torch_npu", "ours")
+# Elements, and the calls in a graph: a small one would time only its own replay.
+SIZES = {4096: 10, 4_000_000: 1}
+_SECONDS = 0.02
+
+
+def cases() -> Iterator[tuple[str, torch.dtype]]:
+    for dtype in DTYPES:
+        skipped = ("/", "div_no_nan") if is_integer(dtype) else ("divmod",)
+        if not dtype.is_complex:
+            yield from ((name, dtype) for name in OPERATIONS if name not in skipped)
+
+
+def show_comparison(rows: list[dict[str, Any]], timed: bool) -> None:
+    """Adds each row as it is printed, so that none is lost if the device stops."""
+    _show_headings(timed)
+    for name, dtype in cases():
+        for by_number in (False, True):
+            row = _exactness(name, dtype, by_number)
+            rows.append(row)
+            if timed:
+                _add_times(row, name, dtype, by_number)
+            _show_row(row)
+
+
+def _exactness(name: str, dtype: torch.dtype, by_number: bool) -> dict[str, Any]:
+    chip = torch.ops.torch_divv3._npu_chip()
+    ours, theirs = OPERATIONS[name]
+    right = _RIGHT_FOR_FLOATS.get(name, ours) if dtype.is_floating_point else ours
+    fault = known_fault(chip, name, dtype, by_number)
+    expected = "exact" if fault is None else "refused" if fault.what == REFUSED else "wrong"
+    row: dict[str, Any] = {"operation": name, "dtype": name_of(dtype), "by_number": by_number}
+    operands = _operands(name, dtype, by_number)
+    row["ours"] = _try(ours, right, *operands)
+    row["sound"] = row["ours"]["verdict"] == "exact" or is_float_remainder(name, dtype)
+    # At this setting a refusal comes from the task queue, and stops it for good.
+    if theirs is None or (os.environ.get("TASK_QUEUE_ENABLE") == "2" and _is_refused(name, dtype)):
+        row["torch_npu"] = {"verdict": None}
+    else:
+        row["torch_npu"] = _try(theirs, right, *operands)
+        row["torch_npu"]["expected"] = None if chip == "other" else expected
+    return row
+
+
+def _is_refused(name: str, dtype: torch.dtype) -> bool:
+    fault = known_fault("910B", name, dtype, by_number=False)  # no chip takes more dtypes
+    return fault is not None and fault.what == REFUSED
+
+
+def _operands(name: str, dtype: torch.dtype, by_number: bool) -> tuple[Tensor, list[Any]]:
+    """A dividend, and its divisors."""
+    x, y = hard_operands(dtype)
+    if is_integer(dtype):
+        if by_number:
+            return x, [7, 64, 1, *[-41] * dtype.is_signed]
+        return x, [y.where((x != torch.iinfo(dtype).min) | (y != -1), 1) if dtype.is_signed else y]
+    if not by_number:
+        return x, [y]
+    # 16 bits hold neither 257 nor 2049, and a reciprocal gets the others wrong. The floor by a
+    # fraction, or of a quotient that underflows, rightly depends on the precision.
+    return x[x.abs() > 0.01], [257, 2049, 41, 41.0, *[0.03, 59.07] * (name != "//")]
+
+
+def _try(call: Call, right: Call, x: Tensor, divisors: list[Any]) -> dict[str, Any]:
+    for y in divisors:
+        try:
+            got = _on_cpu(call(x.to("npu"), y.to("npu") if isinstance(y, Tensor) else y))
+        except RuntimeError as error:
+            check_device_still_works()
+            return {"verdict": "refused", "example": str(error).splitlines()[0]}
+        operands = x, torch.as_tensor(y)
+        for fault in describe_difference("results", *operands, got, _on_cpu(right(x, y))):
+            return {"verdict": "wrong", "example": fault}
+    return {"verdict": "exact"}
+
+
+def _on_cpu(results: Tensor | tuple[Tensor, ...]) -> Tensor:
+    """Adding zero drops the sign of a zero, which is not held against anyone here."""
+    if isinstance(results, tuple):
+        return torch.stack([result.cpu() for result in results])
+    return results.cpu() + 0 if results.is_floating_point() else results.cpu()
+
+
+def _add_times(row: dict[str, Any], name: str, dtype: torch.dtype, by_number: bool) -> None:
+    npu = torch.get_device_module("npu")
+    functions = dict(zip(_SIDES, reversed(OPERATIONS[name]), strict=True))
+    for elements, repeats in SIZES.items():
+        x, y = (torch.randint(1, 100, (elements,)).to(dtype).to("npu") for _ in "xy")
+        calls = {
+            side: partial(function, x, 7 if by_number else y)
+            for side, function in functions.items()
+            if function and row[side]["verdict"] in ("exact", "wrong")
+        }
+        eager = race(calls, _SECONDS, npu.synchronize)
+        graphs = {side: _captured(call, repeats) for side, call in calls.items()}
+        replays = {side: graph.replay for side, graph in graphs.items() if graph}
+        replayed = race(replays, _SECONDS, npu.synchronize)
+        for side in calls:
+            row[side].setdefault("microseconds", {})[str(elements)] = {
+                "eager": eager[side] * 1e6,
+                "graph": replayed[side] * 1e6 / repeats if side in replayed else None,
+            }
+
+
+def _captured(call: Callable[[], object], repeats: int) -> Any:
+    """None if it cannot be, as with TASK_QUEUE_ENABLE=2."""
+    npu = torch.get_device_module("npu")
+    try:
+        graph = npu.NPUGraph()
+        with npu.graph(graph):
+            for _ in range(repeats):
+                call()
+    except RuntimeError:
+        check_device_still_works()
+        return None
+    return graph
+
+
+def _show_headings(timed: bool) -> None:
+    print(f"\nOurs beside torch_npu{', with microseconds for a call' if timed else ''}")
+    titles = [f"{size:,} {way}" for size in SIZES for way in ("eager", "graph")] if timed else []
+    if titles:
+        print(f"{'':48}{''.join(f'{title:>20}' for title in titles)}")
+    sides = f"{'torch_npu':>11}{'ours':>9}" * (1 + len(titles))
+    print(f"  {'dtype':9}{'call':11}{'by':6}{sides}")
+
+
+def _show_row(row: dict[str, Any]) -> None:
+    theirs, ours = (row[side] for side in _SIDES)
+    cells = [(theirs["verdict"] or "-", ours["verdict"])]
+    for size, times in ours.get("microseconds", {}).items():
+        their_times = theirs.get("microseconds", {}).get(size, {})
+        cells += [(_figure(their_times.get(way)), _figure(times[way])) for way in times]
+    subject = f"{row['dtype']:9}{row['operation']:11}{'number' if row['by_number'] else 'tensor'}"
+    print(f"  {subject}{''.join(f'{left:>11}{right:>9}' for left, right in cells)}")
+    if not row["sound"]:
+        print(f"    OURS DIFFERS from the CPU: {ours['example']}")
+    if theirs.get("expected") not in (None, theirs["verdict"]):
+        print(f"    By CANN's sources torch_npu would be {theirs['expected']} here.")
+
+
+def _figure(microseconds: float | None) -> str:
+    return "-" if microseconds is None else f"{microseconds:.1f}"
