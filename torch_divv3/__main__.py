@@ -13,7 +13,7 @@ import torch
 import torch_divv3
 from torch_divv3 import Mode
 from torch_divv3._dispatch.operands import name_of
-from torch_divv3._self_check import values
+from torch_divv3._self_check import triton, values
 from torch_divv3._self_check.npu import report as npu_report
 from torch_divv3._self_check.race import race
 
@@ -69,7 +69,9 @@ def _check_cpu() -> dict[str, object]:
 def main(json_file: Path | None = None) -> int:
     releases = _show_releases()
     _show_example()
-    parts = {"cpu": _check_cpu(), "npu": npu_report.report()}
+    cpu, npu = _check_cpu(), npu_report.report()
+    has_working_npu = npu and "stopped_by" not in npu
+    parts = {"cpu": cpu, "npu": npu, "triton": triton.report() if has_working_npu else None}
     is_sound = all(part["sound"] for part in parts.values() if part)
     if json_file:
         findings = {"releases": releases, "sound": is_sound, **parts}

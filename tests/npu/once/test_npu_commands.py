@@ -39,6 +39,7 @@ def test_the_command_settles_everything_and_writes_it_down(chip, tmp_path):
 
     found = json.loads((tmp_path / "a.json").read_text())
     assert found["sound"]
+    assert found["triton"]["advice"] in printed
     assert found["releases"]["torch_divv3"] == torch_divv3.__version__
     if control.IS_ACTIVE:
         npu = found["npu"]
