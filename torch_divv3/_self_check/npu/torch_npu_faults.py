@@ -26,7 +26,7 @@ _BOTH = "910B 950"
 
 # The chips, operations, dtypes and divisors, and the fault. The first row that fits counts.
 _FAULTS = (
-    (_BOTH, "// trunc % fmod", _WIDE_UNSIGNED, "tensor number", REFUSED),
+    (_BOTH, "/ // trunc % fmod", _WIDE_UNSIGNED, "tensor number", REFUSED),
     (_BOTH, "%", (int8, uint8, int16), "tensor number", REFUSED),
     (_BOTH, "fmod", (int16,), "tensor number", REFUSED),
     ("910B", "// fmod", (int32,), "tensor", "is wrong above 2^24"),
