@@ -4,6 +4,7 @@ import json
 import re
 import runpy
 import sys
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -128,6 +129,19 @@ def test_on_a_chip_both_are_timed_at_two_sizes_eagerly_and_in_a_graph(monkeypatc
     for side in ("torch_npu", "ours"):
         times = found["operations"][0][side]["microseconds"]
         assert min(times[size][way] for size in ("8", "16") for way in ("eager", "graph")) > 0
+
+
+@stand_in_only
+def test_a_timing_that_fails_costs_only_its_row(monkeypatch):
+    def sizes():
+        control.arm(control.Fault.HUGE_WORKSPACE)
+        return {8: 1}.items()
+
+    monkeypatch.setattr(comparison, "_show_headings", lambda timed: None)
+    monkeypatch.setattr(comparison, "SIZES", SimpleNamespace(items=sizes))
+    monkeypatch.setattr(comparison, "cases", lambda: [("ceil", torch.int64)])
+    comparison.show_comparison(rows := [], timed=True)
+    assert ["out of memory" in row["not_timed"] for row in rows] == [True, True]
 
 
 @needs_div_v3

@@ -56,8 +56,12 @@ def show_comparison(rows: list[dict[str, Any]], timed: bool) -> None:
         for by_number in (False, True):
             row = _exactness(name, dtype, by_number)
             rows.append(row)
-            if timed:
-                _add_times(row, name, dtype, by_number)
+            try:
+                if timed:
+                    _add_times(row, name, dtype, by_number)
+            except RuntimeError as error:  # the other rows may still be worth timing
+                row["not_timed"] = str(error).splitlines()[0]
+                check_device_still_works()
             _show_row(row)
 
 
@@ -171,6 +175,8 @@ def _show_row(row: dict[str, Any]) -> None:
         cells += [(_figure(their_times.get(way)), _figure(times[way])) for way in times]
     subject = f"{row['dtype']:9}{row['operation']:11}{'number' if row['by_number'] else 'tensor'}"
     print(f"  {subject}{''.join(f'{left:>11}{right:>9}' for left, right in cells)}")
+    if "not_timed" in row:
+        print(f"    Not timed: {row['not_timed']}")
     if not row["sound"]:
         print(f"    OURS DIFFERS from the CPU: {ours['example']}")
     if theirs.get("expected") not in (None, theirs["verdict"]):
