@@ -43,7 +43,7 @@ def _attach() -> None:
     global refusal
     overloads: list[Any] = [
         *(overload for operator in OPERATORS.values() for overload in operator.overloads()),
-        WITH_NUMBERS,
+        *WITH_NUMBERS,
         torch.ops.cann.reshape.default,
         torch.ops.torch_divv3.unravel_index.default,
     ]
