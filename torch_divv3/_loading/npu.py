@@ -7,7 +7,7 @@ import torch
 
 from torch_divv3._dispatch.table import OPERATORS, WITH_NUMBERS
 from torch_divv3._loading.after_import import after_import
-from torch_divv3._loading.library import REBUILD
+from torch_divv3._loading.library import REBUILD, misfit
 
 # Why NPU tensors are refused, if they are.
 refusal: str | None = None
@@ -34,8 +34,10 @@ def _refuse(*args: Any, **kwargs: Any) -> NoReturn:
 
 def _load_library() -> None:
     library = find_spec("torch_divv3._C_npu")
-    if library is None:
+    if library is None or library.origin is None:
         raise OSError("the package was built without torch_npu")
+    if reason := misfit(library.origin):
+        raise OSError(reason)
     torch.ops.load_library(library.origin)
 
 
