@@ -167,7 +167,8 @@ class Build(BuildExtension):
 class Metadata(egg_info):
     def run(self) -> None:
         if "sdist" not in self.distribution.commands:
-            self.distribution.metadata.install_requires.append(f"torch=={TORCH_MINOR}.*")
+            metadata = self.distribution.metadata
+            metadata.install_requires = [*metadata.install_requires, f"torch=={TORCH_MINOR}.*"]
         super().run()
 
 

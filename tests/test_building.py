@@ -2,7 +2,6 @@
 
 import os
 import platform
-import re
 import shutil
 import zipfile
 from pathlib import Path
@@ -11,6 +10,7 @@ import pytest
 import torch
 from processes import ROOT, python, run_python
 from samples import each
+from test_accelerate import installed as entry_point  # noqa: F401
 
 import torch_divv3
 
@@ -104,13 +104,8 @@ def test_an_isolated_build_asks_for_torch_only_if_none_is_installed(project):
 
 
 @pytest.fixture
-def installed(tmp_path):
-    """A copy of the package, with the entry point of pyproject.toml as pip would record it."""
-    (target,) = re.findall(r'backends"]\n(.*)', (ROOT / "pyproject.toml").read_text())
-    record = tmp_path / "torch_divv3-0.dist-info"
-    record.mkdir()
-    (record / "METADATA").write_text("Name: torch_divv3\nVersion: 0\n")
-    (record / "entry_points.txt").write_text("[torch.backends]\n" + target.replace('"', ""))
+def installed(tmp_path, entry_point):  # noqa: F811
+    """A copy of the package, beside the record of its entry point."""
     shutil.copy(ROOT / "_torch_divv3_autoload.py", tmp_path)
     return shutil.copytree(Path(torch_divv3.__file__).parent, tmp_path / "torch_divv3")
 
