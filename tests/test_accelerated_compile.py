@@ -170,6 +170,18 @@ def test_a_change_of_state_recompiles_once():
         assert accelerate(compiled)(LARGE).tolist() == [2] * 37
 
 
+def test_the_state_may_change_during_a_compilation():
+    def backend(graph, inputs):
+        compiled = torch._inductor.compile(graph, inputs)
+        handle.remove()
+        return compiled
+
+    handle = accelerate()
+    compiled = torch.compile(wrapped, backend=backend)
+    assert compiled(LARGE)[0] == 2
+    assert compiled(LARGE)[0] != 2
+
+
 def test_a_graph_that_does_not_divide_is_left_alone():
     accelerate().remove()
     compiled = torch.compile(lambda x: x / 3 + x.shape[0] // 2, dynamic=True)

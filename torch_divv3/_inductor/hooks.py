@@ -93,5 +93,12 @@ def forget_unguarded_code() -> None:
 
 
 def _guard_state(was_on: bool, builder: Any, guard: Any) -> None:
-    description = f"torch_divv3.accelerate() is {'on' if was_on else 'off'}"
-    add_guard(builder, lambda _: _C.is_accelerating() == was_on, description)
+    compilation = CompileContext.try_get()
+
+    def holds(frame: Any) -> bool:
+        # Dynamo insists that a new guard holds, though another thread may have changed the state.
+        return _C.is_accelerating() == was_on or (
+            compilation is not None and CompileContext.try_get() is compilation
+        )
+
+    add_guard(builder, holds, f"torch_divv3.accelerate() is {'on' if was_on else 'off'}")
