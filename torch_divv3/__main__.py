@@ -13,6 +13,7 @@ import torch
 import torch_divv3
 from torch_divv3 import Mode
 from torch_divv3._dispatch.operands import name_of
+from torch_divv3._profiler.launch import profile
 from torch_divv3._self_check import triton, values
 from torch_divv3._self_check.npu import report as npu_report
 from torch_divv3._self_check.race import race
@@ -89,12 +90,33 @@ def _file_to_write(name: str) -> Path:
     return path
 
 
+def _profile(command: list[str], parser: argparse.ArgumentParser) -> None:
+    is_module = command[:1] == ["-m"]
+    target, *arguments = command[is_module:] or parser.error("--profile needs a script or a module")
+    if not is_module and not os.path.isfile(target):
+        parser.error(f"can't open file {target!r}")
+    profile(target, arguments, is_module)
+
+
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(prog="python -m torch_divv3", description=__doc__)
-    parser.add_argument(
+    parser = argparse.ArgumentParser(
+        "python -m torch_divv3", description=__doc__, allow_abbrev=False
+    )
+    task = parser.add_mutually_exclusive_group()
+    task.add_argument(
         "--json",
         metavar="FILE",
         type=_file_to_write,
         help="also write the findings, with the chip and the releases, to attach to a report",
     )
-    sys.exit(main(parser.parse_args().json))
+    task.add_argument(
+        "--profile",
+        nargs=argparse.REMAINDER,
+        help="instead run `script.py` or `-m module`, with its arguments, and say whether "
+        "accelerate() would help it",
+    )
+    # argparse would eat a `--` among the program's arguments.
+    if sys.argv[1:2] == ["--profile"]:
+        _profile(sys.argv[2:], parser)
+    else:
+        sys.exit(main(parser.parse_args().json))

@@ -1,0 +1,1 @@
+"""`python -m torch_divv3 --profile`: would accelerate() help this program, and where?"""
