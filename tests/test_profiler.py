@@ -56,9 +56,9 @@ def test_rows_reasons_and_unchanged_results(run):
     lines = finished.stderr[finished.stderr.index(TITLE) :].splitlines()
     assert max(map(len, lines)) <= 100
     assert re.match(r"program.py:4 +// +int64, number +300000 +20 +[\d.]+ ms +[\d.]+ .s$", lines[3])
-    assert "not taken: PyTorch is as quick here" in row_of(finished.stderr, "program.py:5")
+    assert "left to PyTorch: it is as quick here" in row_of(finished.stderr, "program.py:5")
     assert re.search(r"functional.py:\d+ .*\n    called from program.py:6", finished.stderr)
-    assert "not taken:" in row_of(finished.stderr, "program.py:7")
+    assert "left to PyTorch:" in row_of(finished.stderr, "program.py:7")
     assert "torch.compile" in lines[-2] and lines[-1].startswith("Division is ")
 
 
@@ -67,6 +67,7 @@ def test_the_program_sees_what_python_shows_it(run, command):
     source = """
         import sys, __main__
         print(sys.argv, __file__, sys.path[0], __name__, __main__.sys is sys)
+        print(type(__builtins__))
         sys.exit(3)
     """
     arguments = [*command, "--help", "--json", "-m", "two words"]
@@ -102,9 +103,10 @@ def test_forked_and_spawned_workers_count(run):
     assert row_of(report, "program.py:6").split()[5] == "1"
 
 
-def test_a_missing_program_is_named(run):
-    finished = run("", *PROFILE, "absent.py")
-    assert finished.returncode == 2 and "absent.py" in finished.stderr
+@each("command", {"script": ["absent.py"], "module": ["-m", "absent"]})
+def test_a_missing_program_is_named(run, command):
+    finished = run("", *PROFILE, *command)
+    assert finished.returncode == 2 and "absent" in finished.stderr
     assert TITLE not in finished.stderr
 
 

@@ -6,6 +6,7 @@ import os
 import platform
 import sys
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 import torch
@@ -93,8 +94,8 @@ def _file_to_write(name: str) -> Path:
 def _profile(command: list[str], parser: argparse.ArgumentParser) -> None:
     is_module = command[:1] == ["-m"]
     target, *arguments = command[is_module:] or parser.error("--profile needs a script or a module")
-    if not is_module and not os.path.isfile(target):
-        parser.error(f"can't open file {target!r}")
+    if not (find_spec(target.partition(".")[0]) if is_module else os.path.isfile(target)):
+        parser.error(f"there is no {'module' if is_module else 'script'} {target!r}")
     profile(target, arguments, is_module)
 
 

@@ -50,12 +50,12 @@ Decision decide_or_throw(Intercepted& given) {
 
 Decision decide(Intercepted& given) {
   if (given.device_keys.highestPriorityTypeId() != c10::DispatchKey::CPU)
-    return "not a dense CPU tensor";
+    return "accelerate() serves only dense CPU tensors";
   if (given.mode < 0) return "an unknown rounding mode";
   if (has_names(given.self) || has_names(given.other) || (given.out && has_names(*given.out)))
     return "named dimensions";
   // `/` is in every model and is mostly handed on, so this comes before the rules.
-  if (!is_quicker_here(given)) return "PyTorch is as quick here";
+  if (!is_quicker_here(given)) return "it is as quick here";
   try {
     return decide_or_throw(given);
   } catch (const c10::Error&) {

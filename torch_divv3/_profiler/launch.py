@@ -1,6 +1,7 @@
 """Runs a program as `python` would, and reports when it has ended."""
 
 import atexit
+import builtins
 import os
 import runpy
 import shutil
@@ -35,7 +36,7 @@ def _run_script(path: Path) -> None:
     if not getattr(sys.flags, "safe_path", False):
         sys.path[0] = str(path.resolve().parent)
     main = sys.modules["__main__"] = ModuleType("__main__")
-    main.__file__ = str(path)
+    vars(main).update(__file__=str(path), __builtins__=builtins)
     exec(compile(path.read_bytes(), path, "exec"), vars(main))
 
 

@@ -25,7 +25,8 @@ _OURS = f"{_PROFILER.parent}{os.sep}"
 # These only pass an operator on, so the line that divides is their caller's.
 _FORWARDERS = {str(_TORCH / name) for name in ("_tensor.py", "_ops.py", "overrides.py")}
 _LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
-_NOT_THE_USERS = (*(f"{folder}{os.sep}" for folder in (*_LIBRARIES, _TORCH)), _OURS, "<frozen")
+_GENERATED = ("<frozen", "<eval_with_key>")  # by Python, and by torch.fx
+_NOT_THE_USERS = (*(f"{folder}{os.sep}" for folder in (*_LIBRARIES, _TORCH)), _OURS, *_GENERATED)
 
 
 class Place(NamedTuple):

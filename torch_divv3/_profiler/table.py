@@ -19,7 +19,7 @@ def lines(processes: list[Findings]) -> list[str]:
     shown = [row for rank, row in enumerate(rows) if rank < _MOST_ROWS or row[0].warning]
     found = [
         "",
-        "torch_divv3: the lines that divide, and their time with PyTorch's kernel and ours",
+        "torch_divv3: the lines that divide, and their total time with PyTorch's kernel and ours",
     ]
     if rows:
         found.append(_ROW.format("line", "op", "dtypes", "shape", "calls", "PyTorch", "ours"))
@@ -28,7 +28,11 @@ def lines(processes: list[Findings]) -> list[str]:
     if hidden := len(rows) - len(shown):
         found.append(f"and {hidden} more, which the verdict counts")
     if any(findings.has_compiled for findings in processes):
-        found.append("Divisions inside torch.compile's regions are not seen.")
+        found.append("Divisions in the code that torch.compile generates are not seen.")
+    if marked := sum(bool(site.warning) for site in sites):
+        found.append(
+            f"torch_npu can be wrong in {marked} of these rows, whatever the verdict on speed."
+        )
     # Workers run beside the main process, which mostly waits if they are the ones with work to do.
     seconds = max(processes[0].seconds, sum(findings.busy_seconds for findings in processes))
     return [*found, _verdict(sites, seconds)]
@@ -39,7 +43,7 @@ def _row(site: Site, sums: Sums) -> list[str]:
     cells = [_end_of(_place(site.place), 27), site.operation, _end_of(site.dtypes, 18)]
     cells += [_end_of(shape, 19), str(sums.calls), _time(sums.pytorchs_seconds)]
     remarks = [f"called from {_place(site.users_place)}"] if site.users_place else []
-    remarks += [f"not taken: {site.reason}"] if site.reason and not site.warning else []
+    remarks += [f"left to PyTorch: {site.reason}"] if site.reason and not site.warning else []
     return [
         _ROW.format(*cells, "-" if site.reason else _time(sums.our_seconds)),
         *(f"    {_end_of(text, 96)}" for text in ("; ".join(remarks), site.warning) if text),
@@ -56,7 +60,7 @@ def _verdict(sites: dict[Site, Sums], seconds: float) -> str:
     if gain >= _SMALLEST_GAIN:
         return f"{share} TORCH_DIVV3_ACCELERATE=1 should make it {gain:.2f} times as fast."
     if any(site.reason == "accelerated already" for site in sites):
-        return f"{share} To see what accelerate() gains, profile without it."
+        return f"{share} For a verdict, profile with accelerate() off."
     return f"{share} accelerate() will not help: expect {gain:.2f} times the speed."
 
 
