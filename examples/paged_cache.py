@@ -36,6 +36,7 @@ def slot_mapping(
     positions: Tensor, requests: Tensor, block_table: Tensor, block_size: int
 ) -> Tensor:
     """Token i is at positions[i] of requests[i]. A row of the table lists a request's blocks."""
+    positions, requests, block_table = (t.contiguous() for t in (positions, requests, block_table))
     slots, count = torch.empty_like(positions), positions.numel()
     slot_kernel[(triton.cdiv(count, TILE),)](
         positions, requests, block_table, slots, count, block_table.stride(0), block_size, TILE
