@@ -1,7 +1,7 @@
 # mypy: allow-untyped-decorators
 """Exact integer division for your own Triton kernels, on any back end. See docs/triton.md.
 
-`x` is a block of int8, int16, int32, int64 or uint8. `y` is such a block, a scalar or a constant.
+`x` is a block or a scalar of int8, int16, int32, int64 or uint8. `y` is the same, or a constant.
 The values are those of the Python functions: `MIN` by -1 wraps, and a zero divisor spoils only its
 own lane.
 """

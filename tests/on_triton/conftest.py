@@ -1,5 +1,8 @@
+import dataclasses
+import importlib.util
+
 import pytest
-from on_triton.support import DEVICE
+from on_triton.support import DEVICE, IS_INTERPRETED
 
 from torch_divv3._triton import switch
 
@@ -9,3 +12,15 @@ def switched_on(monkeypatch):
     monkeypatch.setattr(switch, "failure", None)
     with switch.switched(DEVICE, on=True):
         yield
+
+
+@pytest.fixture
+def overflow_traps(monkeypatch):
+    """What TRITON_DEBUG=1 turns on in a compiled kernel. An interpreter ignores the variable."""
+    if not IS_INTERPRETED:
+        pytest.skip("a trap would stop the device")
+    if importlib.util.find_spec("triton.backends.ascend"):
+        pytest.skip("triton-ascend's operators never trap")
+    from triton.runtime.interpreter import interpreter_builder as builder
+
+    monkeypatch.setattr(builder, "options", dataclasses.replace(builder.options, debug=True))

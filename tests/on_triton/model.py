@@ -11,6 +11,9 @@ from unittest import mock
 import numpy as np
 from processes import ROOT
 
+# Imported first, since patch.dict forgets what is imported under it.
+import torch_divv3._triton  # noqa: F401
+
 # What the proof allows the divider, in ulp, and what it says is left of the quotient in the end.
 MOST_ULPS = 8
 MOST_LEFT = {16: 1 / 2 + 2**-3 + 2**-7, 32: 1 / 2 + 2**-5 + 2**-9, 64: 0.7}
@@ -32,10 +35,16 @@ class Model:
             constexpr=None,
             static_assert=np.testing.assert_,
             where=lambda *arguments: np.where(*arguments).view(Block),
+            add=lambda a, b, sanitize_overflow: a + b,
+            sub=lambda a, b, sanitize_overflow: a - b,
+            mul=lambda a, b, sanitize_overflow: a * b,
             **{name: getattr(np, name) for name in ("float32", "int32", "int64", "floor", "ceil")},
         )
         triton = SimpleNamespace(jit=lambda function: function, language=language)
-        with mock.patch.dict(sys.modules, {"triton": triton, "triton.language": language}):
+        language.core = language
+        modules = {"triton": triton, "triton.language": language, "triton.language.core": language}
+        with mock.patch.dict(sys.modules, modules):
+            sys.modules.pop("torch_divv3._triton.wrapping", None)  # it may hold the real Triton
             source = runpy.run_path(str(ROOT / "torch_divv3/_triton/estimates.py"))
         self._block, self._source = Block, source["divide_in_int32"].__globals__
         self._source["_last_step"] = self._watching(source["_last_step"])

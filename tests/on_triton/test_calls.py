@@ -122,6 +122,19 @@ def test_shapes_around_a_tile(shape):
     check(divmod, x, y[:, :1].contiguous())
 
 
+@pytest.mark.usefixtures("overflow_traps")
+def test_debug_mode_traps_nothing():
+    x, y = hard_tensors(torch.int64, 100)
+    check(divmod, x, y)
+    # The offsets of a tile's masked rows pass 2^31.
+    far_apart = torch.empty_strided((2, 3), (2**31 // 31 + 1, 1), dtype=torch.int8, device=DEVICE)
+    values = torch.tensor([[7, -7, 8], [9, 100, -128]], dtype=torch.int8)
+    far_apart.copy_(values)
+    with kernels_started(2):
+        assert_equal(remainder(far_apart, far_apart[:, :1]), values % values[:, :1])
+        assert_equal(remainder(far_apart, 5, out=far_apart), values % 5)
+
+
 @each("name", [name for name in CALLS if name != "divmod"])
 @each("part", {"slice": (1, slice(3, 40)), "short rows": (slice(1, 4), slice(2, 7))})
 def test_in_place_writes_nothing_else(part, name):

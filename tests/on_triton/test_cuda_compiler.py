@@ -17,7 +17,7 @@ driver.install(*TARGET)
 @pytest.fixture
 def compile_call(tmp_path, monkeypatch):
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
-    return lambda call: triton.compile(source_of(call), GPUTarget(*TARGET)).asm
+    return lambda call, **options: triton.compile(source_of(call), GPUTarget(*TARGET), options).asm
 
 
 @each(
@@ -34,6 +34,13 @@ def test_our_kernels(dtype, layout, compile_call):
 def test_each_function_by_a_constant(name, y, compile_call):
     x = empty(128, torch.int32)
     assert compile_call(lambda: user_kernels.by_constant[(1,)](x, y, x, x, 99, name, 128))["cubin"]
+
+
+@each("name", ["divmod", "round_divide", "*"])
+def test_debug_mode_adds_no_trap_to_the_functions(name, compile_call):
+    x, out = 7 if name == "*" else 2**40, empty(1, torch.int64)
+    stages = compile_call(lambda: user_kernels.scalars[(1,)](x, 3, out, out, name), debug=True)
+    assert ("tt.assert" in stages["ttir"]) == (name == "*")
 
 
 @each("operands, message", user_kernels.REFUSED)

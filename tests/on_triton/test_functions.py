@@ -107,6 +107,16 @@ def test_a_zero_divisor_spoils_only_its_own_lane(dtype):
     assert_equal(apply("floor_divide", x, y)[0].cpu()[1::2], right)
 
 
+@pytest.mark.usefixtures("overflow_traps")
+@each("dtype", [torch.int32, torch.int64])
+def test_debug_mode_traps_only_the_users_own_overflow(dtype):
+    for name in ("divmod", "round_divide"):
+        check(name, *hard_tensors(dtype, TILE))
+    out = torch.empty(1, dtype=torch.int32, device=DEVICE)
+    with pytest.raises(triton.TritonError, match="overflow detected"):
+        user_kernels.scalars[(1,)](2**30, 2, out, out, "*")
+
+
 @pytest.mark.filterwarnings("error")
 def test_the_zeros_of_masked_lanes_are_harmless():
     check("divmod", torch.tensor([2**40]), torch.tensor([3]))
@@ -128,6 +138,13 @@ def test_the_paged_cache(dtype):
     requests = torch.randint(3, (1500,), dtype=dtype)
     slots = paged_cache.slot_mapping(*map(on_device, (positions, requests, table)), 384)
     assert_equal(slots, table[requests, positions // 384] * 384 + positions % 384)
+
+
+def test_the_paged_cache_takes_views():
+    table = torch.arange(6).view(3, 2).T
+    requests, positions = torch.tensor([[0, 9], [1, 4], [1, 0]]).T
+    slots = paged_cache.slot_mapping(*map(on_device, (positions, requests, table)), 4)
+    assert slots.tolist() == [17, 12, 4]
 
 
 def test_the_example_and_the_manuals_run(tmp_path):

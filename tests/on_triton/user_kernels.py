@@ -14,6 +14,8 @@ def _store(firsts, seconds, x, y, inside, NAME: tl.constexpr):
         tl.store(seconds, rest, inside)
     elif NAME == "//":
         result = x // y
+    elif NAME == "*":
+        result = x * y
     else:
         result = getattr(exact, NAME)(x, y)
     tl.store(firsts, result, inside)

@@ -24,6 +24,8 @@ In the end |t| < 0.7. The sign of its estimate is exact, and says whether one mo
 import triton
 import triton.language as tl
 
+from torch_divv3._triton.wrapping import less_multiple, minus, plus
+
 
 @triton.jit
 def _short_reciprocal(y: tl.tensor) -> tl.tensor:
@@ -73,17 +75,17 @@ def divide_in_int32(
     estimate = x.to(tl.float32) * reciprocal
     if BITS <= 16:
         quotient = _nearest_int32(estimate)
-        rest = x - quotient * y
+        rest = less_multiple(x, quotient, y)
     else:
         first = estimate.to(tl.int32)
-        rest = x - first * y
+        rest = less_multiple(x, first, y)
         second = _nearest_int32(rest.to(tl.float32) * reciprocal)
-        quotient, rest = first + second, rest - second * y
+        quotient, rest = plus(first, second), less_multiple(rest, second, y)
     step = _last_step(rest.to(tl.float32) * reciprocal, estimate, ROUNDING)
     if ROUNDING == "round":
-        both_rests = (rest - step * y + rest).to(tl.float32)
+        both_rests = plus(less_multiple(rest, step, y), rest).to(tl.float32)
         step = tl.where(_is_nearer(rest.to(tl.float32), both_rests, quotient), step, 0)
-    return quotient + step, rest - step * y
+    return plus(quotient, step), less_multiple(rest, step, y)
 
 
 @triton.jit
@@ -95,7 +97,7 @@ def _split_in_halves(wide: tl.tensor) -> tuple[tl.tensor, tl.tensor]:
     top = ((wide & -0x1_0000_0000_0000).to(tl.float32) * 2.0**-32).to(tl.int32)
     middle = ((wide & 0xFFFF_0000_0000).to(tl.float32) * 2.0**-32).to(tl.int32)
     low = wide.to(tl.int32)
-    return top + middle - (low >> 31), low
+    return minus(plus(top, middle), low >> 31), low
 
 
 @triton.jit
@@ -110,7 +112,7 @@ def _join_halves(high: tl.tensor, low: tl.tensor) -> tl.tensor:
 def _halves_as_float(high: tl.tensor, low: tl.tensor) -> tl.tensor:
     """Just below 2^63 the high half has wrapped, so a negative low half lends it 1 on the way."""
     sign = low >> 31
-    return ((high + sign).to(tl.float32) - sign.to(tl.float32)) * 2.0**32 + low.to(tl.float32)
+    return (plus(high, sign).to(tl.float32) - sign.to(tl.float32)) * 2.0**32 + low.to(tl.float32)
 
 
 @triton.jit
@@ -121,9 +123,9 @@ def _halves_less_multiple(
 
     What the low half loses as it wraps is a multiple of 2^32 below 2^48, so float32 finds it.
     """
-    wrapped = low - digit * y_low
+    wrapped = less_multiple(low, digit, y_low)
     lost = low.to(tl.float32) - digit.to(tl.float32) * y_low.to(tl.float32) - wrapped.to(tl.float32)
-    return high - digit * y_high + _nearest_int32(lost * 2.0**-32), wrapped
+    return plus(less_multiple(high, digit, y_high), _nearest_int32(lost * 2.0**-32)), wrapped
 
 
 @triton.jit
@@ -138,12 +140,12 @@ def divide_in_halves(
 
     # Modulo 2^64, the first two multiples of y have no low half.
     first = _nearest_int32(estimate * 2.0**-48) << 16
-    high -= first * y_low
+    high = less_multiple(high, first, y_low)
     second = _nearest_int32(_halves_as_float(high, low) * (reciprocal * 2.0**-32))
-    high -= second * y_low
-    upper = first + second
+    high = less_multiple(high, second, y_low)
+    upper = plus(first, second)
     third = _nearest_int32(_halves_as_float(high, low) * (reciprocal * 2.0**-16))
-    shifted_high = (y_high << 16) + (y_low >> 16) - (y_low << 16 >> 31)
+    shifted_high = minus(plus(y_high << 16, y_low >> 16), y_low << 16 >> 31)
     high, low = _halves_less_multiple(high, low, third, shifted_high, y_low << 16)
     fourth = _nearest_int32(_halves_as_float(high, low) * reciprocal)
     high, low = _halves_less_multiple(high, low, fourth, y_high, y_low)
@@ -151,10 +153,11 @@ def divide_in_halves(
     rest = _halves_as_float(high, low)
     step = _last_step(rest * reciprocal, estimate, ROUNDING)
     if ROUNDING == "round":
-        twice_high = (high << 1) + (low >> 31) - (low << 1 >> 31)
+        twice_high = minus(plus(high << 1, low >> 31), low << 1 >> 31)
         sum_high, sum_low = _halves_less_multiple(twice_high, low << 1, step, y_high, y_low)
         step = tl.where(_is_nearer(rest, _halves_as_float(sum_high, sum_low), fourth), step, 0)
     high, low = _halves_less_multiple(high, low, step, y_high, y_low)
-    fourth += step
-    upper += (third + (fourth >> 16)) >> 16
-    return _join_halves(upper, (third << 16) + fourth), _join_halves(high + (low >> 31), low)
+    fourth = plus(fourth, step)
+    upper = plus(upper, plus(third, fourth >> 16) >> 16)
+    quotient = _join_halves(upper, plus(third << 16, fourth))
+    return quotient, _join_halves(plus(high, low >> 31), low)

@@ -14,6 +14,7 @@ import triton
 import triton.language as tl
 
 from torch_divv3._triton.division import quotient_and_rest
+from torch_divv3._triton.wrapping import plus, times
 
 
 def _unspecialised_jit(kernel: Callable[..., None]) -> Any:
@@ -89,11 +90,11 @@ def _operand_in_rows(
 ) -> tl.tensor:
     if FORM == "full":
         inside = (row < rows)[:, None] & (column < columns)[None, :]
-        values = tl.load(start + row[:, None] * stride + column[None, :], inside, 1)
+        values = tl.load(start + times(row[:, None], stride) + column[None, :], inside, 1)
     elif FORM == "row":
         values = tl.load(start + column, column < columns, 1)[None, :]
     elif FORM == "column":
-        values = tl.load(start + row * stride, row < rows, 1)[:, None]
+        values = tl.load(start + times(row, stride), row < rows, 1)[:, None]
     else:
         values = _flat_operand(start, number, None, None, FORM)
     return values
@@ -119,7 +120,10 @@ def divide_rows(
     WIDTH: tl.constexpr,
     TURNS: tl.constexpr,
 ) -> None:
-    """X and Y may also be "row" or "column". A stride leads from one row to the next."""
+    """X and Y may also be "row" or "column". A stride leads from one row to the next.
+
+    The offset of a masked row may wrap.
+    """
     across = tl.cdiv(columns, WIDTH)
     for turn in range(TURNS):
         tile = turn * tl.num_programs(0) + tl.program_id(0)
@@ -128,7 +132,7 @@ def divide_rows(
             column = tile % across * WIDTH + tl.arange(0, WIDTH)
             x = _operand_in_rows(xs, number, x_stride, row, column, rows, columns, X).to(DTYPE)
             y = _operand_in_rows(ys, number, y_stride, row, column, rows, columns, Y).to(DTYPE)
-            at = row[:, None] * out_stride + column[None, :]
+            at = plus(times(row[:, None], out_stride), column[None, :])
             inside = (row < rows)[:, None] & (column < columns)[None, :]
             _store_division(x, y, quotients, rests, at, inside, ROUNDING)
 
