@@ -30,7 +30,7 @@ build: $(ENVIRONMENT)
 wheel: $(ENVIRONMENT)
 	rm -rf build/lib.*
 	$(PYTHON) setup.py --quiet egg_info --tag-build=+torch$$($(PYTHON) -c \
-	  "import torch; print(*torch.__version__.split('.')[:2], sep='.')") bdist_wheel
+	  "import importlib.metadata as m; print(*m.version('torch').split('.')[:2], sep='.')") bdist_wheel
 
 test-cpu: build
 	$(PYTEST) --numprocesses=auto --maxprocesses=8 --dist=worksteal
