@@ -146,7 +146,7 @@ def test_real_division_is_taken_where_we_are_quicker():
     x = samples.random_values(torch.float32, (3000, 3))
     wide = samples.random_values(torch.float64, (300, 25))
     pixels = samples.random_values(torch.uint8, 5000)
-    for operands in ((x, x[0]), (wide[:, :19], wide[0, :19]), (x.bfloat16(), 0.1), (pixels, 255)):
+    for operands in ((x, x[0]), (wide[:, :7], wide[0, :7]), (x.bfloat16(), 0.1), (pixels, 255)):
         assert assert_unchanged(operator.truediv, *operands) == 1
         assert assert_unchanged(lambda x, y: torch.div(x, y, rounding_mode=None), *operands) == 1
     assert assert_unchanged(lambda: operator.itruediv(x.clone(), x[0])) == 1

@@ -5,7 +5,8 @@
 namespace divv3::accelerate {
 namespace {
 
-constexpr int64_t kFewestElements = 2048;  // that repay the planning of tiles
+constexpr int64_t kFewestElements = 2048;   // that repay the planning of tiles
+constexpr int64_t kFewestScattered = 1000;  // below that, our quicker start decides
 
 // How many consecutive elements PyTorch's inner loop can compute with vectors, as far as `other`
 // has a say. It is 1 where either is transposed or has a step.
@@ -45,18 +46,17 @@ struct Layout {
   bool has_gaps;
 };
 
-// PyTorch vectorises `/` and trunc of floats, and cannot be beaten where its vectors are full.
+// PyTorch vectorises `/` and trunc of floats, and cannot be beaten on rows that fill its vectors.
 bool beats_one_float_division(at::ScalarType dtype, const Layout& layout, bool truncates) {
-  constexpr int64_t kPyTorchStepBytes = 64, kLongRunBytes = 256;
+  constexpr int64_t kPyTorchStepBytes = 64;
   if (layout.run == layout.elements && c10::isReducedFloatingType(dtype)) {
     // On float16 our lead is thin, and does not pay for asking threads about their environment.
     return dtype == at::kBFloat16 || layout.run <= cpu::kPyTorchGrain ||
            (!truncates && at::get_num_threads() == 1);
   }
-  if (layout.elements < kFewestElements) return false;
-  const int64_t bytes = layout.run * c10::elementSize(dtype);
+  if (layout.elements < kFewestElements || layout.is_scattered()) return false;
   return dtype == at::kBFloat16 ||
-         (!layout.is_scattered() && bytes < kLongRunBytes && bytes % kPyTorchStepBytes != 0);
+         layout.run * int64_t(c10::elementSize(dtype)) < kPyTorchStepBytes;
 }
 
 }  // namespace
@@ -72,9 +72,9 @@ bool is_quicker_here(const Intercepted& given) {
   const auto layout = [&] { return Layout(large, small, given.out); };
 
   if (!traits.is_true_division() && !(truncates && has_floats)) {
-    // A recent processor divides an int64 about as fast as it gathers one.
-    return has_floats || dtype != at::kLong || small.numel() == 1 ||
-           large.numel() < kFewestElements || !layout().is_scattered();
+    // A recent processor divides a wide integer about as fast as it gathers one.
+    return has_floats || (dtype != at::kLong && dtype != at::kInt) || small.numel() == 1 ||
+           large.numel() < kFewestScattered || !layout().is_scattered();
   }
   // PyTorch converts such an operand in a pass of its own.
   const bool is_converted =

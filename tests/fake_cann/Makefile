@@ -1,7 +1,7 @@
 # Builds the stand-in into $(OUT). `run` calls this, and says where TORCH, TORCH_NPU and
 # Python's PREFIX are. conda keeps torch's headers under that, and torch_npu has moved ACL's.
 
-CXXFLAGS := -std=c++20 -O1 -fPIC -Wall -Wextra -MMD \
+CXXFLAGS := -std=c++20 -O1 -fPIC -Wall -Wextra -MMD -MP \
 	-isystem $(TORCH_NPU)/include -isystem $(TORCH_NPU)/include/third_party/acl/inc \
 	-isystem $(TORCH)/include -idirafter $(PREFIX)/include
 LINK = $(CXX) -shared -Wl,-soname,$(@F) -Wl,--no-as-needed -o $@ $^

@@ -71,7 +71,9 @@ class Job {
         traits_of(work.arithmetic).divides() && !(divides_integers_ && !work.right.tensor);
     grain_ = uses_divider ? divider_grain_size(in_size_) : grain_size(in_size_);
     // There PyTorch is about as quick on one thread, so it must not have more threads than we do.
-    if (traits_of(work.arithmetic).is_true_division() && !divides_integers_)
+    const Traits& traits = traits_of(work.arithmetic);
+    const bool truncates = traits.rounding == Rounding::Trunc && traits.yield == Yield::Quotient;
+    if ((traits.is_true_division() || truncates) && !divides_integers_)
       grain_ = std::min(grain_, kPyTorchGrain);
   }
 
@@ -190,6 +192,9 @@ class Job {
       // Several tiles for each thread even out their shares.
       const int64_t threads = count_ > grain_ ? at::get_num_threads() : 1;
       tiling.enlarge_tiles(threads == 1 ? count_ : count_ / (8 * threads));
+    } else {
+      grain_ =
+          std::min(grain_, kPyTorchGrain);  // copying an element takes longer than its bytes say
     }
 
     const int64_t tiles = tiling.tile_count();
