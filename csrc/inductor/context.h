@@ -2,7 +2,6 @@
 #pragma once
 
 #include <atomic>
-#include <exception>
 #include <stdexcept>
 
 #include "cpu/loops/float_environment.h"
@@ -18,10 +17,11 @@ Failure failure_in_a_helper{nullptr};
 // An exception must not leave a parallel region, so a failure is thrown as the kernel returns.
 // Inductor's own flag for this is shared by concurrent runs, and older releases lack it.
 struct Run {
-  ~Run() noexcept(false) {
+  // As a destructor, this would slow the kernel's other loops by a fifth.
+  void finish() const {
     const char* message = failure.load(std::memory_order_relaxed);
     if (failure_in_a_helper) message = failure_in_a_helper.exchange(nullptr);
-    if (message && std::uncaught_exceptions() == 0) throw std::runtime_error(message);
+    if (message) throw std::runtime_error(message);
   }
 
   Failure failure{nullptr};

@@ -90,4 +90,5 @@ def with_header(source: str) -> str:
         for line in source.splitlines()
     )
     start = source.index("{", source.rindex('extern "C"')) + 1
-    return f"{_HEADER}\n{source[:start]} {_CONTEXT}{source[start:]}\n"
+    body, end = source[start:].rsplit("}", 1)  # the kernel's function comes last
+    return f"{_HEADER}\n{source[:start]} {_CONTEXT}{body}divv3_run.finish(); }}{end}\n"
