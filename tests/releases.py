@@ -1,4 +1,4 @@
-"""What older releases of PyTorch lack. The README lists what users would notice."""
+"""What older releases of PyTorch lack. docs/install.md lists what users would notice."""
 
 import torch
 
