@@ -126,7 +126,7 @@ def transposed_and_padded(p):
 
 def matrix_product(p):
     p.dtype, p.shape = torch.float32, (32, 48)
-    if p.rng.random() < 0.7:
+    if p.rng.random() < 0.7 and has("a template for bmm on threads"):
         p.options.update(max_autotune=True, max_autotune_gemm_backends="CPP,ATEN")
     product = p.rng.choice(["(a @ a.t())", "torch.bmm(a.view(2, -1, 8), a.view(2, 8, -1))"])
     if "max_autotune" in p.options and "bmm" in product:
@@ -147,7 +147,7 @@ def loop(p):
 def over_a_list(p):
     p.dtype = p.rng.choice([torch.int32, torch.int64])
     step = f"lambda x, y: {p.division('x', ['y', '7'])}"
-    return f"return torch._higher_order_ops.foreach_map({step}, [x, x[1:]], [y, y[1:]])"
+    return f"return torch._higher_order_ops.foreach_map({step}, [x, x[1:] + 1], [y, y[1:] * 2])"
 
 
 def flex_attention(p):

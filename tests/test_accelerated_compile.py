@@ -95,6 +95,7 @@ def test_a_zero_divisor_in_an_index_raises_on_two_threads(set_threads):
 
 
 @torch.no_grad()
+@pytest.mark.skipif(not has("a template for bmm on threads"), reason="Inductor cannot compile it")
 def test_the_epilogue_of_a_template(set_threads):
     set_threads(2)
     x, w = torch.randint(9, (4, 32, 64)).float(), torch.randint(9, (4, 64, 32)).float()
@@ -131,17 +132,17 @@ def test_the_backward_graph_keeps_the_state_of_the_forward_one():
 
 
 def wrapped(x):
-    return x % 3
+    return x // 0.1
 
 
-LARGE = torch.full((37,), 1e20)  # whose remainder is 2, but not in plain Inductor
+ONES = torch.ones(37)  # which that makes 9, but 10 in plain Inductor
 
 
 def test_both_caches_serve_each_state_its_own_code():
     def run():
         torch.compiler.reset()
         counters.clear()
-        result = torch.compile(wrapped, fullgraph=True)(LARGE)[0].item()
+        result = torch.compile(wrapped, fullgraph=True)(ONES)[0].item()
         hits = (
             counters["aot_autograd"]["autograd_cache_hit"],
             counters["inductor"]["fxgraph_cache_hit"],
@@ -150,24 +151,24 @@ def test_both_caches_serve_each_state_its_own_code():
 
     plain = run()[0]
     with accelerate():
-        assert run()[0] == 2 != plain
-        assert run() == (2, 1, 1)
+        assert run()[0] == 9 != plain
+        assert run() == (9, 1, 1)
     assert run() == (plain, 1, 1)
 
 
 def test_a_change_of_state_recompiles_once():
     compiled = torch.compile(wrapped, fullgraph=True)
     accelerate().remove()
-    plain = compiled(LARGE)
+    plain = compiled(ONES)
     reason = "accelerate" if has("the cause of a refused recompilation") else "recompile"
     with accelerate():
         with pytest.raises(RuntimeError, match=reason):  # noqa: SIM117
             with torch.compiler.set_stance("fail_on_recompile"):
-                compiled(LARGE)
-        assert compiled(LARGE).tolist() == [2] * 37
+                compiled(ONES)
+        assert compiled(ONES).tolist() == [9] * 37
     with torch.compiler.set_stance("fail_on_recompile"):
-        assert_same(compiled(LARGE), plain)
-        assert accelerate(compiled)(LARGE).tolist() == [2] * 37
+        assert_same(compiled(ONES), plain)
+        assert accelerate(compiled)(ONES).tolist() == [9] * 37
 
 
 def test_the_state_may_change_during_a_compilation():
@@ -178,8 +179,8 @@ def test_the_state_may_change_during_a_compilation():
 
     handle = accelerate()
     compiled = torch.compile(wrapped, backend=backend)
-    assert compiled(LARGE)[0] == 2
-    assert compiled(LARGE)[0] != 2
+    assert compiled(ONES)[0] == 9
+    assert compiled(ONES)[0] == 10
 
 
 def test_a_graph_that_does_not_divide_is_left_alone():
@@ -198,21 +199,21 @@ def test_saved_artifacts_serve_another_process(tmp_path):
         file = pathlib.Path({str(tmp_path / "artifacts")!r})
         if file.exists():
             torch.compiler.load_cache_artifacts(file.read_bytes())
-        result = torch.compile(lambda x: x % 3)(torch.full((32,), 1e20))
+        result = torch.compile(lambda x: x // 0.1)(torch.ones(32))
         print(result[0].item(), counters["inductor"]["fxgraph_cache_hit"])
         file.write_bytes(torch.compiler.save_cache_artifacts()[0])
     """
     for hits in "01":
-        assert run_python(source, TORCHINDUCTOR_CACHE_DIR=str(tmp_path / hits)) == f"2.0 {hits}\n"
+        assert run_python(source, TORCHINDUCTOR_CACHE_DIR=str(tmp_path / hits)) == f"9.0 {hits}\n"
 
 
 @pytest.mark.skipif(not has("saving a compiled function"), reason="this release cannot")
 def test_a_function_that_is_compiled_ahead_of_time_can_be_saved(tmp_path):
     with accelerate(), torch._dynamo.config.patch(enable_aot_compile=True):
-        compiled = torch.compile(wrapped, fullgraph=True).aot_compile(((LARGE,), {}))
+        compiled = torch.compile(wrapped, fullgraph=True).aot_compile(((ONES,), {}))
         compiled.save_compiled_function(str(tmp_path / "function"))
         with open(tmp_path / "function", "rb") as file:
-            assert torch.compiler.load_compiled_function(file)(LARGE).tolist() == [2] * 37
+            assert torch.compiler.load_compiled_function(file)(ONES).tolist() == [9] * 37
 
 
 HOOKED = """
@@ -225,19 +226,19 @@ HOOKED = """
         functions = compile_fx.compile_fx, CppScheduling.define_kernel
         lowered = torch.ops.torch_divv3.div.Scalar in lowering.lowerings
         return [*("torch_divv3" in f.__code__.co_filename for f in functions), lowered]
-    x = torch.full((32,), 1e20)
-    compiled = torch.compile(lambda x: x % 3)
-    both = torch.compile(lambda x: (x % 3, torch_divv3.floor_divide(x.sign().int(), -2)))
+    x = torch.ones(32)
+    compiled = torch.compile(lambda x: x // 0.1)
+    both = torch.compile(lambda x: (x // 0.1, torch_divv3.floor_divide(x.int(), -2)))
 """
 
 
 def test_nothing_is_hooked_until_it_is_needed_and_earlier_functions_then_follow():
     source = """
-    assert compiled(x)[0] != 2 and hooks() == [False, False, False]
+    assert compiled(x)[0] == 10 and hooks() == [False, False, False]
     with torch_divv3.accelerate():
         assert hooks() == [True, False, False]
-        assert compiled(x)[0] == 2 and all(hooks())
-    assert compiled(x)[0] != 2
+        assert compiled(x)[0] == 9 and all(hooks())
+    assert compiled(x)[0] == 10
     """
     run_python(HOOKED + source)
 
@@ -248,7 +249,7 @@ def test_the_first_accelerate_may_come_in_the_midst_of_a_compilation():
         import torch._inductor.compile_fx
         torch_divv3.accelerate()
         return graph.forward
-    assert torch.compile(lambda x: x % 3, backend=backend)(x)[0] == 2
+    assert torch.compile(lambda x: x // 0.1, backend=backend)(x)[0] == 9
     """
     run_python(HOOKED + source)
 
@@ -258,7 +259,7 @@ def test_the_switch_keeps_us_out_of_inductor():
     from torch._inductor.utils import run_and_get_code
     with torch_divv3.accelerate():
         (rest, quotient), (code,) = run_and_get_code(both, x)
-    assert rest[0] != 2 and quotient[0] == -1 and hooks()[:2] == [False, False]
+    assert rest[0] == 10 and quotient[0] == -1 and hooks()[:2] == [False, False]
     assert "divv3::" not in code and "ops.torch_divv3.div" in code
     assert "torch_divv3._inductor.hooks" not in sys.modules
     """

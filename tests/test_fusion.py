@@ -175,9 +175,8 @@ def test_every_thread_has_its_own_floating_point_environment():
         compiled = torch.compile(lambda x, y: torch_divv3.remainder(x, y))
         torch.set_num_threads(3)
         torch.set_flush_denormal(True)
-        torch.ones(10**6).sum()  # starts a worker that flushes
+        torch.ones(10**6).sum()  # with GNU's OpenMP, this starts a worker that goes on flushing
         torch.set_flush_denormal(False)
-        assert (x + y == 0).any()
         assert compiled(x, y).view(torch.int32).equal(torch_divv3.fmod(x, y).view(torch.int32))
     """
     run_python(source)

@@ -63,7 +63,8 @@ torch_divv3::remainder.Scalar_Tensor_out(Scalar self, Tensor other, *, Tensor(a!
 torch_divv3::remainder.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)
 torch_divv3::remainder.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
 torch_divv3::unravel_index(Tensor indices, SymInt[] shape) -> Tensor[]
-torch_divv3::with_numbers(Tensor self, Tensor other, str name, int mode, bool self_is_number, bool other_is_number) -> Tensor[]""",
+torch_divv3::with_numbers(Tensor self, Tensor other, str name, int mode, bool self_is_number, bool other_is_number) -> Tensor[]
+torch_divv3::with_numbers_single(Tensor self, Tensor other, str name, int mode, bool self_is_number, bool other_is_number) -> Tensor""",
     )
 
 
