@@ -21,7 +21,7 @@ def profile(target: str, arguments: list[str], is_module: bool) -> None:
     sys.argv[:] = [target, *arguments]
     try:
         if is_module:
-            runpy.run_module(target, run_name="__main__", alter_sys=True)
+            runpy.run_module(target, {"__builtins__": builtins}, "__main__", alter_sys=True)
         else:
             _run_script(Path(target).absolute())
     except SystemExit:
