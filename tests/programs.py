@@ -126,7 +126,7 @@ def transposed_and_padded(p):
 
 def matrix_product(p):
     p.dtype, p.shape = torch.float32, (32, 48)
-    if p.rng.random() < 0.7 and has("a template for bmm on threads"):
+    if p.rng.random() < 0.7 and has("templates on several threads"):
         p.options.update(max_autotune=True, max_autotune_gemm_backends="CPP,ATEN")
     product = p.rng.choice(["(a @ a.t())", "torch.bmm(a.view(2, -1, 8), a.view(2, 8, -1))"])
     if "max_autotune" in p.options and "bmm" in product:
@@ -152,7 +152,7 @@ def over_a_list(p):
 
 def flex_attention(p):
     p.dtype, p.shape, p.dynamic, p.is_exact = torch.float32, (128, 16), False, False
-    p.options = {}
+    p.options, p.threads = {}, p.threads if has("templates on several threads") else 1
     form = p.rng.choice(p.forms)
     return textwrap.dedent(f"""
         q = x.view(1, 1, -1, 16) / 2000

@@ -14,7 +14,7 @@ _SINCE = {
     "the cause of a refused recompilation": "2.10",
     "out= of DTensor": "2.10",
     "an error for a zero divisor under Inductor": "2.13",
-    "a template for bmm on threads": "2.10",
+    "templates on several threads": "2.10",
     "saving a compiled function": "2.10",
     "the released exported program": "2.13",
 }

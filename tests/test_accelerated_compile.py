@@ -95,7 +95,7 @@ def test_a_zero_divisor_in_an_index_raises_on_two_threads(set_threads):
 
 
 @torch.no_grad()
-@pytest.mark.skipif(not has("a template for bmm on threads"), reason="Inductor cannot compile it")
+@pytest.mark.skipif(not has("templates on several threads"), reason="Inductor cannot compile it")
 def test_the_epilogue_of_a_template(set_threads):
     set_threads(2)
     x, w = torch.randint(9, (4, 32, 64)).float(), torch.randint(9, (4, 64, 32)).float()
@@ -107,7 +107,9 @@ def test_the_epilogue_of_a_template(set_threads):
 
 @torch.no_grad()
 @pytest.mark.skipif(cpu_capability() not in ("avx2", "avx512"), reason="FlexAttention needs AVX2")
-def test_flex_attention_with_pytorchs_division_and_ours():
+def test_flex_attention_with_pytorchs_division_and_ours(set_threads):
+    set_threads(2 if has("templates on several threads") else 1)
+
     def same_block(batch, head, i, j):
         return (i // 16 == j // 16) & (floor_divide(i, 32) == floor_divide(j, 32))
 
