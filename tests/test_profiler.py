@@ -78,7 +78,9 @@ def test_the_program_sees_what_python_shows_it(run, command):
 
 @each("ending, status", [("{}[0]", 1), ("os.kill(os.getpid(), 2); time.sleep(9)", -signal.SIGINT)])
 def test_the_table_follows_a_traceback(run, ending, status):
-    finished = run(f"import os, time, torch\ntorch.ones(3) % 2\n{ending}", *PROFILE, "program.py")
+    # A job in the background inherits the order to ignore Ctrl-C.
+    start = "import os, signal, time, torch; signal.signal(2, signal.default_int_handler)"
+    finished = run(f"{start}\ntorch.ones(3) % 2\n{ending}", *PROFILE, "program.py")
     traceback, report = finished.stderr.split(TITLE)
     assert finished.returncode == status
     assert traceback.count("File ") == 1 and "line 3" in traceback
