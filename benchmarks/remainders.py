@@ -16,6 +16,7 @@ from torch_divv3._dispatch.operands import name_of
 SIZE = 262_144
 TIMES_TORCH = {
     torch.int8: 7,
+    torch.uint8: 7,
     torch.int16: 7,
     torch.int32: 5,
     torch.int64: 2,

@@ -63,7 +63,10 @@ class UnsignedDivisor {
 template <>
 class UnsignedDivisor<uint8_t> {
  public:
-  DIVV3_INLINE explicit UnsignedDivisor(uint8_t divisor) : factor_(0xFFFF / divisor + 1) {}
+  DIVV3_INLINE explicit UnsignedDivisor(uint8_t divisor)
+      : factor_(0xFFFF / divisor + 1),
+        nearest_factor_(divisor % 2 ? (0x10000 + divisor / 2) / divisor : factor_),
+        has_ties_(divisor % 2 == 0) {}
 
   DIVV3_INLINE U8 divide(U8 value) const {
     if (factor_ == 0) return value;  // 2^16, for the divisor 1
@@ -74,8 +77,21 @@ class UnsignedDivisor<uint8_t> {
   }
   DIVV3_INLINE U8 divide_size(U8 size) const { return divide(size); }
 
+  // The product has 8 more bits of v / d, in units of 1 / 256. An even d keeps other quotients over
+  // a unit from a tie, and m adds less than one. An odd d has no tie, and keeps them 128 / d from a
+  // half. There m is rounded to nearest, which moves them by less than that.
+  DIVV3_INLINE U8 divide_to_nearest(U8 value) const {
+    if (factor_ == 0) return value;
+    const U16 lower = multiply_high_by<uint16_t>((U16)value << 8, nearest_factor_);
+    const U16 upper = multiply_high_by<uint16_t>((U16)value & 0xFF00, nearest_factor_);
+    const U8 whole = (U8)(lower >> 8 | (upper & 0xFF00));
+    const U8 fraction = (U8)((lower & 0x00FF) | upper << 8);
+    return whole - (U8)(fraction > 127 + (~whole & has_ties_));
+  }
+
  private:
-  uint16_t factor_;
+  uint16_t factor_, nearest_factor_;
+  uint8_t has_ties_;
 };
 
 // Divides every lane by one divisor, which must not be zero. `negative` is its sign.
@@ -126,13 +142,14 @@ class RepeatedDivider {
 
   // For Nearest, a remainder above d / 2 goes up. One of d / 2 does if the quotient is odd.
   DIVV3_INLINE U round_size(U size) {
-    const U quotient = divide_size(size);
-    if constexpr (rounding == Rounding::Nearest) {
-      const U rest = size - multiply_low(quotient, splat<U>(size_));
+    if constexpr (rounding == Rounding::Nearest && sizeof(T) == 1) {
+      return by_size_.divide_to_nearest(size);
+    } else if constexpr (rounding == Rounding::Nearest) {
+      const U quotient = divide_size(size), rest = size - quotient * size_;
       return quotient - (U)(rest + (quotient & Lane(~size_ & 1)) > Lane(size_ / 2));
     } else {
       static_assert(rounding == Rounding::Trunc || rounding == Rounding::Floor);
-      return quotient;
+      return divide_size(size);
     }
   }
 
