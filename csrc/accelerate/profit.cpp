@@ -68,7 +68,7 @@ bool is_quicker_here(const Intercepted& given) {
   const at::Tensor& small = self_is_large ? given.other : given.self;
   const at::ScalarType dtype = large.scalar_type();
   const bool has_floats = large.is_floating_point() || small.is_floating_point();
-  const bool truncates = traits.rounding == Rounding::Trunc && traits.yield == Yield::Quotient;
+  const bool truncates = traits.is_truncated_quotient();
   const auto layout = [&] { return Layout(large, small, given.out); };
 
   if (!traits.is_true_division() && !(truncates && has_floats)) {

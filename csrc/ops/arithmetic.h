@@ -56,6 +56,9 @@ struct Traits {
 
   constexpr bool divides() const { return yield != Yield::Comparison; }
   constexpr bool is_true_division() const { return divides() && rounding == Rounding::None; }
+  constexpr bool is_truncated_quotient() const {
+    return rounding == Rounding::Trunc && yield == Yield::Quotient;
+  }
   constexpr int outputs() const { return yield == Yield::QuotientAndRemainder ? 2 : 1; }
 };
 

@@ -43,8 +43,7 @@ enum LoopOperand { kLeft, kRight, kFirstOutput };
 
 class Job {
  public:
-  [[gnu::flatten]] Job(const Elementwise& work, c10::ArrayRef<at::Tensor> outputs,
-                       Destination destination)
+  Job(const Elementwise& work, c10::ArrayRef<at::Tensor> outputs, Destination destination)
       : work_(work),
         outputs_(outputs),
         tensors_{work.left.tensor, work.right.tensor},
@@ -72,8 +71,7 @@ class Job {
     grain_ = uses_divider ? divider_grain_size(in_size_) : grain_size(in_size_);
     // There PyTorch is about as quick on one thread, so it must not have more threads than we do.
     const Traits& traits = traits_of(work.arithmetic);
-    const bool truncates = traits.rounding == Rounding::Trunc && traits.yield == Yield::Quotient;
-    if ((traits.is_true_division() || truncates) && !divides_integers_)
+    if ((traits.is_true_division() || traits.is_truncated_quotient()) && !divides_integers_)
       grain_ = std::min(grain_, kPyTorchGrain);
   }
 
@@ -251,8 +249,8 @@ static_assert(kFirstOutput + kMostOutputs <= kMostOperands);
 
 }  // namespace
 
-bool run_elementwise(const Elementwise& work, c10::ArrayRef<at::Tensor> outputs,
-                     Destination destination) {
+[[gnu::flatten]] bool run_elementwise(const Elementwise& work, c10::ArrayRef<at::Tensor> outputs,
+                                      Destination destination) {
   if (outputs[0].numel() == 0) return true;
   if (destination == Destination::Fresh) {
     for (const at::Tensor& output : outputs) advise_huge_pages(output);
