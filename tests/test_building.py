@@ -63,6 +63,17 @@ def test_a_compiler_that_insists_on_fast_math_stops_the_build(project):
         python("setup.py", "build", cwd=project, CXX=str(wrapper))
 
 
+def test_a_wheel_has_every_module(project):
+    package = ROOT / "torch_divv3"
+    unbuilt = shutil.ignore_patterns("*.so", "__pycache__")
+    shutil.copytree(package, project / package.name, ignore=unbuilt, dirs_exist_ok=True)
+    python("setup.py", "bdist_wheel", cwd=project)
+    with zipfile.ZipFile(next(project.glob("dist/*.whl"))) as wheel:
+        modules = {name for name in wheel.namelist() if name.endswith(".py")}
+    assert "torch_divv3/triton.py" in modules
+    assert modules >= {str(path.relative_to(ROOT)) for path in package.rglob("*.py")}
+
+
 def test_a_wheel_after_an_upgrade_has_nothing_from_before(project):
     as_before = """
         import runpy, sys, torch

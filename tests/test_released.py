@@ -1,4 +1,7 @@
-"""Programs saved with the first release (format version 1) keep loading, with the same results."""
+"""Programs saved with earlier releases keep loading, with the same results.
+
+released/ has a folder for each format version: 1 is commit 8abb213, and 2 is commit 047edda.
+"""
 
 import pickle
 from pathlib import Path
@@ -10,23 +13,27 @@ from releases import has
 
 import torch_divv3
 
-FOLDER = Path(__file__).parent / "released"
-EXPECTED = torch.load(FOLDER / "expected.pt")
+each_version = pytest.mark.parametrize(
+    "folder", [Path(__file__).parent / "released" / version for version in "12"], ids="12"
+)
 
 
-def assert_as_released(program, name):
-    results = program(*(tensor.clone() for tensor in EXPECTED["inputs"]))
-    for got, right in zip(results, EXPECTED[name], strict=True):
+def assert_as_released(program, folder, name):
+    expected = torch.load(folder / "expected.pt")
+    results = program(*expected["inputs"])
+    for got, right in zip(results, expected[name], strict=True):
         assert_same(got, right)
 
 
+@each_version
 @pytest.mark.skipif(not has("the released exported program"), reason="a later PyTorch saved it")
-def test_an_exported_program():
-    assert_as_released(torch.export.load(FOLDER / "exported.pt2").module(), "exported")
+def test_an_exported_program(folder):
+    assert_as_released(torch.export.load(folder / "exported.pt2").module(), folder, "exported")
 
 
-def test_a_torchscript_program():
-    assert_as_released(torch.jit.load(FOLDER / "scripted.pt"), "scripted")
+@each_version
+def test_a_torchscript_program(folder):
+    assert_as_released(torch.jit.load(folder / "scripted.pt"), folder, "scripted")
 
 
 def test_pickles_of_a_mode_and_of_the_functions():
