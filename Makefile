@@ -26,7 +26,7 @@ test: test-cpu test-npu
 build: $(ENVIRONMENT)
 	$(PYTHON) setup.py --quiet build_ext --inplace
 
-# Its version ends in the release of torch that it fits, as in 0.2.0+torch2.13.
+# Its version ends in the release of torch that it fits, as in 0.3.0+torch2.13.
 wheel: $(ENVIRONMENT)
 	rm -rf build/lib.*
 	$(PYTHON) setup.py --quiet egg_info --tag-build=+torch$$($(PYTHON) -c \

@@ -1,4 +1,4 @@
-"""floor_divide and accelerate() against the PyTorch calls that they stand in for."""
+"""floor_divide and accelerate() against the PyTorch calls that they replace."""
 
 from collections.abc import Iterator
 from functools import partial

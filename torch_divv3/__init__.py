@@ -18,7 +18,7 @@ from torch_divv3._operators import Mode, cpu_capability, div_v3, greater, real_d
 from torch_divv3._tracing import compile as _compile  # noqa: F401
 from torch_divv3._triton import switch as _triton_switch
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = [
     "Mode",

@@ -1,14 +1,15 @@
 """Division by PyTorch's rules, on our kernels. Pickles name this module, so it must not move."""
 
 from collections.abc import Sequence
-from typing import Any, Optional, cast
+from typing import Any, cast
 
 import torch
 from torch import Tensor
 from torch.compiler import is_dynamo_compiling
 
+from torch_divv3._dispatch.kinds import Kind, kind_of
 from torch_divv3._dispatch.operands import Number, is_integer, python_number
-from torch_divv3._dispatch.routing import by_pytorchs_rules, has_proxy, record, takes_our_operators
+from torch_divv3._dispatch.routing import by_pytorchs_rules, has_proxy, record
 from torch_divv3._dispatch.table import OPERATORS
 from torch_divv3._formulas import unravel
 from torch_divv3._torch_private import is_jit_tracing, is_symbolic
@@ -20,31 +21,31 @@ _FMOD = OPERATORS["torch_divv3::fmod"]
 _DIVMOD = OPERATORS["torch_divv3::divmod"]
 _DIV_NO_NAN = OPERATORS["torch_divv3::div_no_nan"]
 
-_MODES = {
-    None: _DIV.mode_of("Real"),
+_REAL = _DIV.mode_of("Real")
+_ROUNDINGS = {
     "trunc": _DIV.mode_of("Trunc"),
     "floor": _DIV.mode_of("PythonFloor"),
     "ceil": _DIV.mode_of("Ceil"),
     "round": _DIV.mode_of("Nearest"),
 }
+_MODES = {None: _REAL} | _ROUNDINGS
 _FLOOR = _MODES["floor"]
 _EXPECTED_MODES = "div expected rounding_mode to be None, 'trunc', 'floor', 'ceil' or 'round'"
 
 
-def _mode_number(rounding_mode: Optional[str]) -> int:  # noqa: UP045
+def _mode_number(rounding: str, roundings: dict[str, int], refusal: str) -> int:
     """For TorchScript, which reads no global."""
-    modes = {"trunc": 1, "floor": 2, "ceil": 3, "round": 4}
-    if rounding_mode is None:
-        return 0
-    if rounding_mode not in modes:
-        raise RuntimeError(
-            "div expected rounding_mode to be None, 'trunc', 'floor', 'ceil' or 'round'"
-        )
-    return modes[rounding_mode]
+    if rounding not in roundings:
+        raise RuntimeError(refusal)
+    return roundings[rounding]
 
 
 @script.scriptable(
-    _DIV, "number(rounding_mode)", "rounding_mode: Optional[str] = None", number=_mode_number
+    _DIV,
+    f"{_REAL} if rounding_mode is None else "
+    f"number(rounding_mode, {_ROUNDINGS!r}, {_EXPECTED_MODES!r})",
+    "rounding_mode: Optional[str] = None",
+    number=_mode_number,
 )
 def div(
     input: Tensor | Number,
@@ -149,7 +150,7 @@ def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> t
         from torch_divv3.distributed import _unravel_index as unravel_dtensor
 
         return unravel_dtensor(cast(Any, indices), sizes)
-    if not takes_our_operators(indices):
+    if kind_of(indices) is Kind.FOREIGN:
         return tuple(unravel.checked_coordinates(indices, sizes, divmod))
     if is_jit_tracing():
         return tuple(script.traced_unravel_index(indices, sizes))

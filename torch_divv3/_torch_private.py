@@ -1,4 +1,7 @@
-"""The one way to PyTorch's private interfaces. A release without one costs a warning and speed."""
+"""The one way to PyTorch's private interfaces. A release without one costs a warning and speed.
+
+_inductor/ is built on them throughout, so it is imported only through `load`. ruff bans the rest.
+"""
 
 import contextlib
 import functools
@@ -66,6 +69,11 @@ def run_uncompiled(function: Callable[[], None]) -> None:
     if "torch._dynamo" in sys.modules and torch._C._dynamo.eval_frame.get_eval_frame_callback():
         function = torch.compiler.disable(function)
     function()
+
+
+def has_compiled() -> bool:
+    compiler = sys.modules.get("torch._dynamo.utils")
+    return bool(compiler and compiler.counters["stats"]["unique_graphs"])
 
 
 def add_to_cache_keys(name: str, digest: Callable[[], str]) -> None:

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import torch
 
 from torch_divv3._self_check.npu.torch_npu_faults import known_fault
+from torch_divv3._torch_private import has_compiled
 
 # The dtype, the shape, whether it is a Python number, and the device.
 Operand = tuple[torch.dtype, list[int], bool, torch.device]
@@ -101,14 +102,12 @@ class Recorder:
 
     def findings(self) -> Findings:
         seconds = time.perf_counter() - self._start
-        compiler = sys.modules.get("torch._dynamo.utils")
-        has_compiled = bool(compiler and compiler.counters["stats"]["unique_graphs"])
         with self._lock:
             return Findings(
                 dict(self._sites),
                 max(seconds - self._overhead, 0),
                 max(min(seconds, time.process_time()) - self._overhead, 0),
-                has_compiled,
+                has_compiled(),
             )
 
 
