@@ -144,7 +144,7 @@ def test_a_remainder_that_pytorch_gets_wrong_by_position_is_right_everywhere():
 
 def test_real_division_is_taken_where_we_are_quicker():
     x = samples.random_values(torch.float32, (3000, 3))
-    wide = samples.random_values(torch.float64, (300, 25))
+    wide = samples.random_values(torch.float32, (300, 25))
     pixels = samples.random_values(torch.uint8, 5000)
     for operands in ((x, x[0]), (wide[:, :7], wide[0, :7]), (x.bfloat16(), 0.1), (pixels, 255)):
         assert assert_unchanged(operator.truediv, *operands) == 1
@@ -159,9 +159,18 @@ def test_layouts_on_which_we_could_lose_are_handed_on():
     for call in (operator.truediv, lambda x, y: torch.div(x, y, rounding_mode="trunc")):
         for operands in ((square, square), (square, square.T), (square.view(-1)[::2], 3)):
             assert assert_unchanged(call, *operands) == 0
+        assert assert_unchanged(call, square.repeat(5, 1)[:, :8], 3) == 0
+        assert assert_unchanged(call, square.bfloat16(), square) == 0
     integers = samples.random_values(torch.int64, (70, 70)).clamp(min=-(2**62))
     assert assert_unchanged(trunc, integers, integers.T) == 0
     assert assert_unchanged(operator.mod, integers.view(-1)[::2], 7) == 1
+
+
+def test_a_thin_lead_is_given_up_where_each_thread_has_little_to_do(set_threads):
+    set_threads(2)
+    x = samples.random_values(torch.bfloat16, 200_000)
+    assert assert_unchanged(operator.truediv, x, x) == 1
+    assert assert_unchanged(operator.truediv, x[:40_000], x[:40_000]) == 0
 
 
 def test_training_with_adam_keeps_its_bits():

@@ -48,8 +48,9 @@ def test_floats_in_pytorchs_vector_and_scalar_loops(function, dtype):
     x, y = map(torch.cat, zip(*pairs, samples.random_pair(dtype, 2000), strict=True))
     if function is ROUNDED["trunc"]:  # which is taken only on rows too short for PyTorch's vectors
         rows = x[:, None].repeat(1, 8)[:, :5]
-        for divisor in (y[:, None], *NUMBERS):
-            assert_taken_with_the_same_bits(function, rows, divisor)
+        assert_taken_with_the_same_bits(function, rows.contiguous(), y[:, None])
+        for number in NUMBERS if dtype != torch.float64 else ():  # whose rows are never that short
+            assert_taken_with_the_same_bits(function, rows, number)
         return
     for layout in (torch.clone, with_gaps):
         assert_taken_with_the_same_bits(function, layout(x), layout(y))

@@ -49,14 +49,17 @@ struct Layout {
 // PyTorch vectorises `/` and trunc of floats, and cannot be beaten on rows that fill its vectors.
 bool beats_one_float_division(at::ScalarType dtype, const Layout& layout, bool truncates) {
   constexpr int64_t kPyTorchStepBytes = 64;
+  const int64_t threads = layout.elements > cpu::kPyTorchGrain ? at::get_num_threads() : 1;
+  // Asking threads about their environment costs a small share what a thin lead gains.
+  const bool has_small_shares = threads > 1 && layout.elements <= 2 * cpu::kPyTorchGrain * threads;
   if (layout.run == layout.elements && c10::isReducedFloatingType(dtype)) {
-    // On float16 our lead is thin, and does not pay for asking threads about their environment.
-    return dtype == at::kBFloat16 || layout.run <= cpu::kPyTorchGrain ||
-           (!truncates && at::get_num_threads() == 1);
+    if (dtype == at::kBFloat16) return !has_small_shares;
+    return layout.run <= cpu::kPyTorchGrain || (!truncates && threads == 1);
   }
   if (layout.elements < kFewestElements || layout.is_scattered()) return false;
-  return dtype == at::kBFloat16 ||
-         layout.run * int64_t(c10::elementSize(dtype)) < kPyTorchStepBytes;
+  const int64_t row_bytes = layout.run * c10::elementSize(dtype);
+  if (layout.has_gaps || has_small_shares) return row_bytes < kPyTorchStepBytes / 2;
+  return dtype == at::kBFloat16 || row_bytes < kPyTorchStepBytes;
 }
 
 }  // namespace
@@ -76,13 +79,14 @@ bool is_quicker_here(const Intercepted& given) {
     return has_floats || (dtype != at::kLong && dtype != at::kInt) || small.numel() == 1 ||
            large.numel() < kFewestScattered || !layout().is_scattered();
   }
-  // PyTorch converts such an operand in a pass of its own.
-  const bool is_converted =
-      !large.is_floating_point() ||
-      (small.dim() > 0 && small.is_floating_point() && small.itemsize() > large.itemsize());
   const Layout lying = layout();
-  if (!is_converted) return beats_one_float_division(dtype, lying, truncates);
-  return !lying.is_scattered() && !(dtype == at::kLong && lying.has_gaps);
+  if (large.is_floating_point()) {
+    const bool is_widened =
+        small.dim() > 0 && small.is_floating_point() && small.itemsize() > large.itemsize();
+    return beats_one_float_division(is_widened ? small.scalar_type() : dtype, lying, truncates);
+  }
+  // PyTorch converts integers in a pass of its own.
+  return !lying.is_scattered() && !(large.itemsize() >= 4 && lying.has_gaps);
 }
 
 }  // namespace divv3::accelerate
