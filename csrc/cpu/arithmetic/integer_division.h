@@ -118,17 +118,18 @@ constexpr Rounding kEstimated = rounding == Rounding::Nearest ? Rounding::Floor 
 
 // From the quotient by kEstimated<rounding> to the one that is wanted. For Nearest, the floor goes
 // up if its remainder is more than what that lacks of b, or as much and the floor is odd. The
-// remainder is smaller than b in size, so nothing overflows.
+// remainder is smaller than b in size, so the difference of the two lies in [-|b|, |b| - 2].
 template <class T, Rounding rounding, class U>
 DIVV3_INLINE Division<U> finish_estimate(U quotient, U dividend, U divisor) {
   if constexpr (rounding == Rounding::Nearest) {
-    const auto size = [&](U value) DIVV3_INLINE_LAMBDA {
-      return std::is_signed_v<T> ? ((Vec<T>)value < 0 ? -value : value) : value;
-    };
-    const U rest = dividend - quotient * divisor;
-    quotient -= (U)(size(rest) + (quotient & 1) > size(divisor - rest));
+    const U rest = dividend - multiply_low(quotient, divisor), odd = quotient & 1;
+    if constexpr (std::is_signed_v<T>) {
+      quotient -= (U)((Vec<T>)(times_sign(rest + rest - divisor, (Vec<T>)divisor) + odd) > 0);
+    } else {
+      quotient -= (U)(rest + odd > divisor - rest);
+    }
   }
-  return {quotient, dividend - quotient * divisor};
+  return {quotient, dividend - multiply_low(quotient, divisor)};
 }
 
 // f of step 3. `dividend` lends its sign.
@@ -168,7 +169,7 @@ DIVV3_INLINE U divide_by_estimate(U dividend, U divisor) {
   const F product = (is_signed ? rounded : rounded + rounded) * reciprocal;
   const U estimate = (U)nearest_to_int(product);
 #endif
-  const F remainder = to_float<F>((I)(dividend - estimate * divisor));
+  const F remainder = to_float<F>((I)(dividend - multiply_low(estimate, divisor)));
   const U result = plus_one_if_nudged_down<rounding>(
       estimate + (U)floor_to_int(nudged_fraction<T, rounding>(remainder, reciprocal, rounded)),
       product);

@@ -128,8 +128,8 @@ class RepeatedDivider {
     } else if constexpr (std::is_unsigned_v<T>) {
       return round_size(dividend);
     } else if constexpr (rounding == Rounding::Trunc || rounding == Rounding::Nearest) {
-      const U size = round_size(value < 0 ? -dividend : dividend);
-      return (negative ? value > 0 : value < 0) ? -size : size;
+      const U size = round_size(times_sign(dividend, value));
+      return times_sign(negative ? -size : size, value);
     } else {
       static_assert(rounding == Rounding::Floor || rounding == Rounding::Ceil);
       // Below zero, floor(n / d) is ~(~n / d) for a positive d. And ceil(n / d) is -floor(-n / d).
@@ -140,13 +140,14 @@ class RepeatedDivider {
     }
   }
 
-  // For Nearest, a remainder above d / 2 goes up. One of d / 2 does if the quotient is odd.
+  // For Nearest, a remainder above d / 2 goes up. One of d / 2 does if the quotient is odd. The sum
+  // is at most d, and less by MIN, so T holds it.
   DIVV3_INLINE U round_size(U size) {
     if constexpr (rounding == Rounding::Nearest && sizeof(T) == 1) {
       return by_size_.divide_to_nearest(size);
     } else if constexpr (rounding == Rounding::Nearest) {
-      const U quotient = divide_size(size), rest = size - quotient * size_;
-      return quotient - (U)(rest + (quotient & Lane(~size_ & 1)) > Lane(size_ / 2));
+      const U quotient = divide_size(size), rest = size - multiply_low(quotient, splat<U>(size_));
+      return quotient - (U)((Vec<T>)(rest + (quotient & Lane(~size_ & 1))) > T(size_ / 2));
     } else {
       static_assert(rounding == Rounding::Trunc || rounding == Rounding::Floor);
       return divide_size(size);

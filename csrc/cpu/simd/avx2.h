@@ -59,6 +59,20 @@ DIVV3_INLINE U64 multiply_low_halves(U64 a, U64 b) {
   return (U64)_mm256_mul_epu32((__m256i)a, (__m256i)b);
 }
 
+// A blend takes three steps on recent Intel cores.
+DIVV3_INLINE U8 times_sign(U8 value, Vec<int8_t> signs) {
+  return (U8)_mm256_sign_epi8((__m256i)value, (__m256i)signs);
+}
+DIVV3_INLINE U16 times_sign(U16 value, Vec<int16_t> signs) {
+  return (U16)_mm256_sign_epi16((__m256i)value, (__m256i)signs);
+}
+DIVV3_INLINE U32 times_sign(U32 value, I32 signs) {
+  return (U32)_mm256_sign_epi32((__m256i)value, (__m256i)signs);
+}
+DIVV3_INLINE U64 times_sign(U64 value, I64 signs) {
+  return (value ^ (U64)(signs < 0)) - (U64)(signs < 0);
+}
+
 DIVV3_INLINE U8 pack_masks(U8 low, U8 high) {
   return (U8)_mm256_permute4x64_epi64(_mm256_packs_epi16((__m256i)low, (__m256i)high), 0xD8);
 }

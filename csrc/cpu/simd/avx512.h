@@ -67,6 +67,12 @@ DIVV3_INLINE U64 multiply_low_halves(U64 a, U64 b) {
   return (U64)_mm512_mul_epu32((__m512i)a, (__m512i)b);
 }
 
+// Sapphire Rapids makes this instruction wait for its destination, so that must be an operand.
+DIVV3_INLINE U64 multiply_low(U64 a, U64 b) {
+  asm("vpmullq %1, %0, %0" : "+v"(a) : "v"(b));
+  return a;
+}
+
 DIVV3_INLINE U8 pack_masks(U8 low, U8 high) {
   return (U8)_mm512_permutexvar_epi64((__m512i)U64{0, 2, 4, 6, 1, 3, 5, 7},
                                       _mm512_packs_epi16((__m512i)low, (__m512i)high));

@@ -1,4 +1,5 @@
 // What every instruction set shares: GCC's and Clang's vector types, with their operators.
+// at::vec would not do: it lacks unsigned lanes, multiply-high and most conversions.
 // A comparison gives a mask, all ones or all zeros in each lane.
 //
 // An instruction set's header defines DIVV3_VECTOR_BYTES, includes this file and adds:
@@ -158,6 +159,12 @@ DIVV3_INLINE U multiply_low(U left, U right) {
   } else {
     return left * right;
   }
+}
+
+// `value`, negated in the lanes where `signs` is negative. Where that is zero, `value` must be too.
+template <class U, class I>
+DIVV3_INLINE U times_sign(U value, I signs) {
+  return signs < 0 ? -value : value;
 }
 
 template <class V>
