@@ -12,7 +12,8 @@ export PATH := $(dir $(shell command -v $(PYTHON) || echo $(PYTHON))):$(PATH)
 PYTEST := $(PYTHON) -m pytest -q
 PROJECT_FILES := git ls-files --cached --others --exclude-standard
 
-.PHONY: test build wheel test-cpu test-npu test-triton test-arm test-arm-quick test-exhaustive test-torch lint
+.PHONY: test build wheel test-cpu test-npu test-triton test-arm test-arm-quick test-exhaustive test-torch \
+  lint benchmark
 .NOTPARALLEL:
 
 test: test-cpu test-npu
@@ -62,13 +63,18 @@ test-arm-quick:
 	tests/arm/run $(ARM_PYTEST) $(ARM_VALUES)
 
 test-exhaustive: build
-	$(PYTEST) --numprocesses=2 --dist=loadfile tests/exhaustive
+	$(PYTEST) --numprocesses=auto --maxprocesses=8 --dist=loadgroup tests/exhaustive
 
 # Builds and tests a copy of the project against another release: make test-torch TORCH=2.10.0
 test-torch:
 	mkdir -p build/torch-$(TORCH)
 	$(PROJECT_FILES) | xargs cp --parents --update --target-directory=build/torch-$(TORCH)
 	env -u PYTHON $(MAKE) -C build/torch-$(TORCH) test-cpu TORCH=$(TORCH)
+
+# Its libraries go into the environment: make benchmark SUITES="libraries flat"
+benchmark: build
+	$(PYTHON) -m pip install --quiet --requirement benchmarks/requirements.txt
+	$(PYTHON) -m benchmarks $(SUITES)
 
 lint: $(ENVIRONMENT)
 	$(PYTHON) -m ruff check .

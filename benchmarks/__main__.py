@@ -21,6 +21,7 @@ from benchmarks import (
     drop_in,
     flat,
     layouts,
+    libraries,
     random_layouts,
     remainders,
     sweep,
@@ -29,6 +30,7 @@ from benchmarks import (
 from benchmarks.timing import Result, measure
 
 SUITES = {
+    "libraries": libraries.cases,
     "flat": flat.cases,
     "layouts": layouts.broadcast,
     "large": layouts.large,

@@ -81,36 +81,12 @@ def real_under_accelerate(device: torch.device) -> Iterator[Case]:
                     {"torch": plain},
                     {"torch": 0.95},
                 )
-    plain = _adam_step()
-    yield Case(
-        "a step with Adam",
-        0,
-        torch_divv3.accelerate(plain),
-        {"torch": plain},
-        {"torch": 0.95},
-        unchecked=("torch",),
-    )
 
 
 def _repeat(times: int, function: Callable[..., Tensor], *operands: Any) -> Tensor:
     for _ in range(times):
         result = function(*operands)
     return result
-
-
-def _adam_step() -> Callable[[], Tensor]:
-    """Each call trains further, so tests/test_accelerate.py compares the bits."""
-    model = torch.nn.TransformerEncoderLayer(128, 4, 256, dropout=0)
-    optimiser, batch = torch.optim.Adam(model.parameters()), torch.randn(32, 8, 128)
-
-    def step() -> Tensor:
-        optimiser.zero_grad()
-        loss = (model(batch) - batch).square().mean()
-        loss.backward()
-        optimiser.step()
-        return loss
-
-    return step
 
 
 def _case(name: str, ours: Any, theirs: Any, pair: tuple[Any, Any], target: float) -> Case:

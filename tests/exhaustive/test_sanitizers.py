@@ -8,7 +8,7 @@ from processes import LONG_CHILD_LIMIT, LONG_TEST_LIMIT, ROOT, SLOWER_SETS, choo
 
 import torch_divv3
 
-pytestmark = pytest.mark.timeout(LONG_TEST_LIMIT)
+pytestmark = [pytest.mark.timeout(LONG_TEST_LIMIT), pytest.mark.xdist_group("one build")]
 
 # Python's build flags make signed overflow wrap, which would hide it. Without -fno-inline, GCC
 # spends over twenty minutes on a single function that is marked `flatten`.
