@@ -50,6 +50,7 @@ def test_rows_reasons_and_unchanged_results(run):
         except RuntimeError as error:
             print(error)
         torch.compile(lambda x: x + 1, backend="eager")(x)
+        torch.ones(3, requires_grad=True).log().sum().backward()
     """
     finished = run(source, *PROFILE, "program.py")
     assert (finished.returncode, finished.stdout) == (0, run(source, "program.py").stdout)
@@ -59,6 +60,7 @@ def test_rows_reasons_and_unchanged_results(run):
     assert "left to PyTorch: it is as quick here" in row_of(finished.stderr, "program.py:5")
     assert re.search(r"functional.py:\d+ .*\n    called from program.py:6", finished.stderr)
     assert "left to PyTorch:" in row_of(finished.stderr, "program.py:7")
+    assert "called from program.py:14" in row_of(finished.stderr, "a backward pass")
     assert "torch.compile" in lines[-2] and lines[-1].startswith("Division is ")
 
 
@@ -99,9 +101,11 @@ def test_forked_and_spawned_workers_count(run):
                 options = {"multiprocessing_context": context, "persistent_workers": stay}
                 loader = DataLoader(range(5), collate_fn=collate, num_workers=1, **options)
                 assert len(list(loader)) == 5
+            with torch.multiprocessing.Pool(2) as pool:  # which ends by killing its workers
+                pool.map(collate, [[1]] * 5)
     """
     report = run(source, *PROFILE, "program.py").stderr
-    assert row_of(report, "program.py:4").split()[5] == "15"
+    assert row_of(report, "program.py:4").split()[5] == "20"
     assert row_of(report, "program.py:6").split()[5] == "1"
 
 

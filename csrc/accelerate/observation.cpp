@@ -1,8 +1,28 @@
 #include "accelerate/observation.h"
 
+#include <sys/resource.h>
+
+#include <ctime>
+
 #include "cpu/backend.h"
 
 namespace divv3::accelerate {
+namespace {
+
+long page_faults() {
+  rusage usage;
+  getrusage(RUSAGE_THREAD, &usage);
+  return usage.ru_minflt;
+}
+
+}  // namespace
+
+// The thread's own time. Among busy workers, the wall clock would charge a kernel with their turns.
+double Observation::now() {
+  timespec time;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec + time.tv_nsec * 1e-9;
+}
 
 Observation::Observation(const Observer& observer, const Intercepted& given, bool is_accelerated)
     : observer_(observer), given_(given), decision_(decide(given_)) {
@@ -11,30 +31,34 @@ Observation::Observation(const Observer& observer, const Intercepted& given, boo
     decision_.reason = "accelerated already";
   }
   // Such a call may overwrite its operands.
-  if (decision_.call && given_.out) time_ours(*decision_.call);
-  call_began_ = Clock::now();
+  if (decision_.call && given_.out) time_ours(*decision_.call, 0);
+  faults_before_ = page_faults();
+  call_began_ = now();
 }
 
 Observation::~Observation() noexcept(false) {
   if (std::uncaught_exceptions() > exceptions_) return;
-  const double seconds = seconds_since(call_began_);
-  if (decision_.call && !given_.out) time_ours(*decision_.call);
+  const double seconds = now() - call_began_;
+  if (decision_.call && !given_.out) time_ours(*decision_.call, page_faults() - faults_before_);
   observer_(given_, {decision_.reason, seconds, decision_.call ? our_seconds_ : seconds,
-                     seconds_since(began_) - seconds});
+                     now() - began_ - seconds});
 }
 
-double Observation::seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
-
-void Observation::time_ours(const Call& call) {
+// The program may reuse memory where our extra result needs new pages. So we pay for no more page
+// faults than PyTorch's call had.
+void Observation::time_ours(const Call& call, long pytorchs_faults) {
   Results scratch;
-  Clock::time_point start = Clock::now();
-  if (cpu::try_compute(call, scratch) && given_.out) {
-    start = Clock::now();  // an `out` costs no new memory
-    std::ignore = cpu::try_compute_into(call, scratch[0]);
-  }
-  our_seconds_ = seconds_since(start);
+  const long faults_before = page_faults();
+  const double start = now();
+  const bool is_computed = cpu::try_compute(call, scratch);
+  our_seconds_ = now() - start;
+  const long faults = page_faults() - faults_before;
+  if (!is_computed || !(given_.out || faults > pytorchs_faults)) return;
+  const double again = now();
+  std::ignore = cpu::try_compute_into(call, scratch[0]);
+  const double without_faults = now() - again;
+  our_seconds_ =
+      without_faults + (our_seconds_ - without_faults) * pytorchs_faults / std::max(faults, 1L);
 }
 
 }  // namespace divv3::accelerate

@@ -1,7 +1,6 @@
 // Times one of PyTorch's calls for the profiler, and our kernel on the same operands.
 #pragma once
 
-#include <chrono>
 #include <functional>
 
 #include "accelerate/policy.h"
@@ -23,17 +22,17 @@ class Observation {
   ~Observation() noexcept(false);
 
  private:
-  using Clock = std::chrono::steady_clock;
-  static double seconds_since(Clock::time_point start);
-  void time_ours(const Call& call);
+  static double now();
+  void time_ours(const Call& call, long pytorchs_faults);
 
   const Observer& observer_;
   Intercepted given_;
-  const Clock::time_point began_ = Clock::now();
+  const double began_ = now();
   Decision decision_;
   double our_seconds_ = 0;
   const int exceptions_ = std::uncaught_exceptions();
-  Clock::time_point call_began_;
+  long faults_before_ = 0;
+  double call_began_ = 0;
 };
 
 }  // namespace divv3::accelerate

@@ -36,7 +36,7 @@ def _run_script(path: Path) -> None:
     if not getattr(sys.flags, "safe_path", False):
         sys.path[0] = str(path.resolve().parent)
     main = sys.modules["__main__"] = ModuleType("__main__")
-    vars(main).update(__file__=str(path), __builtins__=builtins)
+    vars(main).update(__file__=str(path), __builtins__=builtins, __annotations__={})
     exec(compile(path.read_bytes(), path, "exec"), vars(main))
 
 

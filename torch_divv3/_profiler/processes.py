@@ -1,6 +1,7 @@
 """Records in this process and in those that `multiprocessing` starts, such as a DataLoader's."""
 
 import contextlib
+import fcntl
 import multiprocessing
 import multiprocessing.util
 import os
@@ -11,8 +12,6 @@ from typing import Any
 
 from torch_divv3 import _C
 from torch_divv3._profiler.recorder import Findings, Recorder
-
-_SECONDS_BETWEEN_SAVES = 0.1
 
 
 class Recording:
@@ -36,30 +35,36 @@ class Recording:
     def finish(self) -> list[Findings]:
         """This process's come first."""
         _C.stop_observing()
-        workers = [pickle.loads(path.read_bytes()) for path in self._folder.glob("*.pickle")]
-        return [self._recorder.findings(), *workers]
+        saved = filter(None, map(_read_whole, self._folder.iterdir()))
+        return [self._recorder.findings(), *map(pickle.loads, saved)]
 
     def _begin(self) -> None:
         self._recorder = Recorder()
         self._saving = threading.Lock()
-        self._has_recorded = self._is_save_due = False
+        self._has_recorded = False
 
     def _record(self, *call: Any) -> None:
-        self._recorder.record(*call)
-        if self.is_in_main_process or self._is_save_due:
-            return
-        # A worker runs no atexit handler, and may be killed while it waits for work.
-        if not self._has_recorded:
-            multiprocessing.util.Finalize(None, self._save, exitpriority=0)
-        self._has_recorded = self._is_save_due = True
-        timer = threading.Timer(_SECONDS_BETWEEN_SAVES, self._save)
-        timer.daemon = True
-        timer.start()
+        with self._recorder.measuring():
+            self._recorder.record(*call)
+            if self.is_in_main_process:
+                return
+            # A worker runs no atexit handler, and a pool kills it as soon as its work is done.
+            self._save()
+            if not self._has_recorded:
+                multiprocessing.util.Finalize(None, self._save, exitpriority=0)
+                self._has_recorded = True
 
     def _save(self) -> None:
+        """Overwrites in place, since a new file for each call would wait for the disk."""
         # The folder is gone if the worker outlives the program.
         with self._saving, contextlib.suppress(FileNotFoundError):
-            self._is_save_due = False
-            unfinished = self._folder / str(os.getpid())
-            unfinished.write_bytes(pickle.dumps(self._recorder.findings()))
-            unfinished.replace(unfinished.with_suffix(".pickle"))
+            descriptor = os.open(f"{self._folder}/{os.getpid()}", os.O_WRONLY | os.O_CREAT)
+            with open(descriptor, "wb") as file:
+                fcntl.lockf(file, fcntl.LOCK_EX)
+                file.write(pickle.dumps(self._recorder.findings()))
+
+
+def _read_whole(path: Path) -> bytes:
+    with path.open("rb") as file:
+        fcntl.lockf(file, fcntl.LOCK_SH)
+        return file.read()

@@ -1,5 +1,6 @@
 """Sums up the divisions of one process by the line that made them."""
 
+import contextlib
 import functools
 import os
 import site
@@ -7,6 +8,7 @@ import sys
 import sysconfig
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import FrameType
@@ -90,15 +92,25 @@ class Recorder:
         spent_seconds: float,
     ) -> None:
         """See Timing in csrc/accelerate/observation.h."""
-        began = time.thread_time()
         place, users_place = _places(sys._getframe().f_back)
         operation = _SYMBOLS.get(mode, mode)
-        site = Site(place, users_place, operation, _dtypes(x, y), reason, _warning(operation, x, y))
+        is_on_npu = "npu" in (x[3].type, y[3].type) and hasattr(torch.ops.torch_divv3, "_npu_chip")
+        warning = _warning(operation, x, y) if is_on_npu else None
+        reason = "on the NPU, with no known fault" if is_on_npu else reason
+        site = Site(place, users_place, operation, _dtypes(x, y), reason, warning)
         call = Sums(1, pytorchs_seconds, our_seconds, _broadcast(x[1], y[1]))
         with self._lock:
             if not (place and place.file.startswith(_OURS)):  # a step of one of our formulas
                 self._sites.setdefault(site, Sums()).add(call)
-            self._overhead += spent_seconds + time.thread_time() - began
+            self._overhead += spent_seconds
+
+    @contextlib.contextmanager
+    def measuring(self) -> Iterator[None]:
+        """The time spent in here is not the program's."""
+        began = time.thread_time()
+        yield
+        with self._lock:
+            self._overhead += time.thread_time() - began
 
     def findings(self) -> Findings:
         seconds = time.perf_counter() - self._start
@@ -135,8 +147,6 @@ def _broadcast(x: list[int], y: list[int]) -> list[int]:
 
 
 def _warning(operation: str, x: Operand, y: Operand) -> str | None:
-    if "npu" not in (x[3].type, y[3].type) or not hasattr(torch.ops.torch_divv3, "_npu_chip"):
-        return None
     kinds = ((n[0], bool(n[1]), n[2]) for n in (x, y))
     return _fault_of_torch_npu(operation, *kinds, by_number=y[3].type == "cpu")
 

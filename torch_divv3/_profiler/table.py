@@ -6,6 +6,7 @@ from torch_divv3._profiler.recorder import Findings, Place, Site, Sums
 
 _MOST_ROWS = 12
 _SMALLEST_GAIN = 1.05  # less is lost in the noise of a run
+_ACCELERATED = "accelerated already"  # the reason that observation.cpp gives
 _ROW = "{:<27} {:<5} {:<18} {:<19} {:>9} {:>8} {:>8}"
 
 
@@ -26,7 +27,7 @@ def lines(processes: list[Findings]) -> list[str]:
     for site, sums in shown:
         found += _row(site, sums)
     if hidden := len(rows) - len(shown):
-        found.append(f"and {hidden} more, which the verdict counts")
+        found.append(f"and {hidden} cheaper ones, which the verdict counts")
     if any(findings.has_compiled for findings in processes):
         found.append("Divisions in the code that torch.compile generates are not seen.")
     if marked := sum(bool(site.warning) for site in sites):
@@ -42,8 +43,11 @@ def _row(site: Site, sums: Sums) -> list[str]:
     shape = "x".join(map(str, sums.shape)) or "one value"
     cells = [_end_of(_place(site.place), 27), site.operation, _end_of(site.dtypes, 18)]
     cells += [_end_of(shape, 19), str(sums.calls), _time(sums.pytorchs_seconds)]
-    remarks = [f"called from {_place(site.users_place)}"] if site.users_place else []
-    remarks += [f"left to PyTorch: {site.reason}"] if site.reason and not site.warning else []
+    remarks = [f"called from {_end_of(_place(site.users_place), 27)}"] if site.users_place else []
+    if site.reason == _ACCELERATED:
+        remarks.append("accelerated already, so this is our kernel's time")
+    elif site.reason and not site.warning:
+        remarks.append(f"left to PyTorch: {site.reason}")
     return [
         _ROW.format(*cells, "-" if site.reason else _time(sums.our_seconds)),
         *(f"    {_end_of(text, 96)}" for text in ("; ".join(remarks), site.warning) if text),
@@ -52,19 +56,21 @@ def _row(site: Site, sums: Sums) -> list[str]:
 
 def _verdict(sites: dict[Site, Sums], seconds: float) -> str:
     if not sites:
-        return "No division of tensors was seen, so accelerate() will not help."
+        return "No division by PyTorch's operators was seen, so accelerate() will not help."
     dividing = sum(sums.pytorchs_seconds for sums in sites.values())
     seconds = max(seconds, dividing)  # threads may divide at once
     gain = seconds / (seconds - dividing + sum(sums.our_seconds for sums in sites.values()))
     share = f"Division is {dividing / seconds:.1%} of {_time(seconds)}."
     if gain >= _SMALLEST_GAIN:
         return f"{share} TORCH_DIVV3_ACCELERATE=1 should make it {gain:.2f} times as fast."
-    if any(site.reason == "accelerated already" for site in sites):
+    if any(site.reason == _ACCELERATED for site in sites):
         return f"{share} For a verdict, profile with accelerate() off."
     return f"{share} accelerate() will not help: expect {gain:.2f} times the speed."
 
 
 def _place(place: Place | None) -> str:
+    if place and place.file.endswith("torch/autograd/graph.py"):
+        return "a backward pass"
     return f"{Path(place.file).name}:{place.line}" if place else "outside Python"
 
 

@@ -66,7 +66,7 @@ def test_the_profiler_marks_the_lines_where_torch_npu_is_inexact(tmp_path):
     assert remarks == {
         "3": "torch_npu's // is wrong above 2^24: use torch_divv3.floor_divide(x, y)",
         "4": "torch_npu's % is wrong above 2^24: use torch_divv3.remainder(x, y)",
-        "5": "left to PyTorch: accelerate() serves only dense CPU tensors",
+        "5": "left to PyTorch: on the NPU, with no known fault",
     }
 
 
