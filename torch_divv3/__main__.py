@@ -80,6 +80,7 @@ def main(json_file: Path | None = None) -> int:
         json_file.write_text(json.dumps(findings, indent=2) + "\n")
     if not npu_report.is_on_stand_in():  # so that no timing is taken for a chip's
         _show_race()
+    print("\nEvery check passed." if is_sound else "\nA check FAILED: see above.")
     return 0 if is_sound else 1
 
 

@@ -47,7 +47,7 @@ def test_a_triton_that_does_not_work_is_no_fault(monkeypatch):
     monkeypatch.delattr(launch, "_start")
     found = self_check.report()
     assert found["sound"]
-    assert found["advice"].startswith("Leave it unset: triton-ascend cannot run the kernels")
+    assert found["advice"].startswith("Leave it unset: Triton cannot run the kernels here")
 
 
 def test_the_races_run_eagerly_and_in_graphs(monkeypatch):

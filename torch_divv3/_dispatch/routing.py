@@ -126,5 +126,5 @@ def _is_complex32(x: Any, y: Any) -> bool:
 
 def _describe(value: object) -> str:
     if isinstance(value, Tensor):
-        return f"a {name_of(value.dtype)} tensor"
+        return f"a tensor of {name_of(value.dtype)}"
     return repr(value) if is_number(value) else type(value).__name__

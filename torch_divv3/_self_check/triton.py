@@ -63,7 +63,7 @@ def advice(faults: list[str], races: list[dict[str, Any]]) -> str:
     if faults:
         return "DO NOT SET IT: the kernels went wrong."
     if switch.failure:
-        return f"Leave it unset: triton-ascend cannot run the kernels. {switch.failure[:300]}"
+        return f"Leave it unset: Triton cannot run the kernels here. {switch.failure[:300]}"
     if not races:
         return "The kernels match the CPU. Only a chip can tell whether they are faster."
     wins = {}
