@@ -147,7 +147,8 @@ class RepeatedDivider {
       return by_size_.divide_to_nearest(size);
     } else if constexpr (rounding == Rounding::Nearest) {
       const U quotient = divide_size(size), rest = size - multiply_low(quotient, splat<U>(size_));
-      return quotient - (U)((Vec<T>)(rest + (quotient & Lane(~size_ & 1))) > T(size_ / 2));
+      const T half = size_ / 2;
+      return quotient - (U)((Vec<T>)(rest + (quotient & Lane(~size_ & 1))) > half);
     } else {
       static_assert(rounding == Rounding::Trunc || rounding == Rounding::Floor);
       return divide_size(size);
