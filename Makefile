@@ -50,10 +50,10 @@ ARM_VALUES := tests/test_values.py tests/test_pytorchs_bits.py \
   -k "not complex128 and not test_a_repeated_operand"
 
 # The values are repeated on an Armv9 core with 256-bit SVE, where we and PyTorch take other paths,
-# and on the scalar kernels.
+# and on the scalar kernels. onnxruntime crashes under qemu as it is imported.
 test-arm:
 	tests/arm/run --npu make build
-	tests/arm/run $(ARM_PYTEST) --numprocesses=auto $(ARM_TESTS:%=tests/test_%.py)
+	tests/arm/run $(ARM_PYTEST) --numprocesses=auto -k "not onnx" $(ARM_TESTS:%=tests/test_%.py)
 	QEMU_CPU=max,sve256=on tests/arm/run $(ARM_PYTEST) $(ARM_VALUES)
 	ATEN_CPU_CAPABILITY=default tests/arm/run $(ARM_PYTEST) $(ARM_VALUES)
 	tests/arm/run --npu $(ARM_PYTEST) tests/npu/test_npu_routes.py tests/npu/test_npu_autograd.py

@@ -69,12 +69,17 @@ class Ratio(torch.nn.Module):
         return div_no_nan(x, y)
 
 
-def test_vmap_compile_export_and_onnx():
+def test_vmap_compile_and_export():
     x, y = samples.edge_pairs(torch.float32)
     program = torch.export.export(Ratio(), (x, y))
-    table = onnx_translation_table()
-    in_onnx = torch.onnx.export(program, custom_translation_table=table, verbose=False)
     calls = [torch.vmap(div_no_nan), torch.compile(div_no_nan, fullgraph=True), program.module()]
-    calls += [program.run_decompositions(decompositions()).module(), lambda x, y: in_onnx(x, y)[0]]
+    calls += [program.run_decompositions(decompositions()).module()]
     for call in calls:
         assert_same(call(x, y), right(x, y))
+
+
+def test_onnx():
+    x, y = samples.edge_pairs(torch.float32)
+    program, table = torch.export.export(Ratio(), (x, y)), onnx_translation_table()
+    in_onnx = torch.onnx.export(program, custom_translation_table=table, verbose=False)
+    assert_same(in_onnx(x, y)[0], right(x, y))

@@ -86,7 +86,7 @@ def test_workers_that_kept_an_unusual_environment():
 
 def test_a_thread_with_a_stack_of_64_kib():
     source = """
-        import threading, torch, torch_divv3
+        import os, threading, torch, torch_divv3
         def work():
             for dtype in (torch.float32, torch.bfloat16, torch.complex128):
                 x, y = (torch.ones(300, 300, dtype=dtype, requires_grad=True) for _ in "xy")
@@ -96,7 +96,7 @@ def test_a_thread_with_a_stack_of_64_kib():
             torch_divv3.remainder(integers.T, integers[:, ::2].repeat(1, 2).T, out=integers.clone())
             print(torch_divv3.divmod(integers.T, integers.half())[0].sum(dtype=torch.int64))
         torch.ones(1, requires_grad=True).backward(torch.ones(1))  # which imports modules
-        threading.stack_size(64 * 1024)
+        threading.stack_size(max(64 * 1024, os.sysconf("SC_THREAD_STACK_MIN")))  # more on Arm
         threading.Thread(target=work).start()
     """
     assert run_python(source) == "tensor(90000)\n"
