@@ -36,5 +36,5 @@ __all__ = [
     "unravel_index",
 ]
 
-_accelerate.follow_the_environment()
 _triton_switch.follow_the_environment()
+_accelerate.follow_the_environment()  # last, so that an import that fails accelerates nothing
