@@ -1,5 +1,6 @@
 """Our arithmetic inside Inductor's C++, for our functions."""
 
+import platform
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -202,6 +203,8 @@ def test_positions_whose_product_wraps():
 def test_the_header_compiles_for_other_processors(compiler, flags, tmp_path):
     if not shutil.which(compiler):
         pytest.skip(f"needs {compiler}")
+    if compiler.startswith("x86") and platform.machine() != "x86_64":
+        pytest.skip("this PyTorch has no headers for x86")
     source = """
         #include <ATen/cpu/vec/vec.h>
         using namespace divv3;
