@@ -38,7 +38,7 @@ DIVV3_INLINE U choose(bool condition, U chosen, U otherwise) {
 }
 
 // For 32 or 64 bits. A zero divisor gives some value.
-template <class T, Rounding rounding, class U>
+template <class T, Rounding rounding, Yield yield = Yield::Quotient, class U>
 DIVV3_INLINE Division<U> divide_scalars(U dividend, U divisor) {
   const U opposed = sign_mask<T>(dividend ^ divisor);
   U quotient;
@@ -53,6 +53,10 @@ DIVV3_INLINE Division<U> divide_scalars(U dividend, U divisor) {
     const bool is_past_half = rest + (quotient & 1) > size(divisor) - rest;
     quotient = std::is_signed_v<T> ? choose<U>(is_past_half, quotient + (opposed | 1), quotient)
                                    : quotient + is_past_half;
+  } else if constexpr (rounding == Rounding::Floor && yield != Yield::Quotient) {
+    quotient = truncated_quotient<T>(dividend, divisor);
+    const U rest = dividend - quotient * divisor, down = choose<U>(rest != 0, opposed, 0);
+    return {quotient + down, rest + (divisor & down)};
   } else {
     // Where the rounding leads away from zero, it is one past the trunc of a dividend that is one
     // nearer to zero. That needs no remainder, whose multiplication would share the divider's pipe.

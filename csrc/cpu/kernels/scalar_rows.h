@@ -43,7 +43,8 @@ __attribute__((noinline)) bool run_scalars(const Rows& given) {
         asm volatile("");  // keeps the branch, which is one instruction where a flag takes three
         no_zero = false;
       }
-      return divide_scalars<T, integer_rounding<T>(kOf<arithmetic>.rounding)>(dividend, divisor);
+      constexpr Rounding rounding = integer_rounding<T>(kOf<arithmetic>.rounding);
+      return divide_scalars<T, rounding, kOf<arithmetic>.yield>(dividend, divisor);
     };
     fill_by_scalars<T, arithmetic>(rows, row, rows.left.column_stride, divide);
   }
