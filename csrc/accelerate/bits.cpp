@@ -1,5 +1,7 @@
 #include "accelerate/bits.h"
 
+#include <ATen/Version.h>
+
 #include "rules/numbers.h"
 #include "rules/operands.h"
 #include "rules/rules.h"
@@ -17,6 +19,12 @@ bool is_one_value(const Operand& divisor, at::ScalarType dtype) {
   return tensor->scalar_type() == dtype;
 }
 
+// Its SVE kernels round 16-bit floats at other steps than all its others.
+bool pytorch_uses_sve() {
+  static const bool answer = at::get_cpu_capability().rfind("SVE", 0) == 0;
+  return answer;
+}
+
 void round_as_pytorch_does_to_16_bits(Call& call) {
   if (call.traits().yield == Yield::Remainder) {
     call.other_dtype = call.dtype;
@@ -32,6 +40,7 @@ Decision with_pytorchs_bits(const Invocation& given) {
   const at::ScalarType dtype = promoted_dtype(given.arithmetic(), given.self, given.other);
   if (c10::isComplexType(dtype)) return "complex numbers";
   if (!is_supported(dtype)) return "an unsupported dtype";
+  if (c10::isReducedFloatingType(dtype) && pytorch_uses_sve()) return "16-bit floats with SVE";
   // PyTorch promotes a Python integer of 2^63 or more as a uint64, and mostly refuses that.
   if (dtype != at::kUInt64 &&
       (given.self.dtype() == at::kUInt64 || given.other.dtype() == at::kUInt64))
