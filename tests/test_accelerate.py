@@ -163,6 +163,10 @@ def test_layouts_on_which_we_could_lose_are_handed_on():
         assert assert_unchanged(call, square.bfloat16(), square) == 0
     integers = samples.random_values(torch.int64, (70, 70)).clamp(min=-(2**62))
     assert assert_unchanged(trunc, integers, integers.T) == 0
+    assert assert_unchanged(trunc, integers.short(), integers.short().T | 1) == 0
+    ones = torch.ones(70, 70, dtype=torch.uint16)
+    with accelerate():
+        assert torch.equal(trunc(ones, ones.T), ones)
     assert assert_unchanged(operator.mod, integers.view(-1)[::2], 7) == 1
 
 

@@ -75,9 +75,12 @@ bool is_quicker_here(const Intercepted& given) {
   const auto layout = [&] { return Layout(large, small, given.out); };
 
   if (!traits.is_true_division() && !(truncates && has_floats)) {
-    // A recent processor divides a wide integer about as fast as it gathers one.
-    return has_floats || (dtype != at::kLong && dtype != at::kInt) || small.numel() == 1 ||
-           large.numel() < kFewestScattered || !layout().is_scattered();
+    // A recent processor truncates an integer, or divides a wide one, as fast as it gathers one.
+    // PyTorch cannot divide the "barebones" dtypes at all.
+    const bool is_close = dtype == at::kLong || dtype == at::kInt ||
+                          (truncates && !c10::isBarebonesUnsignedType(dtype));
+    return has_floats || !is_close || small.numel() == 1 || large.numel() < kFewestScattered ||
+           !layout().is_scattered();
   }
   const Layout lying = layout();
   if (large.is_floating_point()) {

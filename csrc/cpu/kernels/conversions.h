@@ -7,16 +7,23 @@
 namespace divv3::kernels {
 namespace {
 
-template <class From, class To>
-void convert_plain(char* __restrict to, const char* __restrict from, int64_t count) {
-#pragma omp simd
-  for (int64_t i = 0; i < count; ++i)
-    reinterpret_cast<To*>(to)[i] = reinterpret_cast<const From*>(from)[i];
-}
-
 // Before AVX-512, no instruction converts a vector of 64-bit integers.
 template <class From>
 constexpr bool kConvertsByLane = std::is_same_v<From, int64_t> && !kHas64BitArithmetic;
+
+template <class From, class To>
+void convert_plain(char* __restrict to, const char* __restrict from, int64_t count) {
+  To* const out = reinterpret_cast<To*>(to);
+  const From* const in = reinterpret_cast<const From*>(from);
+  if constexpr (kConvertsByLane<From>) {
+    // A loop of one conversion runs at half speed if it crosses a cache line.
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < count; ++i) out[i] = in[i];
+  } else {
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) out[i] = in[i];
+  }
+}
 
 template <std::size_t... lane>
 DIVV3_INLINE F32 lanes_to_floats(const int64_t* longs, std::index_sequence<lane...>) {
