@@ -1,4 +1,5 @@
 // vmap: the rules see one sample, and then the whole batch is one call.
+// torch.library.register_vmap could not do that, nor serve an operator that mutates.
 #include <ATen/functorch/PlumbingHelper.h>
 
 #include "ops/layer.h"

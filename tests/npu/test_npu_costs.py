@@ -1,5 +1,6 @@
 """What each call costs: ours against costs.txt, and both sides against the porting tables."""
 
+import re
 from functools import partial
 from pathlib import Path
 
@@ -88,6 +89,22 @@ def test_the_porting_table():
     assert {row[:2] for row in rows} == {
         (name, dtype) for name in OUR_FUNCTIONS for dtype in floats + integers * (name != "/")
     }
+
+
+@pytest.mark.skipif(CHIP != "910B", reason="the table is of that chip")
+def test_the_wrong_and_right_values_in_the_readme():
+    row = r"\| (\w+) \| (trunc of )?([\d.]+) //? ([\d.]+) \| (\d+) \| (\d+) \|"
+    rows = re.findall(row, (ROOT / "README.md").read_text())
+    assert len(rows) == 3
+    for name, truncates, dividend, divisor, wrong, right in rows:
+        dtype = getattr(torch, name)
+        x, y = (
+            torch.tensor([float(n)], dtype=torch.float64).to(dtype).npu()
+            for n in (dividend, divisor)
+        )
+        theirs = OPERATIONS["trunc" if truncates else "//"][1](x, y)
+        assert theirs.item() == int(wrong)
+        assert torch.ops.cann.div_v3(x, y, 1 if truncates else 2).item() == int(right)
 
 
 def cell(cost, is_wrong):
