@@ -43,17 +43,18 @@ def run(*arguments: str) -> tuple[float, str]:
     return time.perf_counter() - start, finished.stderr
 
 
-def gains(*program: str) -> tuple[float, float]:
-    """The predicted one, and the measured."""
+def one_round(*program: str) -> tuple[float, float, float]:
+    """The predicted gain, and the seconds without and with accelerate()."""
     report = run("-m", "torch_divv3", "--profile", *program, "plain")[1]
     predicted = float(re.findall(r"([\d.]+) times", report)[-1])
-    return predicted, run(*program, "plain")[0] / run(*program, "accelerated")[0]
+    return predicted, run(*program, "plain")[0], run(*program, "accelerated")[0]
 
 
 def compare(name: str) -> None:
     steps = round(SECONDS_OF_WORK / min(timeit.repeat(CALLS[name](), number=1, repeat=3)))
-    rounds = [gains("-m", "benchmarks.predictions", name, str(steps)) for _ in range(ROUNDS)]
-    predicted, measured = map(statistics.median, zip(*rounds, strict=True))
+    rounds = [one_round("-m", "benchmarks.predictions", name, str(steps)) for _ in range(ROUNDS)]
+    predictions, plain, accelerated = zip(*rounds, strict=True)
+    predicted, measured = statistics.median(predictions), min(plain) / min(accelerated)
     error = predicted / measured - 1
     print(f"{name:45} {predicted:9.2f} {measured:9.2f} {error:+6.0%}", flush=True)
 

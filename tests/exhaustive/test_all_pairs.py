@@ -1,5 +1,7 @@
 """All 2^32 pairs of each 16-bit dtype, as two rows and with a repeated divisor."""
 
+import itertools
+
 import numpy as np
 import pytest
 import torch
@@ -91,12 +93,12 @@ def test_remainders_of_floats(dtype):
 def test_pytorchs_steps_under_accelerate(dtype):
     x = EVERY_PATTERN.view(dtype)
     for divisor in x:
-        row = divisor.repeat(2**16)
-        for mode in ("trunc", "floor"):
+        row = divisor.repeat(2**15)  # PyTorch keeps the trunc of a longer float16 row
+        for half, mode in itertools.product(x.chunk(2), ("trunc", "floor")):
             with accelerate() as handle:
-                result = x.div(row, rounding_mode=mode)
+                result = half.div(row, rounding_mode=mode)
             assert handle.calls == 1
-            assert_same_bits(result, x.div(row, rounding_mode=mode), divisor)
+            assert_same_bits(result, half.div(row, rounding_mode=mode), divisor)
 
 
 def pythons_floor(multiples, quotient, number):
