@@ -6,6 +6,10 @@
 namespace divv3::npu {
 
 struct Division {
+  // As an aggregate, it would leak `x` under GCC 10 when making `y` throws.
+  Division(at::Tensor x, at::Tensor y, at::ScalarType dtype)
+      : x(std::move(x)), y(std::move(y)), dtype(dtype) {}
+
   // Plain. `x` is on the device, and `y` may be a number: see steps.h.
   at::Tensor x, y;
   // The dtype whose values they hold. Either may have been widened since.
