@@ -3,6 +3,7 @@
 import os
 import platform
 import shutil
+import subprocess
 import zipfile
 from pathlib import Path
 
@@ -53,6 +54,21 @@ def test_no_flag_changes_a_result_or_the_process(project):
         print(float("1e-323") / 2, numpy.longdouble(1) + 2**-60 > 1)
     """
     assert run_python(source) == "2.0 0.1 True\n1.0 True\n5e-324 True\n"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86 has two dialects")
+def test_the_assemblers_dialect_does_not_change_our_inline_assembly(tmp_path):
+    source = tmp_path / "product.cpp"
+    source.write_text("""
+        #include "cpu/simd/avx512.h"
+        using namespace divv3::simd;
+        U64 product(U64 a, U64 b) { return multiply_low(a, b); }
+    """)
+    command = [os.environ.get("CXX", "g++"), "-std=c++20", "-O2", "-march=skylake-avx512"]
+    command += [f"-I{ROOT / 'csrc'}", "-c", source, "-o"]
+    for dialect in ("att", "intel"):
+        subprocess.run([*command, tmp_path / dialect, f"-masm={dialect}"], check=True)
+    assert (tmp_path / "att").read_bytes() == (tmp_path / "intel").read_bytes()
 
 
 def test_a_compiler_that_insists_on_fast_math_stops_the_build(project):

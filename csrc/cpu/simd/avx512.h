@@ -68,8 +68,9 @@ DIVV3_INLINE U64 multiply_low_halves(U64 a, U64 b) {
 }
 
 // Sapphire Rapids makes this instruction wait for its destination, so that must be an operand.
+// The second order is for -masm=intel, which puts the destination first.
 DIVV3_INLINE U64 multiply_low(U64 a, U64 b) {
-  asm("vpmullq %1, %0, %0" : "+v"(a) : "v"(b));
+  asm("vpmullq {%1, %0, %0|%0, %0, %1}" : "+v"(a) : "v"(b));
   return a;
 }
 
