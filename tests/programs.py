@@ -151,6 +151,8 @@ def over_a_list(p):
 
 
 def flex_attention(p):
+    if torch_divv3.cpu_capability() not in ("avx2", "avx512"):  # PyTorch compiles it for no other
+        return plain(p)
     p.dtype, p.shape, p.dynamic, p.is_exact = torch.float32, (128, 16), False, False
     p.options, p.threads = {}, p.threads if has("templates on several threads") else 1
     form = p.rng.choice(p.forms)
