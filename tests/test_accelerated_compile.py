@@ -280,5 +280,18 @@ def test_a_release_without_the_private_interfaces_costs_one_warning():
     run_python(HOOKED + source, TORCHINDUCTOR_FORCE_DISABLE_CACHES="1")
 
 
+@each("dtype", [torch.int32, torch.float32])
+def test_quotients_stored_one_row_further_in_their_dividend(dtype):
+    def shift(x, y, z):
+        x[1:] = (x // 7)[:-1]
+        y[1:] = (y * 2 % 11 * 4)[:-1]
+        z[1:] = floor_divide(z, 7)[:-1]
+        return []
+
+    x = torch.arange(1000, 1333, dtype=dtype).view(9, 37)
+    with accelerate():
+        assert is_fused(assert_compiles_to_eager(shift, x, x, x))
+
+
 def test_a_whole_program_with_each_kind_of_neighbour():
     assert programs.failures(range(len(programs.NEIGHBOURS)), cpu_capability()) == {}

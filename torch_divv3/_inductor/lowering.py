@@ -88,7 +88,7 @@ def fuse(operator: Operator, x: Operand, y: Operand, mode: int) -> list[TensorBo
     def element(expression: Any, index: Any) -> Any:
         return expression(left(index), right(index))
 
-    return [
+    results = [
         Pointwise.create(
             device=result.device,
             dtype=result.dtype,
@@ -97,6 +97,16 @@ def fuse(operator: Operator, x: Operand, y: Operand, mode: int) -> list[TensorBo
         )
         for expression in expressions
     ]
+    if _copies_from_a_view(V.graph.current_node.graph):
+        for each in results:
+            each.realize()
+    return results
+
+
+def _copies_from_a_view(graph: torch.fx.Graph) -> bool:
+    """As in ``x[1:] = (x // 7)[:-1]``. Inductor would divide rows that it has just overwritten."""
+    copies = graph.find_nodes(op="call_function", target=torch.ops.aten.copy_.default)
+    return any(getattr(copy.args[1].target, "is_view", False) for copy in copies)
 
 
 def _can_fuse(
