@@ -14,7 +14,7 @@ from torch._dynamo.utils import counters
 from torch._inductor.utils import run_and_get_code
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
 
-from torch_divv3 import accelerate, cpu_capability, floor_divide
+from torch_divv3 import accelerate, cpu_capability, div, floor_divide
 
 
 @pytest.fixture(autouse=True)
@@ -291,6 +291,23 @@ def test_quotients_stored_one_row_further_in_their_dividend(dtype):
     x = torch.arange(1000, 1333, dtype=dtype).view(9, 37)
     with accelerate():
         assert is_fused(assert_compiles_to_eager(shift, x, x, x))
+
+
+@pytest.mark.parametrize("cpp_wrapper", [False, True])
+def test_constants_inside_a_branch(cpp_wrapper):
+    def by_constants(x, z):
+        pytorchs = x % 7, 100.3 // x, -0.0 // x, x.fmod(-(2**40))
+        return *pytorchs, floor_divide(x, -torch.inf), floor_divide(x, True), div(z, 2 - 1j)
+
+    def branching(x, z):
+        return torch.cond(x[0] > 0, by_constants, lambda x, z: by_constants(-x, z), (x, z))
+
+    x, z = torch.linspace(1, 2000, 50).bfloat16(), torch.randn(50, dtype=torch.complex64)
+    with accelerate():
+        results = torch.compile(branching, fullgraph=True, options={"cpp_wrapper": cpp_wrapper})(
+            x, z
+        )
+    assert_all_same(results, by_constants(x, z))
 
 
 def test_a_whole_program_with_each_kind_of_neighbour():

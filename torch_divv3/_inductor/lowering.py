@@ -192,11 +192,26 @@ def held(operand: Operand, device: torch.device = _CPU) -> Any:
     if isinstance(value, TensorBox):
         return value
     if operand.is_constant:
-        return V.graph.add_tensor_constant(torch.from_numpy(np.array(value, _numpy_type(value))))
+        return _written_out(torch.from_numpy(np.array(value, _numpy_type(value))))
     dtype = torch.float64 if isinstance(operand.example, torch.SymFloat) else torch.int64
     return Pointwise.create(
         device=device, dtype=dtype, inner_fn=lambda index: ops.index_expr(value, dtype), ranges=[]
     )
+
+
+def _written_out(number: torch.Tensor) -> Any:
+    """Inductor loses a tensor constant that is made inside `cond` or `while_loop`."""
+    if number.is_complex():
+        parts = [_written_out(part) for part in (number.real, number.imag)]
+        return fallback_handler(torch.ops.aten.complex.default, add_to_fallback_set=False)(*parts)
+    # As bits, since Inductor's float literals may drop the sign of a zero or a NaN.
+    carrier = torch.bool if number.dtype == torch.bool else torch.int64
+    bits = number.view(carrier).item()
+
+    def element(index: Any) -> Any:
+        return ops.to_dtype_bitcast(ops.constant(bits, carrier), number.dtype, carrier)
+
+    return Pointwise.create(device=_CPU, dtype=number.dtype, inner_fn=element, ranges=[])
 
 
 def _numpy_type(number: complex) -> Any:
