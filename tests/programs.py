@@ -115,7 +115,8 @@ def gather_by_positions(p):
 
 
 def reduction(p):
-    method = "amax" if p.dtype.is_floating_point else p.rng.choice(["sum", "amax"])
+    # The larger of 0.0 and -0.0 depends on their order.
+    method = "abs().amax" if p.dtype.is_floating_point else p.rng.choice(["sum", "amax"])
     return f"return ({p.chain()}).{method}({p.rng.choice(['0', '1', '(0, 1)'])})"
 
 
