@@ -115,9 +115,10 @@ def gather_by_positions(p):
 
 
 def reduction(p):
-    # The larger of 0.0 and -0.0 depends on their order.
-    method = "abs().amax" if p.dtype.is_floating_point else p.rng.choice(["sum", "amax"])
-    return f"return ({p.chain()}).{method}({p.rng.choice(['0', '1', '(0, 1)'])})"
+    method = "amax" if p.dtype.is_floating_point else p.rng.choice(["sum", "amax"])
+    reduced = f"({p.chain()}).{method}({p.rng.choice(['0', '1', '(0, 1)'])})"
+    # The larger of 0.0 and -0.0 depends on their order, so the sign of a zero is left out.
+    return f"reduced = {reduced}\nreturn reduced.abs(), reduced < 0"
 
 
 def transposed_and_padded(p):
