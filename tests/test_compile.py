@@ -260,6 +260,7 @@ def test_an_upgrade_does_not_run_cached_code(tmp_path):
 def test_numbers_and_single_results_under_the_cpp_wrapper():
     def by_numbers(half, index, number):
         rest = torch_divv3.remainder(half, number), floor_divide(half, half.shape[0])
+        rest += (floor_divide(half, True),)
         return *rest, *torch_divv3.divmod(half, number), *torch_divv3.unravel_index(index, [99])
 
     inputs = torch.arange(50.0).half() * 9, torch.arange(9), 1.7

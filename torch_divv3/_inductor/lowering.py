@@ -223,7 +223,7 @@ def _needs_holding(operand: Operand) -> bool:
     if not operand.is_number or not operand.is_constant:
         return operand.is_number
     number = operand.value
-    is_plain = number < 2**63 if isinstance(number, int) else isinstance(number, float)
+    is_plain = number < 2**63 if type(number) is int else isinstance(number, float)
     return not (is_plain and cmath.isfinite(number))
 
 
