@@ -14,6 +14,8 @@ _SINCE = {
     "the cause of a refused recompilation": "2.10",
     "out= of DTensor": "2.10",
     "an error for a zero divisor under Inductor": "2.13",
+    "complex operands of cond under Inductor": "2.10",
+    "custom operators in a branch under the C++ wrapper": "2.13",
     "templates on several threads": "2.10",
     "saving a compiled function": "2.10",
     "the released exported program": "2.13",

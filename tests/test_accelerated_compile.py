@@ -293,21 +293,40 @@ def test_quotients_stored_one_row_further_in_their_dividend(dtype):
         assert is_fused(assert_compiles_to_eager(shift, x, x, x))
 
 
-@pytest.mark.parametrize("cpp_wrapper", [False, True])
+WRAPPER_CALLS_IN_BRANCHES = has("custom operators in a branch under the C++ wrapper")
+
+
+@each("cpp_wrapper", [False, True] if WRAPPER_CALLS_IN_BRANCHES else [False])
 def test_constants_inside_a_branch(cpp_wrapper):
+    number = 2 - 1j if has("complex operands of cond under Inductor") else 2.5
+
     def by_constants(x, z):
         pytorchs = x % 7, 100.3 // x, -0.0 // x, x.fmod(-(2**40))
-        return *pytorchs, floor_divide(x, -torch.inf), floor_divide(x, True), div(z, 2 - 1j)
+        return *pytorchs, floor_divide(x, -torch.inf), floor_divide(x, True), div(z, number)
 
     def branching(x, z):
         return torch.cond(x[0] > 0, by_constants, lambda x, z: by_constants(-x, z), (x, z))
 
-    x, z = torch.linspace(1, 2000, 50).bfloat16(), torch.randn(50, dtype=torch.complex64)
+    x, z = torch.linspace(1, 2000, 50).bfloat16(), torch.randn(50) * number + 1
     with accelerate():
         results = torch.compile(branching, fullgraph=True, options={"cpp_wrapper": cpp_wrapper})(
             x, z
         )
     assert_all_same(results, by_constants(x, z))
+
+
+@pytest.mark.skipif(WRAPPER_CALLS_IN_BRANCHES, reason="this release needs no call left out")
+def test_a_branch_that_cannot_call_us_still_compiles():
+    def unfused(x):
+        return x.bfloat16() % 7, x % 2.5
+
+    def branching(x):
+        return torch.cond(x[0] > 0, unfused, lambda x: unfused(-x), (x,))
+
+    x = torch.arange(1, 51)
+    with accelerate():
+        results = torch.compile(branching, fullgraph=True, options={"cpp_wrapper": True})(x)
+    assert_all_same(results, unfused(x))
 
 
 def test_a_whole_program_with_each_kind_of_neighbour():

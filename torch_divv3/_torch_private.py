@@ -54,6 +54,11 @@ TRACING_TYPES = tuple(
 )
 
 
+def cpp_wrapper_calls_through_python(takes_scalar: bool) -> bool:
+    """Whether Inductor's C++ wrapper reaches a custom operator by way of a Python function."""
+    return torch.__version__ < ("2.13" if takes_scalar else "2.10")
+
+
 def assert_when_run(condition: torch.Tensor, message: str) -> None:
     """On the CPU a failed assertion raises; on a GPU it would poison the whole process."""
     torch.ops.aten._assert_async.msg(condition.all().cpu(), message)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch._inductor.graph import GraphLowering
+from torch._inductor.graph import GraphLowering, SubgraphLowering
 from torch._inductor.ir import TensorBox
 from torch._inductor.lowering import to_dtype
 from torch._inductor.virtualized import V
@@ -19,7 +19,7 @@ from torch_divv3._dispatch.rules import plan_pytorchs_bits
 from torch_divv3._dispatch.table import OPERATORS
 from torch_divv3._inductor import lowering
 from torch_divv3._inductor.lowering import Operand
-from torch_divv3._torch_private import hint_of
+from torch_divv3._torch_private import cpp_wrapper_calls_through_python, hint_of
 from torch_divv3._tracing.digest import build_digest
 
 aten = torch.ops.aten
@@ -92,7 +92,15 @@ def _lower_as_ours(overload: Any, *values: Any, rounding_mode: str | None = None
     # A call parts the division from its neighbours, which only eager mode's bits are worth.
     if dtype in _RIGHT_INTEGERS or (rounding_mode == "trunc" and dtype in _WIDE_FLOATS):
         return None
-    return to_dtype(lowering.call(operator, x, y, mode)[0], dtype)
+    return to_dtype(lowering.call(operator, x, y, mode)[0], dtype) if _can_call(x, y) else None
+
+
+def _can_call(x: Operand, y: Operand) -> bool:
+    """The C++ wrapper declares its way into Python once, so a branch hides it from later calls."""
+    is_branch = isinstance(V.graph, SubgraphLowering)
+    is_wrapped = V.graph.cpp_wrapper and not V.graph.aot_mode
+    takes_scalar = x.is_number or y.is_number
+    return not (is_branch and is_wrapped and cpp_wrapper_calls_through_python(takes_scalar))
 
 
 def _as_pytorch_takes(operand: Operand, dtype: torch.dtype) -> Operand:
