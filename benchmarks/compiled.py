@@ -49,6 +49,7 @@ def hard_cases(device: torch.device) -> Iterator[Case]:
         ("int64 // 8", lambda i: i // 8, (index,)),
         ("int32 trunc by 7", lambda i: i.div(7, rounding_mode="trunc"), (index.int(),)),
         ("int64 % at a step", lambda i: i[::3] % 1000, (index,)),
+        ("int64 // at a step", lambda i: i[::3] // 1000, (index,)),
         ("gather by a remainder", lambda t, i: t[i % 1000], (x, index)),
         ("index by trunc", lambda t: t[torch.arange(2**19).div(4, rounding_mode="trunc")], (x,)),
         ("rows of 3 by their norm", lambda v: v / v.norm(dim=1, keepdim=True), (rows,)),

@@ -253,8 +253,8 @@ def test_an_upgrade_does_not_run_cached_code(tmp_path):
     """
     assert run_python(source, cwd=tmp_path) == "1 -3\n"
     header = headers / "inductor" / "fused.h"
-    header.write_text(header.read_text().replace("dividend % divisor", "dividend % divisor - 10"))
-    assert run_python(source, cwd=tmp_path) == "-9 -13\n"
+    header.write_text(header.read_text().replace("static_cast<T>(left)", "T(left + 1)"))
+    assert run_python(source, cwd=tmp_path) == "2 -2\n"
 
 
 def test_numbers_and_single_results_under_the_cpp_wrapper():

@@ -66,6 +66,21 @@ def test_hard_values_by_tensors_and_constants(dtype):
     assert is_fused(assert_compiles_to_eager(everything, *hard_pairs(dtype)))
 
 
+@each("dtype", [torch.int8, torch.uint8, torch.int32, torch.int64])
+def test_floors_by_constants_one_element_at_a_time(dtype):
+    limits = torch.iinfo(dtype)
+    numbers = [n for n in (1, 7, 8, limits.max, -1, -7, -8, limits.min) if n and n >= limits.min]
+
+    def floors(x):
+        return [result for n in numbers for result in torch_divv3.divmod(x[::2], n)]
+
+    x = samples.edge_pairs(dtype)[0].unique().repeat_interleave(2)
+    # Inductor vectorises a load with a step only among many other operations.
+    code = assert_compiles_to_eager(floors, x, options={"max_fusion_size": 1})
+    assert is_fused(code)
+    assert "::loadu(" not in code
+
+
 def test_large_integers_become_floats_with_one_rounding():
     x = torch.full((37,), 2**62 + 2**38 + 1)
     assert_compiles_to_eager(lambda x: [div(x, 1), floor_divide(x, 1.0), div(x, x.double())], x)
@@ -224,6 +239,7 @@ def test_the_header_compiles_for_other_processors(compiler, flags, tmp_path):
           const auto x = use<int64_t, 2>(thread, (int64_t*)data, count);
           const fused::Constant<int64_t, -7> divisor;
           fused::divide<int64_t, Arithmetic::Fmod>(thread, x, divisor, 8).store(data);
+          *(int64_t*)data = fused::divide<int64_t, Arithmetic::Remainder>(thread, count, divisor);
         }
     """
     (tmp_path / "use.cpp").write_text(fused_header() + source)

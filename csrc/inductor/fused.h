@@ -72,6 +72,20 @@ DIVV3_INLINE T divide_integer(const Thread& thread, T dividend, T divisor) {
   return wants_quotient ? truncated + step : rest - step * Unsigned(divisor);
 }
 
+// The floor as in RepeatedDivider, which needs no remainder. The compiler supplies the multiplier.
+template <class T, Arithmetic arithmetic, T divisor>
+DIVV3_INLINE T divide_integer(const Thread& thread, T dividend, Constant<T, divisor>) {
+  if constexpr (integer_rounding<T>(kOf<arithmetic>.rounding) == Rounding::Floor) {
+    using Unsigned = std::make_unsigned_t<std::common_type_t<T, int>>;
+    constexpr Unsigned sign = divisor < 0 ? -1 : 1;
+    const Unsigned below = -Unsigned(divisor < 0 ? dividend > 0 : dividend < 0);
+    const Unsigned floor = ((sign * dividend) ^ below) / (sign * divisor) ^ below;
+    return kOf<arithmetic>.yield == Yield::Quotient ? floor : dividend - floor * divisor;
+  } else {
+    return divide_integer<T, arithmetic>(thread, dividend, divisor);
+  }
+}
+
 template <class T, Arithmetic arithmetic>
 __attribute__((noinline)) Vec<T> divide_out_of_line(Vec<T> left, Vec<T> right) {
   asm volatile("");  // or the compiler may move the call across a change of the environment
@@ -156,7 +170,7 @@ DIVV3_INLINE auto divide(const Thread& thread, const Left& left, const Right& ri
     }
     return result;
   } else if constexpr (std::is_integral_v<T>) {
-    return divide_integer<T, arithmetic>(thread, static_cast<T>(left), static_cast<T>(right));
+    return divide_integer<T, arithmetic>(thread, static_cast<T>(left), right);
   } else {
     const Vec<T> dividend = lanes_from<T>(left, 0), divisor = lanes_from<T>(right, 0);
     if (__builtin_expect(!thread.has_default_environment, 0))
