@@ -132,7 +132,18 @@ def listed_difference(case):
             return "float16 and bfloat16, a remainder"
     if case.state != "default" and case.rounds and case.keywords != {"rounding_mode": "trunc"}:
         return "a float floor or remainder after"
+    is_floor = case.name == "floor_divide" or case.keywords == {"rounding_mode": "floor"}
+    if dtype in samples.FLOATS and is_floor and has_large_quotient(case, dtype):
+        return "a float floor of a quotient"
     return None
+
+
+def has_large_quotient(case, dtype):
+    x, y = (torch.as_tensor(o, dtype=torch.float64) for o in (case.x, case.y))
+    try:
+        return bool(((x / y).abs() > (2**50 if dtype == torch.float64 else 2**21)).any())
+    except RuntimeError:  # the shapes do not broadcast
+        return False
 
 
 def assert_alike(case, result, reference, expected, same_values=True):

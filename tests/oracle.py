@@ -42,20 +42,34 @@ def divide(x, y, mode=REAL):
     return _by_integers(lambda a, b: a // b if mode == FLOOR or a * b > 0 else -(-a // b), x, y)
 
 
-def python_floor_divide(x, y):
-    """Python's ``x // y``, whose steps NumPy takes for floats."""
+def floor_divide(x, y):
+    """The floor of the exact quotient. Where floats skip integers, the IEEE quotient."""
     if not x.is_floating_point():
         return divide(x, y, FLOOR)
-    with np.errstate(all="ignore"):
-        return from_numpy(np.floor_divide(*_float_operands(x, y)), x.dtype)
+    return from_numpy(true_floor(*_float_operands(x, y)), x.dtype)
 
 
 def ceil_divide(x, y):
     if not x.is_floating_point():
         return _by_integers(lambda a, b: -(-a // b), x, y)
     dividend, divisor = _float_operands(x, y)
+    return from_numpy(-true_floor(-dividend, divisor), x.dtype)
+
+
+def true_floor(dividends, divisors):
+    """Of float32 or float64 arrays. Zeros, infinities and NaNs follow Python's rules."""
+    dividends, divisors = np.broadcast_arrays(dividends, divisors)
     with np.errstate(all="ignore"):
-        return from_numpy(-np.floor_divide(-dividend, divisor), x.dtype)
+        quotients = dividends / divisors
+        floors = np.array(np.floor_divide(dividends, divisors))
+    largest = 2.0 ** (np.finfo(floors.dtype).nmant + 1)
+    is_beyond = (abs(quotients) > largest) & np.isfinite(dividends)
+    floors[is_beyond] = quotients[is_beyond]
+    # NumPy's steps are exact for small quotients, and fractions are slow.
+    is_hard = (abs(quotients) > 1024) & (abs(quotients) <= largest)
+    pairs = zip(dividends[is_hard].tolist(), divisors[is_hard].tolist(), strict=True)
+    floors[is_hard] = [Fraction(a) // Fraction(b) for a, b in pairs]
+    return floors
 
 
 def round_divide(x, y):

@@ -137,3 +137,21 @@ def complex_operands(dtype):
     bits = random_bits(dtype, 20_000), random_bits(dtype, 20_000, seed=1)
     parts = zip(edge_pairs(dtype), bits, random_pair(dtype, 20_000), strict=True)
     return [torch.cat(operand) for operand in parts]
+
+
+def hard_float_pairs(dtype, count=1500, seed=0):
+    """Quotients within a last place of an integer, at ordinary, huge and subnormal magnitudes."""
+    generator = np.random.default_rng(seed)
+    limits = torch.finfo(dtype)
+    lowest, highest = np.log2(limits.tiny * limits.eps), np.log2(limits.max)
+    powers = generator.uniform(0, min(4 - np.log2(limits.eps), highest - lowest), (3, count))
+    below = generator.uniform(0, 3, count)
+    scales = np.stack([-powers[0] / 2, highest - powers[1] - below, lowest + 8 * below])
+    signs = generator.choice([-1, 1], (2, 3, count))
+    with np.errstate(all="ignore"):
+        y = from_numpy((signs[0] * 2**scales).ravel(), dtype)
+        x = from_numpy((signs[1] * np.floor(2**powers)).ravel() * to_numpy(y), dtype)
+    bits = x.view({2: torch.int16, 4: torch.int32, 8: torch.int64}[dtype.itemsize])
+    bits += torch.from_numpy(generator.integers(-1, 2, len(x))).to(bits.dtype) * (x != 0)
+    anywhere = random_bits(dtype, count, seed), random_bits(dtype, count, seed + 1)
+    return [torch.cat(parts) for parts in zip((x, y), anywhere, edge_pairs(dtype), strict=True)]

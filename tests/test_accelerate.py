@@ -95,10 +95,10 @@ def test_unsigned_integers_work_where_pytorch_raises(dtype):
     with accelerate():
         for divisor in (y, 7, largest - 58):
             for form in FORMS.keys() - {"number //"}:
-                assert_same(FORMS[form](x, divisor), oracle.python_floor_divide(x, divisor))
+                assert_same(FORMS[form](x, divisor), oracle.floor_divide(x, divisor))
             assert_same(x % divisor, oracle.remainder(x, divisor))
             assert_same(x.fmod(divisor), oracle.remainder(x, divisor))
-        assert_same(100 // y, oracle.python_floor_divide(torch.tensor(100, dtype=dtype), y))
+        assert_same(100 // y, oracle.floor_divide(torch.tensor(100, dtype=dtype), y))
         with pytest.raises(RuntimeError, match="ZeroDivisionError"):
             x % 0
         with pytest.raises(RuntimeError, match="not implemented"):

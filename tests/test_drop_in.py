@@ -27,15 +27,11 @@ def is_tensor(operand):
 
 
 def expected_result(x, y, rounding):
-    """PyTorch's result, with the oracle's values where it rounds 16-bit floats twice."""
+    """PyTorch's result, with the oracle's values where it rounds a float quotient twice."""
     result = torch.div(x, y, rounding_mode=rounding)
     dtype = result.dtype
-    if dtype in NARROW and rounding:
-        right = (
-            oracle.python_floor_divide
-            if rounding == "floor"
-            else partial(oracle.divide, mode=TRUNC)
-        )
+    if (dtype in NARROW and rounding) or (dtype.is_floating_point and rounding == "floor"):
+        right = oracle.floor_divide if rounding == "floor" else partial(oracle.divide, mode=TRUNC)
         # A single divisor is not narrowed, as test_a_single_divisor_is_pytorchs shows of PyTorch.
         y = y.to(dtype) if is_tensor(y) and y.numel() > 1 else y
         return result.copy_(right(torch.as_tensor(x, dtype=dtype), y))
@@ -121,7 +117,7 @@ def test_a_single_divisor_is_pytorchs(dtype):
     x = samples.random_values(dtype, 5000)
     for y in (0.1, torch.tensor(0.1), torch.tensor([2049])):
         assert_same(floor_divide(x, y), x // y)
-        assert_same(x // y, oracle.python_floor_divide(x, y))
+        assert_same(x // y, oracle.floor_divide(x, y))
 
 
 @pytest.mark.kernels

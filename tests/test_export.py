@@ -107,7 +107,7 @@ def test_the_drop_in_exports_and_decomposes(dtype):
     x, y = samples.edge_pairs(dtype)
     for module in (program.module(), plain.module()):
         for result, divisor in zip(module(x, y), (y, 3), strict=True):
-            assert_same(result, oracle.python_floor_divide(x, divisor))
+            assert_same(result, oracle.floor_divide(x, divisor))
 
 
 @each("strict", [False, True])

@@ -14,7 +14,7 @@ from samples import each
 from torch_divv3 import accelerate, div, div_v3, floor_divide, fmod, remainder
 
 EXACT = {
-    floor_divide: oracle.python_floor_divide,
+    floor_divide: oracle.floor_divide,
     partial(div, rounding_mode="ceil"): oracle.ceil_divide,
     partial(div, rounding_mode="round"): oracle.round_divide,
     remainder: oracle.remainder,

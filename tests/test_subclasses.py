@@ -81,7 +81,7 @@ def test_it_works_wherever_pytorchs_namesake_does(kind):
 def test_a_wrapper_gets_the_right_values_where_pytorchs_are_wrong(dtype):
     x, y = samples.edge_pairs(dtype)
     functions = {
-        floor_divide: oracle.python_floor_divide,
+        floor_divide: oracle.floor_divide,
         partial(div, rounding_mode="trunc"): partial(oracle.divide, mode=oracle.TRUNC),
         partial(div, rounding_mode="ceil"): oracle.ceil_divide,
         partial(div, rounding_mode="round"): oracle.round_divide,

@@ -130,8 +130,8 @@ def test_pythons_floor(ours, dtype):
     random = samples.random_bits(dtype, 30_000), samples.random_bits(dtype, 30_000, seed=1)
     tenths = torch.arange(-1000, 1001).to(dtype), torch.full((2001,), 0.1, dtype=dtype)
     for x, y in (samples.edge_pairs(dtype), random, tenths, samples.large_quotients(dtype)):
-        assert_same(ours.floor_divide(x, y), oracle.python_floor_divide(x, y))
-    assert_same(ours.floor_divide(tenths[0], 0.1), oracle.python_floor_divide(tenths[0], 0.1))
+        assert_same(ours.floor_divide(x, y), oracle.floor_divide(x, y))
+    assert_same(ours.floor_divide(tenths[0], 0.1), oracle.floor_divide(tenths[0], 0.1))
 
 
 def assert_remainders_and_ceiling(ours, x, y):
@@ -140,7 +140,7 @@ def assert_remainders_and_ceiling(ours, x, y):
     assert_same(ours.fmod(x, y), oracle.fmod(x, y))
     assert_same(ours.div(x, y, rounding_mode="ceil"), oracle.ceil_divide(x, y))
     assert_same(ours.div(x, y, rounding_mode="round"), oracle.round_divide(x, y))
-    for got, right in zip(ours.divmod(x, y), (oracle.python_floor_divide(x, y), rest), strict=True):
+    for got, right in zip(ours.divmod(x, y), (oracle.floor_divide(x, y), rest), strict=True):
         assert_same(got, right)
 
 
@@ -154,7 +154,7 @@ def test_remainders_and_the_ceiling(ours, dtype):
         pairs.append(samples.all_pairs(values, values[1:]))
     elif dtype.is_floating_point:
         tenths = torch.arange(-1000, 1001).to(dtype), torch.full((2001,), 0.1, dtype=dtype)
-        pairs += [samples.large_quotients(dtype), tenths]
+        pairs += [samples.large_quotients(dtype), samples.hard_float_pairs(dtype), tenths]
     else:
         pairs.append(samples.nearly_exact_pairs(dtype, 10_000))
         pairs.append(samples.nearly_exact_pairs(dtype, 10_000, halves=True))

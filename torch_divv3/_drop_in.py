@@ -24,7 +24,7 @@ _DIV_NO_NAN = OPERATORS["torch_divv3::div_no_nan"]
 _REAL = _DIV.mode_of("Real")
 _ROUNDINGS = {
     "trunc": _DIV.mode_of("Trunc"),
-    "floor": _DIV.mode_of("PythonFloor"),
+    "floor": _DIV.mode_of("ExactFloor"),
     "ceil": _DIV.mode_of("Ceil"),
     "round": _DIV.mode_of("Nearest"),
 }
@@ -76,9 +76,8 @@ def floor_divide(
 ) -> Tensor:
     """``input // other``. Its gradient is zero.
 
-    On the CPU floats take Python's steps in their own precision, as PyTorch's do: 1.0 by 0.1 is 9,
-    and a float32 quotient above 2**22 can be off by one. Other devices use their own
-    `torch.floor_divide` for floats, and an NPU's gives 10 for 1.0 by 0.1.
+    For floats it is the floor of the exact quotient on every device, so 1.0 by 0.1 is 9. Beyond
+    2**24 (2**53 for float64) it is the IEEE quotient.
     """
     if (
         not is_dynamo_compiling()
@@ -92,7 +91,7 @@ def floor_divide(
 def remainder(
     input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None
 ) -> Tensor:
-    """``input % other``, with the sign of `other`. On the CPU it is right for all floats."""
+    """``input % other``, with the sign of `other`. It is right for every pair of floats."""
     if (
         not is_dynamo_compiling()
         and (result := _REMAINDER.shortcut(input, other, out, 0)) is not None
@@ -103,7 +102,7 @@ def remainder(
 
 @script.scriptable(_FMOD)
 def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None) -> Tensor:
-    """C's remainder, with the sign of `input`. On the CPU it is exact for every pair of floats."""
+    """C's remainder, with the sign of `input`. It is exact for every pair of floats."""
     if not is_dynamo_compiling() and (result := _FMOD.shortcut(input, other, out, 0)) is not None:
         return result
     return by_pytorchs_rules(_FMOD, input, other, 0, out, fmod, torch.fmod)

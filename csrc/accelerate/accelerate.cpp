@@ -32,7 +32,7 @@ struct Replacement {
   int64_t mode_for() const { return mode; }
   int64_t mode_for(RoundingMode rounding) const {
     if (!rounding) return mode;
-    if (*rounding == "floor") return op.mode_number(Arithmetic::PythonFloor);
+    if (*rounding == "floor") return op.mode_number(Arithmetic::ExactFloor);
     return *rounding == "trunc" ? op.mode_number(Arithmetic::Trunc) : -1;
   }
 };
@@ -138,7 +138,7 @@ torch::Library* intercept_all() {
   family("div.Tensor_mode", "div.out_mode", "div_.Tensor_mode", "torch_divv3::div",
          Arithmetic::Real, RoundingMode());
   family("floor_divide", "floor_divide.out", "floor_divide_.Tensor", "torch_divv3::div",
-         Arithmetic::PythonFloor);
+         Arithmetic::ExactFloor);
   family("remainder.Tensor", "remainder.Tensor_out", "remainder_.Tensor", "torch_divv3::remainder",
          Arithmetic::Remainder);
   family("fmod.Tensor", "fmod.Tensor_out", "fmod_.Tensor", "torch_divv3::fmod", Arithmetic::Fmod);

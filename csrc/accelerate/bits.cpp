@@ -51,6 +51,8 @@ Decision with_pytorchs_bits(const Invocation& given) {
       return "a number that would wrap";
   }
   Call call = given.op.rules.check(given);
+  if (call.arithmetic == Arithmetic::ExactFloor && c10::isFloatingType(dtype))
+    call.arithmetic = Arithmetic::PyTorchFloor;
   if (c10::isReducedFloatingType(dtype)) round_as_pytorch_does_to_16_bits(call);
   return call;
 }

@@ -209,7 +209,7 @@ Both<Tensor> gradients(Derivative derivative, const Primals& primals, const Tens
     case Derivative::QuotientOrZero:
       return ZeroDivisors(primals, grad.scalar_type()).gradients(grad, needed);
     case Derivative::Remainder:
-      return remainder_gradients(Arithmetic::PythonFloor, primals, grad, needed);
+      return remainder_gradients(Arithmetic::ExactFloor, primals, grad, needed);
     case Derivative::Fmod: return remainder_gradients(Arithmetic::Trunc, primals, grad, needed);
   }
   __builtin_unreachable();
@@ -226,7 +226,7 @@ Tensor tangent(Derivative derivative, const Primals& primals, const Tensor& resu
     case Derivative::QuotientOrZero:
       return ZeroDivisors(primals, result.scalar_type()).tangent(result, tangents);
     case Derivative::Remainder:
-      return remainder_tangent(Arithmetic::PythonFloor, primals, result, tangents);
+      return remainder_tangent(Arithmetic::ExactFloor, primals, result, tangents);
     case Derivative::Fmod: return remainder_tangent(Arithmetic::Trunc, primals, result, tangents);
   }
   __builtin_unreachable();

@@ -18,7 +18,7 @@ bool is_one_ieee_operation(const Call& call) {
     case Rounding::None:
     case Rounding::Floor: return true;
     case Rounding::Trunc: return call.traits().yield == Yield::Quotient;
-    case Rounding::PythonFloor:
+    case Rounding::ExactFloor:
     case Rounding::Ceil:
     case Rounding::Nearest: return false;
   }

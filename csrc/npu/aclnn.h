@@ -95,22 +95,28 @@ namespace aclnn {
 using at::Scalar;
 using at::Tensor;
 
+// aclnn_abs.cpp
+inline const Aclnn<Tensor, Tensor> Abs{"aclnnAbs"};
 // aclnn_add.cpp:368
 inline const Aclnn<Tensor, Tensor, Scalar, Tensor> Add{"aclnnAdd"};
+// aclnn_addcmul.cpp:237
+inline const Aclnn<Tensor, Tensor, Tensor, Scalar, Tensor> Addcmul{"aclnnAddcmul"};
 // aclnn_all.cpp:292
 inline const Aclnn<Tensor, at::IntArrayRef, bool, Tensor> All{"aclnnAll"};
 // aclnn_bitwise_and_scalar.cpp:194
 inline const Aclnn<Tensor, Tensor, Tensor> AndNumber{"aclnnBitwiseAndScalar"};
 // aclnn_ceil.cpp
 inline const Aclnn<Tensor, Tensor> Ceil{"aclnnCeil"};
+// aclnn_clamp.cpp:387
+inline const Aclnn<Tensor, Scalar, Scalar, Tensor> Clamp{"aclnnClamp"};
 // aclnn_div.cpp:556, 696
 inline const Binary<Tensor> Div{"aclnnDiv", "aclnnDivs"};
 // aclnn_div.cpp:819, 944
 inline const Binary<int, Tensor> DivMod{"aclnnDivMod", "aclnnDivMods"};
 // div_v3.h
 inline const Aclnn<Tensor, Tensor, int64_t, Tensor> DivV3{"aclnnDivV3"};
-// aclnn_eq_scalar.cpp:330
-inline const Aclnn<Tensor, Tensor, Tensor> EqNumber{"aclnnEqScalar"};
+// aclnn_eq_tensor.cpp, aclnn_eq_scalar.cpp:330
+inline const Binary<Tensor> Eq{"aclnnEqTensor", "aclnnEqScalar"};
 // aclnn_floor.cpp:96
 inline const Aclnn<Tensor, Tensor> Floor{"aclnnFloor"};
 // aclnn_floor_divide.cpp:245, 338
@@ -137,6 +143,8 @@ inline const Aclnn<Tensor, Tensor> Neg{"aclnnNeg"};
 inline const Binary<Tensor> Remainder{"aclnnRemainderTensorTensor", "aclnnRemainderTensorScalar"};
 // aclnn_round.cpp:105
 inline const Aclnn<Tensor, Tensor> Round{"aclnnRound"};
+// aclnn_sign.cpp
+inline const Aclnn<Tensor, Tensor> Sign{"aclnnSign"};
 // aclnn_sub.cpp:322, 489
 inline const Binary<Scalar, Tensor> Sub{"aclnnSub", "aclnnSubs"};
 // aclnn_s_where.cpp:130

@@ -11,6 +11,8 @@
 
 #include "npu/aclnn.h"
 #include "npu/comparisons.h"
+#include "npu/float_floor.h"
+#include "npu/float_remainders.h"
 #include "npu/floats.h"
 #include "npu/integers.h"
 #include "npu/operands.h"
@@ -25,7 +27,11 @@ bool has_no_elements(const Call& call) {
   return std::find(call.shape.begin(), call.shape.end(), 0) != call.shape.end();
 }
 
-void check_device_divisor(const Call& call) {
+void check_on_device(const Call& call) {
+  check_chip_has(call.op.name, call.dtype);
+  for (const at::Tensor* operand : {call.self.tensor(), call.other.tensor()}) {
+    if (operand && !operand->is_cpu()) check_chip_has(call.op.name, operand->scalar_type());
+  }
   if (call.needs_device_zero_check() && contains_zero(second_operand(call)))
     refuse_zero_divisor(call.op.name);
 }
@@ -33,14 +39,22 @@ void check_device_divisor(const Call& call) {
 void remainder(const Division& division, Rounding rounding, const at::Tensor& out) {
   const Operation operation = rounding == Rounding::Trunc ? Operation::Fmod : Operation::Remainder;
   if (!division.x.is_floating_point()) return integer_remainder(operation, division, out);
-  by_one_operator(operation, division, out);
+  float_remainder(operation, division, out);
+}
+
+// The AI CPU runs TensorFlow's kernels, which broadcast up to rank 5.
+void expand_at_high_rank(at::Tensor& x, at::Tensor& y, const at::Tensor& out) {
+  if (out.dim() <= 5 || x.numel() == 1 || y.numel() == 1) return;
+  x = x.expand(out.sizes());
+  y = y.expand(out.sizes());
 }
 
 void write_results(const Call& call, c10::ArrayRef<at::Tensor> plain_outputs) {
   if (has_no_elements(call)) return;
   const at::Tensor& out = plain_outputs[0];
   if (call.known_answer) return aclnn::InplaceFillScalar(out, *call.known_answer);
-  const at::Tensor x = first_operand(call), y = second_operand(call);
+  at::Tensor x = first_operand(call), y = second_operand(call);
+  expand_at_high_rank(x, y, out);
   const Division division{x, y, y.scalar_type()};
   const Traits& traits = call.traits();
   if (traits.zero_divisor == ZeroDivisor::GivesZero) return quotient_or_zero(division, out);
@@ -52,8 +66,7 @@ void write_results(const Call& call, c10::ArrayRef<at::Tensor> plain_outputs) {
     case Yield::Remainder: return remainder(division, traits.rounding, out);
     case Yield::QuotientAndRemainder:
       if (call.divides_integers()) return integer_divmod(division, out, plain_outputs[1]);
-      float_quotient(division, traits.rounding, out);
-      return remainder(division, traits.rounding, plain_outputs[1]);
+      return float_divmod(division, out, plain_outputs[1]);
   }
 }
 
@@ -71,14 +84,14 @@ Results new_results(const Call& call) {
 Results compute(const Call& call) {
   const c10::DeviceGuard guard(call.device);
   const at::AutoDispatchBelowADInplaceOrView below_autograd;
-  check_device_divisor(call);
+  check_on_device(call);
   return new_results(call);
 }
 
 void compute_into(const Call& call, const at::Tensor& out) {
   const c10::DeviceGuard guard(call.device);
   const at::AutoDispatchBelowADInplaceOrView below_autograd;
-  check_device_divisor(call);
+  check_on_device(call);
   resize_to_result(call, out);
   if (is_plain(out)) {
     write_results(call, out);

@@ -28,9 +28,11 @@ constexpr auto no = at::ScalarType::Undefined, i8 = at::kChar, u8 = at::kByte, i
 // (aclnn_div.cpp:243, 847). Only its AI CPU has int16's floor and int64's fmod (floordiv.cpp:30,
 // mod.cpp:30). The 950 has an integer divider (floor_div_dag.h:75-88, floor_mod_dag.h:233,
 // mod_dag.h:139, truncate_div_dag.h:192, 326), and takes 16-bit floats in float32
-// (floor_div_dag.h:117, truncate_div_dag.h:228). Of any other chip, only the floor is trusted.
-// Unsigned integers need no trunc, nor both remainders. Float remainders are the chip's, right or
-// not.
+// (floor_div_dag.h:117, truncate_div_dag.h:228). The 910B's float remainders are x - trunc(x / y) *
+// y in float32, so only the AI CPU's are exact (mod.cpp:69, floor_mod.cpp:40). Of any other chip,
+// only the integer floor and the AI CPU's fmod are trusted: the 310P and 910A round floats by way
+// of int32 (floor_div.py), and the 310B has no Remainder (aclnn_remainder.cpp:59).
+// Unsigned integers need no trunc, nor both remainders.
 // clang-format off
 constexpr Row kExactDtypes[] = {
     //              910B                    950                     other
@@ -43,10 +45,10 @@ constexpr Row kExactDtypes[] = {
     {at::kUInt32, {{no,   i64,  i64, no},  {no,   i64,  i64, no},  {no,   i64,  no,  no}}},
     {i64,         {{no,   i64,  i64, no},  {i64,  i64,  i64, i64}, {no,   i64,  no,  no}}},
     {at::kUInt64, {{no,   no,   no,  no},  {no,   no,   no,  no},  {no,   no,   no,  no}}},
-    {f16,         {{f32,  f32,  f16, f16}, {f16,  f16,  f16, f16}, {f32,  f32,  f32, f32}}},
-    {b16,         {{f32,  b16,  b16, b16}, {b16,  b16,  b16, b16}, {f32,  f32,  f32, f32}}},
-    {f32,         {{f32,  f32,  f32, f32}, {f32,  f32,  f32, f32}, {f32,  f32,  f32, f32}}},
-    {f64,         {{no,   no,   f64, f64}, {no,   no,   f64, f64}, {no,   no,   f64, f64}}},
+    {f16,         {{f32,  f32,  no,  no},  {f16,  f16,  f16, f16}, {no,   no,   no,  no}}},
+    {b16,         {{f32,  b16,  no,  no},  {b16,  b16,  b16, b16}, {no,   no,   no,  no}}},
+    {f32,         {{f32,  f32,  no,  no},  {f32,  f32,  f32, f32}, {no,   no,   no,  no}}},
+    {f64,         {{no,   no,   f64, f64}, {no,   no,   f64, f64}, {no,   no,   no,  f64}}},
 };
 // clang-format on
 
@@ -75,14 +77,23 @@ Chip chip() {
   return found;
 }
 
+Chip kernels_for(Operation operation) {
+  const bool is_too_old =
+      operation == Operation::Trunc && chip() == Chip::Ascend950 && !has_truncate_div();
+  return is_too_old ? Chip::Other : chip();
+}
+
+void check_chip_has(const char* name, at::ScalarType dtype) {
+  TORCH_CHECK_NOT_IMPLEMENTED(dtype != at::kBFloat16 || chip() != Chip::Other, name, ": the ",
+                              aclrtGetSocName(), " has no bfloat16; use float16 or float32");
+}
+
 std::optional<at::ScalarType> exact_dtype(Operation operation, at::ScalarType dtype) {
   if (operation == Operation::Real) return dtype;
   const Row* row = std::find_if(std::begin(kExactDtypes), std::end(kExactDtypes),
                                 [&](const Row& candidate) { return candidate.dtype == dtype; });
   TORCH_CHECK(row != std::end(kExactDtypes), "torch_divv3: dtype ", dtype, " has no NPU route");
-  const bool is_too_old =
-      operation == Operation::Trunc && chip() == Chip::Ascend950 && !has_truncate_div();
-  const ExactDtypes& dtypes = row->by_chip[static_cast<int>(is_too_old ? Chip::Other : chip())];
+  const ExactDtypes& dtypes = row->by_chip[static_cast<int>(kernels_for(operation))];
   const at::ScalarType exact = dtypes[static_cast<int>(operation) - 1];
   return exact == no ? std::nullopt : std::optional(exact);
 }

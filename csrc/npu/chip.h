@@ -15,6 +15,11 @@ Chip chip();
 // CANN has one operator for each. DivV3 numbers its modes as the first three.
 enum class Operation { Real, Trunc, Floor, Remainder, Fmod };
 
+// The chip whose kernels for `operation` this one can be trusted to have.
+Chip kernels_for(Operation operation);
+
+void check_chip_has(const char* name, at::ScalarType dtype);
+
 // The dtype in which the chip's operator is right for all values of `dtype`, if there is one.
 std::optional<at::ScalarType> exact_dtype(Operation operation, at::ScalarType dtype);
 

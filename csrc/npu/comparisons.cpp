@@ -31,6 +31,17 @@ void greater(const Tensor& x, const Tensor& y, const Tensor& out) {
   }
 }
 
+Tensor opposes(const Tensor& values, const Tensor& divisor) {
+  const Temporaries make{values, values.scalar_type()};
+  if (divisor.is_cpu()) {
+    return divisor.item<double>() < 0 ? make.mask(aclnn::Gt, values, make.number(0))
+                                      : make.mask(aclnn::LtNumber, values, make.number(0));
+  }
+  // A product with the divisor itself could underflow to zero.
+  const Tensor sign = evaluate(divisor, make.dtype, aclnn::Sign, divisor);
+  return make.mask(aclnn::LtNumber, make.values(aclnn::Mul, values, sign), make.number(0));
+}
+
 bool contains_zero(const Tensor& integers) {
   // All casts to bool first, which the AI Core does only from int8, int32 and int64.
   const Tensor bits = integers.itemsize() == 2 ? cast(integers, at::kInt) : as_signed(integers);

@@ -1,7 +1,5 @@
 #include "npu/div_v3.h"
 
-#include <c10/util/env.h>
-
 #include <algorithm>
 #include <limits>
 #include <numeric>
@@ -27,19 +25,11 @@ bool can_write(const Tensor& out) {
          (out.nbytes() % kBlockBytes == 0 || is_followed_by_padding(out));
 }
 
-bool wants_native_int32() {
-  const std::string choice = c10::utils::get_env("TORCH_DIVV3_NPU_INT32").value_or("");
-  TORCH_CHECK(choice.empty() || choice == "native", "TORCH_DIVV3_NPU_INT32 is '", choice,
-              "', but must be 'native' or unset");
-  return choice == "native";
-}
-
 }  // namespace
 
 // It divides in float32 (div_v3.h:170), so int32 is wrong above 2^24.
 bool div_v3_serves(at::ScalarType dtype) {
-  const bool takes_dtype =
-      dtype == at::kInt ? wants_native_int32() : c10::isFloatingType(dtype) && dtype != at::kDouble;
+  const bool takes_dtype = c10::isFloatingType(dtype) && dtype != at::kDouble;
   return takes_dtype && chip() == Chip::Ascend910B && aclnn::DivV3.is_installed();
 }
 
@@ -49,7 +39,6 @@ bool div_v3_pays(Operation operation, const Division& division, const Tensor& ou
   if (!div_v3_serves(dtype) || operation > Operation::Floor || x.scalar_type() != dtype ||
       out.numel() > std::numeric_limits<int32_t>::max())
     return false;
-  if (dtype == at::kInt) return true;
   if (y.is_cpu() || out.scalar_type() != dtype) return false;
   // The wrapper would write a broadcast operand out in full, where the stock kernels do not.
   const bool is_alone = x.numel() == out.numel() && y.numel() == out.numel() && can_write(out);

@@ -6,7 +6,7 @@
 
 namespace divv3::npu {
 
-// Whether it is installed, and is right or was asked for in this dtype.
+// Whether it is installed, and is right in this dtype.
 bool div_v3_serves(at::ScalarType dtype);
 
 bool div_v3_pays(Operation operation, const Division& division, const at::Tensor& out);

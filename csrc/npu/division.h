@@ -3,6 +3,8 @@
 
 #include <ATen/core/Tensor.h>
 
+#include <cmath>
+
 namespace divv3::npu {
 
 struct Division {
@@ -19,6 +21,12 @@ struct Division {
   std::optional<int64_t> number() const {
     if (!y.is_cpu() || !c10::isIntegralType(dtype, false)) return std::nullopt;
     return (dtype == at::kUInt64 ? y.view(at::kLong) : y).item<int64_t>();
+  }
+
+  // The divisor, if it is a float scalar that is finite and not zero.
+  std::optional<double> ordinary_float() const {
+    const double value = y.is_cpu() ? y.item<double>() : 0;
+    return value != 0 && std::isfinite(value) ? std::optional(value) : std::nullopt;
   }
 
   // Only MIN / -1 leaves the range of its dtype.

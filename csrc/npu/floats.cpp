@@ -1,5 +1,6 @@
 #include "npu/floats.h"
 
+#include "npu/float_floor.h"
 #include "npu/routes.h"
 #include "npu/steps.h"
 
@@ -12,33 +13,40 @@ void real_quotient(const Division& division, const Tensor& out) {
   by_one_operator(Operation::Real, division, out);
 }
 
-// The kernels of the AI CPU that round a float64 quotient are not public.
-void float_floor(const Division& division, const Tensor& out) {
+// In at least float32, as 16-bit floats are rounded only once.
+Tensor wide_quotient(const Division& division, const Tensor& out) {
+  const at::ScalarType wide = division.dtype == at::kDouble ? at::kDouble : at::kFloat;
+  return evaluate(out, wide, real_quotient,
+                  Division{cast(division.x, wide), cast(division.y, wide), wide});
+}
+
+// Where no one operator is right, the AI CPU rounds the quotient.
+void rounded_floor(const Division& division, const Tensor& out) {
   if (by_one_operator(Operation::Floor, division, out)) return;
-  aclnn::Floor(evaluate(out, at::kDouble, real_quotient, division), out);
+  finish_floats(out, at::kDouble, aclnn::Floor, cast(wide_quotient(division, out), at::kDouble));
 }
 
 // Trunc refuses float64.
 void float_trunc(const Division& division, const Tensor& out) {
   if (by_one_operator(Operation::Trunc, division, out)) return;
-  const Tensor quotient = evaluate(out, at::kDouble, real_quotient, division);
-  aclnn::SWhere(evaluate(out, at::kBool, aclnn::Gt, quotient, number_like(quotient, 0)),
-                evaluate(out, at::kDouble, aclnn::Floor, quotient),
-                evaluate(out, at::kDouble, aclnn::Ceil, quotient), out);
+  const bool has_float32_floor = exact_dtype(Operation::Floor, division.dtype).has_value();
+  const Temporaries make{out, has_float32_floor ? at::kFloat : at::kDouble};
+  const Tensor quotient = cast(wide_quotient(division, out), make.dtype);
+  finish_floats(out, make.dtype, aclnn::SWhere, make.mask(aclnn::Gt, quotient, make.number(0)),
+                make.values(aclnn::Floor, quotient), make.values(aclnn::Ceil, quotient));
 }
 
 void float_ceiling(const Division& division, const Tensor& out) {
   const Division mirrored{division.x, negated(division.y), division.dtype};
-  aclnn::Neg(evaluate(out, out.scalar_type(), float_floor, mirrored), out);
+  aclnn::Neg(evaluate(out, out.scalar_type(), exact_floor, mirrored), out);
 }
 
-// Round casts nothing (aclnn_round.cpp:47).
 void float_nearest(const Division& division, const Tensor& out) {
-  const at::ScalarType wide = division.dtype == at::kDouble ? at::kDouble : at::kFloat;
-  const Division widened{cast(division.x, wide), cast(division.y, wide), wide};
-  const Tensor quotient = evaluate(out, wide, real_quotient, widened);
-  if (out.scalar_type() == wide) return aclnn::Round(quotient, out);
-  aclnn::InplaceCopy(out, evaluate(out, wide, aclnn::Round, quotient));
+  Tensor quotient = wide_quotient(division, out);
+  // An older chip's Round passes through int32, which holds the quotients of small integers.
+  if (chip() == Chip::Other && c10::isFloatingType(division.dtype))
+    quotient = cast(quotient, at::kDouble);
+  finish_floats(out, quotient.scalar_type(), aclnn::Round, quotient);
 }
 
 }  // namespace
@@ -47,8 +55,8 @@ void float_quotient(const Division& division, Rounding rounding, const Tensor& o
   switch (rounding) {
     case Rounding::None: return real_quotient(division, out);
     case Rounding::Trunc: return float_trunc(division, out);
-    case Rounding::Floor:
-    case Rounding::PythonFloor: return float_floor(division, out);
+    case Rounding::Floor: return rounded_floor(division, out);
+    case Rounding::ExactFloor: return exact_floor(division, out);
     case Rounding::Ceil: return float_ceiling(division, out);
     case Rounding::Nearest: return float_nearest(division, out);
   }
@@ -58,7 +66,7 @@ void quotient_or_zero(const Division& division, const Tensor& out) {
   const Tensor& y = division.y;
   if (y.is_cpu())
     return y.is_nonzero() ? real_quotient(division, out) : aclnn::InplaceFillScalar(out, 0);
-  aclnn::SWhere(evaluate(y, at::kBool, aclnn::EqNumber, y, number_like(y, 0)),
+  aclnn::SWhere(evaluate(y, at::kBool, aclnn::Eq, y, number_like(y, 0)),
                 on_device(number_like(out, 0), out.device()),
                 evaluate(out, out.scalar_type(), real_quotient, division), out);
 }

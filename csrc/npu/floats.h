@@ -1,4 +1,4 @@
-// The quotients of floats and complex numbers. A floor is floor(x / y), as in all of CANN.
+// The quotients of floats and complex numbers.
 #pragma once
 
 #include "npu/division.h"

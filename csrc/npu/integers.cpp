@@ -27,28 +27,19 @@ Division for_steps(const Division& division) {
   return {cast(x, step_dtype(dtype)), cast(y, step_dtype(dtype)), dtype};
 }
 
-// Makes temporaries with the shape of `out`, for operands from for_steps().
-struct Workbench {
-  const Tensor& out;
-  const Division wide;
-  const at::ScalarType dtype = wide.y.scalar_type();
+// For operands from for_steps().
+struct Workbench : Temporaries {
+  Workbench(const Tensor& out, const Division& wide)
+      : Temporaries{out, wide.y.scalar_type()}, wide(wide) {}
 
-  template <class... Call>
-  Tensor integers(const Call&... op_and_arguments) const {
-    return evaluate(out, dtype, op_and_arguments...);
-  }
-  template <class... Call>
-  Tensor mask(const Call&... op_and_arguments) const {
-    return evaluate(out, at::kBool, op_and_arguments...);
-  }
-  Tensor number(int64_t value) const { return number_like(wide.y, value); }
+  const Division wide;
 
   template <class... Call>
   void finish_quotient(const Call&... op_and_arguments) const {
     finish(out, dtype, wide.quotient_fits(out), op_and_arguments...);
   }
   void finish_remainder(const Tensor& quotient) const {
-    finish(out, dtype, true, aclnn::Sub, wide.x, integers(aclnn::Mul, quotient, wide.y), 1);
+    finish(out, dtype, true, aclnn::Sub, wide.x, values(aclnn::Mul, quotient, wide.y), 1);
   }
 };
 
@@ -67,20 +58,40 @@ void uint64_floor(const Division& division, const Tensor& out) {
                  : evaluate(y, at::kLong, aclnn::Mul,
                             evaluate(y, at::kLong, aclnn::Gt, y, bench.number(0)), bench.number(2));
   const Tensor estimate =
-      bench.integers(aclnn::Mul, bench.integers(aclnn::FloorDivide, half, y), two_or_zero);
-  const Tensor rest = bench.integers(aclnn::Sub, x, bench.integers(aclnn::Mul, estimate, y), 1);
+      bench.values(aclnn::Mul, bench.values(aclnn::FloorDivide, half, y), two_or_zero);
+  const Tensor rest = bench.values(aclnn::Sub, x, bench.values(aclnn::Mul, estimate, y), 1);
   const Tensor most_rest =
       y.is_cpu() ? y.sub(1) : evaluate(y, at::kLong, aclnn::Sub, y, bench.number(1), 1);
   bench.finish_quotient(aclnn::Add, estimate,
                         bench.mask(greater, as_uint64(rest), as_uint64(most_rest)), 1);
 }
 
+// The 910B's int32 FloorDiv and FloorMod round x and x / y to float32, but subtract in int32. So
+// what their quotient leaves is congruent to x, and at most |y| + 2^31 * 2^-23 in magnitude. If
+// that is below 2^24, a second division is exact. It spares the scalar loops of int64.
+bool takes_two_int32_passes(const Division& division) {
+  constexpr int64_t kLargestDivisor = (1 << 24) - 512;
+  if (chip() != Chip::Ascend910B || division.dtype != at::kInt) return false;
+  const int64_t magnitude = std::abs(division.number().value_or(0));
+  return 1 < magnitude && magnitude <= kLargestDivisor;  // a quotient of 2^31 would not fit
+}
+
+void floor_in_two_passes(const Division& division, const Tensor& out) {
+  const Workbench bench{out, for_steps(division)};
+  const auto& [x, y, dtype] = bench.wide;
+  const Tensor estimate = bench.values(aclnn::FloorDivide, x, y);
+  const Tensor rest = bench.values(aclnn::Sub, x, bench.values(aclnn::Mul, estimate, y), 1);
+  const Tensor correction = bench.values(aclnn::FloorDivide, rest, y);
+  bench.finish_quotient(aclnn::Add, estimate, correction, 1);
+}
+
 void integer_floor(const Division& division, const Tensor& out) {
+  if (takes_two_int32_passes(division)) return floor_in_two_passes(division, out);
   if (!by_one_operator(Operation::Floor, division, out)) uint64_floor(division, out);
 }
 
 Tensor is_inexact(const Workbench& bench, const Tensor& floor) {
-  return bench.mask(aclnn::Ne, bench.integers(aclnn::Mul, floor, bench.wide.y), bench.wide.x);
+  return bench.mask(aclnn::Ne, bench.values(aclnn::Mul, floor, bench.wide.y), bench.wide.x);
 }
 
 void trunc_from_floor(const Division& division, const Tensor& out) {
@@ -88,14 +99,14 @@ void trunc_from_floor(const Division& division, const Tensor& out) {
   const auto& [x, y, dtype] = bench.wide;
   // Adding y - 1 turns the floor of a negative dividend into its ceiling, and cannot overflow.
   if (const int64_t number = division.number().value_or(0); number > 0) {
-    const Tensor shifted = bench.integers(
-        aclnn::Add, x,
-        bench.integers(aclnn::Mul, bench.integers(aclnn::LtNumber, x, bench.number(0)),
-                       bench.number(number - 1)),
-        1);
+    const Tensor shifted =
+        bench.values(aclnn::Add, x,
+                     bench.values(aclnn::Mul, bench.values(aclnn::LtNumber, x, bench.number(0)),
+                                  bench.number(number - 1)),
+                     1);
     return integer_floor({shifted, y, dtype}, out);
   }
-  const Tensor floor = bench.integers(integer_floor, bench.wide);
+  const Tensor floor = bench.values(integer_floor, bench.wide);
   const Tensor is_one_short = bench.mask(aclnn::LogicalAnd, is_inexact(bench, floor),
                                          bench.mask(aclnn::LtNumber, floor, bench.number(0)));
   bench.finish_quotient(aclnn::Add, floor, is_one_short, 1);
@@ -107,15 +118,15 @@ void integer_trunc(const Division& division, const Tensor& out) {
 }
 
 void integer_ceiling(const Division& division, const Tensor& out) {
-  // -(x // -y). Only a number is known to have a negative.
+  // -(x // -y), for a scalar y. A tensor may hold MIN, which cannot be negated.
   if (division.number().value_or(0) > 1 && division.dtype != at::kUInt64) {
     const Division mirrored{division.x, negated(cast(division.y, step_dtype(division.dtype))),
                             division.dtype};
     const Workbench bench{out, mirrored};
-    return finish(out, bench.dtype, true, aclnn::Neg, bench.integers(integer_floor, mirrored));
+    return finish(out, bench.dtype, true, aclnn::Neg, bench.values(integer_floor, mirrored));
   }
   const Workbench bench{out, for_steps(division)};
-  const Tensor floor = bench.integers(integer_floor, bench.wide);
+  const Tensor floor = bench.values(integer_floor, bench.wide);
   bench.finish_quotient(aclnn::Add, floor, is_inexact(bench, floor), 1);
 }
 
@@ -143,22 +154,21 @@ void remainder_after_floor(const Division& wide, const Tensor& floor, const Tens
 // The floor goes up where the rest is over half of y, or is half and the floor is odd.
 Tensor rounds_up(const Workbench& bench, const Tensor& floor) {
   const auto& [x, y, dtype] = bench.wide;
-  const Tensor rest = bench.integers(remainder_after_floor, bench.wide, floor);
-  const Tensor odd = bench.integers(aclnn::AndNumber, floor, bench.number(1));
+  const Tensor rest = bench.values(remainder_after_floor, bench.wide, floor);
+  const Tensor odd = bench.values(aclnn::AndNumber, floor, bench.number(1));
   if (dtype == at::kUInt64) {
-    const Tensor lack = bench.integers(aclnn::Sub, on_device(y, x.device()), rest, 1);
-    return bench.mask(greater, as_uint64(bench.integers(aclnn::Add, rest, odd, 1)),
-                      as_uint64(lack));
+    const Tensor lack = bench.values(aclnn::Sub, on_device(y, x.device()), rest, 1);
+    return bench.mask(greater, as_uint64(bench.values(aclnn::Add, rest, odd, 1)), as_uint64(lack));
   }
   // 2 |rest| - |y| lies between -|y| and |y| - 2, so it fits.
-  Tensor excess = bench.integers(aclnn::Add, rest, bench.integers(aclnn::Sub, rest, y, 1), 1);
+  Tensor excess = bench.values(aclnn::Add, rest, bench.values(aclnn::Sub, rest, y, 1), 1);
   if (y.is_cpu()) {
     if (*bench.wide.number() < 0) excess = negated(excess);
   } else if (c10::isSignedType(dtype)) {
     const Tensor is_negative = evaluate(y, at::kBool, aclnn::LtNumber, y, bench.number(0));
-    excess = bench.integers(aclnn::SWhere, is_negative, negated(excess), excess);
+    excess = bench.values(aclnn::SWhere, is_negative, negated(excess), excess);
   }
-  return bench.mask(aclnn::Gt, bench.integers(aclnn::Add, excess, odd, 1), bench.number(0));
+  return bench.mask(aclnn::Gt, bench.values(aclnn::Add, excess, odd, 1), bench.number(0));
 }
 
 void integer_nearest(const Division& division, const Tensor& out) {
@@ -169,7 +179,7 @@ void integer_nearest(const Division& division, const Tensor& out) {
     return wrap_into(out, evaluate(out, at::kInt, float_quotient, division, Rounding::Nearest));
   }
   const Workbench bench{out, for_steps(division)};
-  const Tensor floor = bench.integers(integer_floor, bench.wide);
+  const Tensor floor = bench.values(integer_floor, bench.wide);
   bench.finish_quotient(aclnn::Add, floor, rounds_up(bench, floor), 1);
 }
 
@@ -180,7 +190,7 @@ void integer_quotient(const Division& division, Rounding rounding, const Tensor&
     case Rounding::None:
     case Rounding::Trunc: return integer_trunc(division, out);
     case Rounding::Floor:
-    case Rounding::PythonFloor: return integer_floor(division, out);
+    case Rounding::ExactFloor: return integer_floor(division, out);
     case Rounding::Ceil: return integer_ceiling(division, out);
     case Rounding::Nearest: return integer_nearest(division, out);
   }
@@ -191,10 +201,14 @@ void integer_remainder(Operation operation, const Division& division, const Tens
   if (!c10::isSignedType(division.dtype))
     operation = division.dtype == at::kByte ? Operation::Fmod : Operation::Remainder;
   if (operation == Operation::Remainder && by_low_bits(division, out)) return;
+  if (operation == Operation::Remainder && takes_two_int32_passes(division)) {
+    const auto& [x, y, dtype] = division;
+    return aclnn::Remainder(evaluate(out, dtype, aclnn::Remainder, x, y), y, out);
+  }
   if (by_one_operator(operation, division, out)) return;
   const Workbench bench{out, for_steps(division)};
   bench.finish_remainder(
-      bench.integers(operation == Operation::Fmod ? integer_trunc : integer_floor, bench.wide));
+      bench.values(operation == Operation::Fmod ? integer_trunc : integer_floor, bench.wide));
 }
 
 void integer_divmod(const Division& division, const Tensor& quotient, const Tensor& rest) {
@@ -204,7 +218,7 @@ void integer_divmod(const Division& division, const Tensor& quotient, const Tens
     integer_floor(bench.wide, quotient);
     return remainder_after_floor(bench.wide, as_signed(quotient), rest);
   }
-  const Tensor floor = bench.integers(integer_floor, bench.wide);
+  const Tensor floor = bench.values(integer_floor, bench.wide);
   wrap_into(quotient, floor);
   remainder_after_floor(bench.wide, floor, rest);
 }

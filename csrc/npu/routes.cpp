@@ -17,7 +17,8 @@ at::ScalarType wider(at::ScalarType dtype, const Tensor& tensor) {
 
 // A cast that the operator makes itself is still a kernel, but saves a call.
 bool widens_dividend(Operation operation, const Tensor& x, const Tensor& y) {
-  if (is_wide_unsigned(x.scalar_type())) return false;
+  // A 0-dim dividend would be broadcast before the cast, and int16 on the AI CPU.
+  if (is_wide_unsigned(x.scalar_type()) || x.dim() == 0) return false;
   // aclnn_remainder.cpp:526, 584
   if (operation == Operation::Remainder) return !y.is_cpu();
   // aclnn_floor_divide.cpp:136-151, 245. The others have kernels for mixed floats, which are not
@@ -94,7 +95,7 @@ std::string describe_route(at::ScalarType dtype) {
   if (c10::isComplexType(dtype)) return "Div";
   if (const auto exact = exact_dtype(Operation::Floor, dtype))
     return c10::str("FloorDivide in ", c10::getDtypeNames(*exact).first);
-  return dtype == at::kDouble ? "Div, then Floor" : "FloorDivide in int64, by halves";
+  return c10::isFloatingType(dtype) ? "Div, then Floor" : "FloorDivide in int64, by halves";
 }
 
 }  // namespace divv3::npu

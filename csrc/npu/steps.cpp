@@ -1,7 +1,5 @@
 #include "npu/steps.h"
 
-#include <ATen/ops/scalar_tensor.h>
-
 #include "npu/chip.h"
 
 namespace divv3::npu {
@@ -24,7 +22,7 @@ Tensor filled(const at::Scalar& number, at::ScalarType dtype, at::Device device)
 
 }  // namespace
 
-Tensor number_like(const Tensor& like, int64_t value) {
+Tensor number_like(const Tensor& like, const at::Scalar& value) {
   return at::scalar_tensor(value, like.scalar_type());
 }
 
@@ -36,8 +34,16 @@ Tensor cast(const Tensor& tensor, at::ScalarType dtype) {
   if (tensor.scalar_type() == at::kUInt32 && c10::isFloatingType(dtype))
     return cast(cast(tensor, at::kLong), dtype);
   Tensor result = at::empty(tensor.sizes(), tensor.options().dtype(dtype));
-  aclnn::InplaceCopy(result, tensor);
+  round_into(result, tensor);
   return result;
+}
+
+// The CPU also passes through float32 between float64 and 16 bits.
+void round_into(const Tensor& out, const Tensor& values) {
+  const at::ScalarType from = values.scalar_type(), to = out.scalar_type();
+  const bool skips_float32 = (from == at::kDouble && c10::isReducedFloatingType(to)) ||
+                             (to == at::kDouble && c10::isReducedFloatingType(from));
+  aclnn::InplaceCopy(out, skips_float32 ? cast(values, at::kFloat) : values);
 }
 
 Tensor negated(const Tensor& tensor) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include <ATen/ops/empty.h>
+#include <ATen/ops/scalar_tensor.h>
 
 #include "npu/aclnn.h"
 
@@ -19,10 +20,12 @@ at::Tensor evaluate(const at::Tensor& like, at::ScalarType dtype, const Operator
 }
 
 // A number in the dtype of `like`.
-at::Tensor number_like(const at::Tensor& like, int64_t value);
+at::Tensor number_like(const at::Tensor& like, const at::Scalar& value);
 
 // To a float, or to an integer dtype that holds every value. Otherwise it may saturate.
 at::Tensor cast(const at::Tensor& tensor, at::ScalarType dtype);
+
+void round_into(const at::Tensor& out, const at::Tensor& values);
 
 at::Tensor negated(const at::Tensor& tensor);
 
@@ -52,5 +55,32 @@ void finish(const at::Tensor& out, at::ScalarType computed, bool fits, const Ope
     return op(arguments..., out);
   wrap_into(out, evaluate(out, computed, op, arguments...));
 }
+
+// The same for floats. Not every operator casts its result.
+template <class Operator, class... Arguments>
+void finish_floats(const at::Tensor& out, at::ScalarType computed, const Operator& op,
+                   const Arguments&... arguments) {
+  if (computed == out.scalar_type()) {
+    op(arguments..., out);
+  } else {
+    round_into(out, evaluate(out, computed, op, arguments...));
+  }
+}
+
+// Makes temporaries with the shape of `out`.
+struct Temporaries {
+  const at::Tensor& out;
+  const at::ScalarType dtype;
+
+  template <class... Call>
+  at::Tensor values(const Call&... op_and_arguments) const {
+    return evaluate(out, dtype, op_and_arguments...);
+  }
+  template <class... Call>
+  at::Tensor mask(const Call&... op_and_arguments) const {
+    return evaluate(out, at::kBool, op_and_arguments...);
+  }
+  at::Tensor number(const at::Scalar& value) const { return at::scalar_tensor(value, dtype); }
+};
 
 }  // namespace divv3::npu

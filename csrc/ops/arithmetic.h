@@ -8,10 +8,10 @@ namespace divv3 {
 enum class Rounding {
   None,
   Trunc,
-  Floor,        // CANN's: the floor of the rounded quotient, so 1.0 by 0.1 is 10
-  PythonFloor,  // the floor of the exact quotient, so 1.0 by 0.1 is 9
-  Ceil,         // the mirror image of PythonFloor
-  Nearest,      // ties go to the even integer; floats round the rounded quotient, as for Floor
+  Floor,       // CANN's: the floor of the rounded quotient, so 1.0 by 0.1 is 10
+  ExactFloor,  // the floor of the exact quotient, so 1.0 by 0.1 is 9
+  Ceil,        // the mirror image of ExactFloor
+  Nearest,     // ties go to the even integer; floats round the rounded quotient, as for Floor
 };
 
 // A remainder is the dividend less the divisor times the rounded quotient.
@@ -20,25 +20,29 @@ enum class Yield { Quotient, Remainder, QuotientAndRemainder, Comparison };
 // What a float zero divisor gives. An integer one is always refused.
 enum class ZeroDivisor { Ieee, GivesZero };
 
-// 16-bit floats are computed in float32, and rounded at the end. By several values, PyTorch's
-// trunc and floor round after each step instead. No other dtype minds.
-enum class Steps { Wide, Narrow };
+// PyTorch's float floor takes several steps, and rounds after each. accelerate() must do the same.
+enum class Steps {
+  Exact,   // 16-bit floats are computed in float32, and rounded at the end
+  Wide,    // PyTorch's steps, in at least float32
+  Narrow,  // PyTorch's steps in the dtype itself, as it takes them for a divisor of several values
+};
 
 // clang-format off
-#define DIVV3_ARITHMETICS(_)                                             \
-  _(Real,          None,        Quotient,             Ieee,      Wide)   \
-  _(Trunc,         Trunc,       Quotient,             Ieee,      Wide)   \
-  _(Floor,         Floor,       Quotient,             Ieee,      Wide)   \
-  _(PythonFloor,   PythonFloor, Quotient,             Ieee,      Wide)   \
-  _(Ceil,          Ceil,        Quotient,             Ieee,      Wide)   \
-  _(Nearest,       Nearest,     Quotient,             Ieee,      Wide)   \
-  _(Remainder,     PythonFloor, Remainder,            Ieee,      Wide)   \
-  _(Fmod,          Trunc,       Remainder,            Ieee,      Wide)   \
-  _(DivMod,        PythonFloor, QuotientAndRemainder, Ieee,      Wide)   \
-  _(Greater,       None,        Comparison,           Ieee,      Wide)   \
-  _(RealOrZero,    None,        Quotient,             GivesZero, Wide)   \
-  _(StepwiseTrunc, Trunc,       Quotient,             Ieee,      Narrow) \
-  _(StepwiseFloor, PythonFloor, Quotient,             Ieee,      Narrow)
+#define DIVV3_ARITHMETICS(_)                                            \
+  _(Real,          None,       Quotient,             Ieee,      Exact)  \
+  _(Trunc,         Trunc,      Quotient,             Ieee,      Exact)  \
+  _(Floor,         Floor,      Quotient,             Ieee,      Exact)  \
+  _(ExactFloor,    ExactFloor, Quotient,             Ieee,      Exact)  \
+  _(Ceil,          Ceil,       Quotient,             Ieee,      Exact)  \
+  _(Nearest,       Nearest,    Quotient,             Ieee,      Exact)  \
+  _(Remainder,     ExactFloor, Remainder,            Ieee,      Exact)  \
+  _(Fmod,          Trunc,      Remainder,            Ieee,      Exact)  \
+  _(DivMod,        ExactFloor, QuotientAndRemainder, Ieee,      Exact)  \
+  _(Greater,       None,       Comparison,           Ieee,      Exact)  \
+  _(RealOrZero,    None,       Quotient,             GivesZero, Exact)  \
+  _(PyTorchFloor,  ExactFloor, Quotient,             Ieee,      Wide)   \
+  _(StepwiseTrunc, Trunc,      Quotient,             Ieee,      Narrow) \
+  _(StepwiseFloor, ExactFloor, Quotient,             Ieee,      Narrow)
 // clang-format on
 
 #define DIVV3_ENUMERATOR(name, ...) name,

@@ -33,7 +33,7 @@ Results serve(const Backend& backend, const Invocation& invocation) {
   const at::Tensor* const destination = invocation.destination;
   const bool writes_directly =
       destination && rules.check_destination(call, *destination, invocation.form);
-  check_host_divisor(call);
+  check_host_operands(call);
   if (!destination) return compute(backend, call);
   if (!writes_directly) {
     backend.store(call, compute(backend, call)[0], *destination);

@@ -18,7 +18,7 @@ const char* rounding_of_integers(Rounding rounding) {
     case Rounding::None:
     case Rounding::Trunc: return "trunc";
     case Rounding::Floor:
-    case Rounding::PythonFloor: return "floor";
+    case Rounding::ExactFloor: return "floor";
     case Rounding::Ceil: return "ceil";
     case Rounding::Nearest: return "round";
   }

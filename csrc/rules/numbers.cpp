@@ -1,5 +1,6 @@
 #include "rules/numbers.h"
 
+#include <ATen/ops/_local_scalar_dense_native.h>
 #include <ATen/ops/scalar_tensor.h>
 
 #include <limits>
@@ -34,6 +35,15 @@ void check_number_fits(const char* name, const char* argument, const Operand& nu
   TORCH_CHECK(!number.value() || number_fits(*number.value(), dtype), name, ": ", argument, " is ",
               number_text(number), ", which does not fit dtype ", dtype_name(dtype), " (",
               IntegerRange(dtype).lowest, " to ", IntegerRange(dtype).highest, ")");
+}
+
+std::optional<at::Scalar> host_value(const Operand& operand) {
+  if (operand.value()) return *operand.value();
+  const at::Tensor* tensor = operand.tensor();
+  // A fake tensor has no value to look at.
+  if (!tensor || !is_host_scalar(*tensor) || tensor->unsafeGetTensorImpl()->is_python_dispatch())
+    return std::nullopt;
+  return at::native::_local_scalar_dense_cpu(tensor->resolve_neg());
 }
 
 std::string number_text(const Operand& number) {

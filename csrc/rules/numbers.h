@@ -11,6 +11,9 @@ bool number_fits(const at::Scalar& number, at::ScalarType dtype);
 void check_number_fits(const char* name, const char* argument, const Operand& number,
                        at::ScalarType dtype);
 
+// That of a Python scalar or a 0-dim CPU tensor, which no device is waited for to read.
+std::optional<at::Scalar> host_value(const Operand& operand);
+
 std::string number_text(const Operand& number);
 
 // A 0-dim CPU tensor of `dtype`. A float that overflows becomes infinite.

@@ -3,8 +3,7 @@
 #include <ATen/TensorSubclassLikeUtils.h>
 #include <ATen/native/Resize.h>
 
-#include <algorithm>
-
+#include "rules/numbers.h"
 #include "rules/operands.h"
 #include "rules/rules.h"
 
@@ -31,19 +30,20 @@ void store_result(const Call& call, const at::Tensor& result, const at::Tensor& 
   out.copy_(result);
 }
 
-void check_host_divisor(const Call& call) {
+void check_host_operands(const Call& call) {
   if (!call.divides_integers()) return;
   // PyTorch only minds a zero that divides something.
-  if (call.op.rules.follows_pytorch && call.self.tensor() && is_empty(*call.self.tensor())) return;
-  if (const at::Scalar* number = call.other.value(); number && number->toDouble() == 0)
-    refuse_zero_divisor(call.op.name);
-  const at::Tensor* divisor = call.other.tensor();
-  // A fake tensor has no value to look at.
-  if (!divisor || !is_host_scalar(*divisor) || divisor->unsafeGetTensorImpl()->is_python_dispatch())
-    return;
-  const auto* bytes = static_cast<const char*>(divisor->const_data_ptr());
-  if (std::all_of(bytes, bytes + divisor->itemsize(), [](char byte) { return byte == 0; }))
-    refuse_zero_divisor(call.op.name);
+  const bool minds_zero =
+      !(call.op.rules.follows_pytorch && call.self.tensor() && is_empty(*call.self.tensor()));
+  for (const Operand* operand : {&call.self, &call.other}) {
+    const bool is_divisor = operand == &call.other;
+    if (!is_divisor && operand->dtype() == call.dtype) continue;
+    const std::optional<at::Scalar> value = host_value(*operand);
+    if (!value) continue;
+    if (operand->tensor())
+      check_number_fits(call.op.name, is_divisor ? "other" : "input", *value, call.dtype);
+    if (is_divisor && minds_zero && value->toDouble() == 0) refuse_zero_divisor(call.op.name);
+  }
 }
 
 void refuse_zero_divisor(const char* name) {

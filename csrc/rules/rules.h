@@ -31,8 +31,8 @@ inline c10::SymDimVector result_strides(const Call& call) {
 C10_EXPORT void resize_to_result(const Call& call, const at::Tensor& out);
 C10_EXPORT void store_result(const Call& call, const at::Tensor& result, const at::Tensor& out);
 
-// Refuses a zero in a number or a 0-dim CPU divisor, which costs no device a wait.
-void check_host_divisor(const Call& call);
+// Refuses an integer on the host that does not fit the dtype, or is a zero divisor.
+void check_host_operands(const Call& call);
 [[noreturn]] C10_EXPORT void refuse_zero_divisor(const char* name);
 
 }  // namespace divv3

@@ -1,9 +1,11 @@
 // vmap: the rules see one sample, and then the whole batch is one call.
 // torch.library.register_vmap could not do that, nor serve an operator that mutates.
 #include <ATen/functorch/PlumbingHelper.h>
+#include <ATen/ops/_assert_async.h>
 
 #include "ops/layer.h"
 #include "rules/numbers.h"
+#include "rules/operands.h"
 #include "rules/rules.h"
 
 namespace divv3::transforms {
@@ -46,9 +48,24 @@ Operand tensor_or(const Tensor& tensor, const Operand& number) {
   return tensor.defined() ? tensor : number;
 }
 
+// As check_host_operands, for each sample of a 0-dim tensor.
+void check_samples_fit(const Call& sample, const Operand& operand, const Tensor& samples) {
+  if (!sample.divides_integers() || !operand.tensor() || !is_host_scalar(*operand.tensor()) ||
+      operand.dtype() == sample.dtype)
+    return;
+  const Tensor bits = samples.to(at::kLong);
+  const bool has_uint64 = sample.dtype == at::kUInt64 || operand.dtype() == at::kUInt64;
+  const Tensor fits = bits.to(sample.dtype).to(at::kLong).eq(has_uint64 ? bits.clamp_min(0) : bits);
+  at::_assert_async(
+      fits._is_all_true(),
+      c10::str(sample.op.name, ": an operand does not fit dtype ", dtype_name(sample.dtype)));
+}
+
 // A batch of 0-dim tensors would promote differently, and a batch of single divisors is no longer
 // single. So the operands get the sample's dtypes, and the rules have nothing left to decide.
 void convert_as_sample(const Call& sample, Tensor& left, Tensor& right) {
+  check_samples_fit(sample, sample.self, left);
+  check_samples_fit(sample, sample.other, right);
   if (right.defined() && sample.other_dtype != sample.dtype) {
     if (!left.defined()) {
       left = sample.self.is_held() ? *sample.self.tensor_argument()

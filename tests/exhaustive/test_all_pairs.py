@@ -79,10 +79,9 @@ def test_remainders_of_floats(dtype):
         # NumPy's fmod is slow, and the upper half of the patterns only negates the lower.
         rest = np.fmod(wide[: 2**15], size)
         rest = np.concatenate([rest, -rest])
-        whole = (wide - rest) / size
-        for divisor, number, multiples in ((positive, size, whole), (-positive, -size, -whole)):
+        for divisor, number in ((positive, size), (-positive, -size)):
             opposes = (rest != 0) & ((rest < 0) != (number < 0))
-            floor = pythons_floor(multiples - opposes, wide / number, number)
+            floor = true_floor(wide, number)
             rights = floor, np.where(opposes, rest + number, rest), rest, -np.roll(floor, 2**15)
             assert_drop_in(
                 x, divisor.repeat(2**16), *(torch.from_numpy(r).to(dtype) for r in rights)
@@ -101,11 +100,14 @@ def test_pytorchs_steps_under_accelerate(dtype):
             assert_same_bits(result, half.div(row, rounding_mode=mode), divisor)
 
 
-def pythons_floor(multiples, quotient, number):
-    """The last steps of Python's float floor division."""
-    floor = np.floor(multiples)
-    floor = np.where(multiples == 0, np.copysign(0, quotient), floor + (multiples - floor > 0.5))
-    return quotient if number == 0 else floor.astype(np.float32)
+def true_floor(dividends, divisor):
+    """A float64 quotient of 16-bit floats is too precise to round up to an integer below 2^24."""
+    quotients = dividends / divisor
+    exact = np.floor(dividends.astype(np.float64) / np.float64(divisor))
+    if np.isinf(divisor):
+        return np.floor_divide(dividends, divisor)
+    floors = np.where(abs(exact) > 2**24, quotients, exact).astype(np.float32)
+    return np.where(np.isinf(dividends) & (divisor != 0), np.float32("nan"), floors)
 
 
 @pytest.mark.parametrize("name", [name for name in SLOWER_SETS if name != "scalar"])

@@ -10,6 +10,14 @@ torch.npu.set_compile_mode(jit_compile=False)
 
 
 @pytest.fixture(autouse=True)
+def only_the_chips_dtypes(request):
+    parameters = getattr(request.node, "callspec", None)
+    has_bfloat16 = parameters and any(p is torch.bfloat16 for p in parameters.params.values())
+    if has_bfloat16 and torch.ops.torch_divv3._npu_chip() == "other":
+        pytest.skip("this chip has no bfloat16")
+
+
+@pytest.fixture(autouse=True)
 def nothing_leaks():
     """On the stand-in, every test also checks that it left no descriptor or executor behind."""
     yield

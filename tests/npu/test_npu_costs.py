@@ -11,7 +11,7 @@ from processes import ROOT
 
 from torch_divv3 import div_v3, greater, remainder, unravel_index
 from torch_divv3._self_check.npu.comparison import OPERATIONS
-from torch_divv3._self_check.npu.torch_npu_faults import OUR_FUNCTIONS, REFUSED, known_fault
+from torch_divv3._self_check.npu.torch_npu_faults import REFUSED, UNKNOWN, known_fault
 
 pytestmark = [
     stand_in_only,
@@ -21,6 +21,7 @@ pytestmark = [
 ELEMENTS = 16_384  # so that the allocator's rounding adds no byte
 FUNCTIONS = {name: ours for name, (ours, _) in OPERATIONS.items()} | {
     "%64": lambda x, y: remainder(x, y if torch.is_tensor(y) else 64),
+    "%360": lambda x, y: remainder(x, y if torch.is_tensor(y) else 360),
     ">": greater,
     "unravel_index": lambda x, y: unravel_index(x, (3, 5, 7)),
     **{f"mode{mode}": partial(div_v3, mode=mode) for mode in range(3)},
@@ -41,7 +42,8 @@ def rows_of_costs():
             by_chip = dict(
                 zip(("910B", "950", "other"), (cells[:2], cells[2:4], cells[4:]), strict=True)
             )
-            yield from ((dtype, name, by_chip[CHIP]) for name in names.split(","))
+            if "-" not in by_chip[CHIP]:
+                yield from ((dtype, name, by_chip[CHIP]) for name in names.split(","))
 
 
 def measured(dtype, name):
@@ -69,25 +71,28 @@ def rows_of_porting_table():
             yield from ((name, getattr(torch, dtype), cells) for dtype in dtypes.split(", "))
 
 
+def porting_cells(name, dtype):
+    ours, theirs = OPERATIONS[name]
+    x, divisors = operands(dtype)
+    found = []
+    for y in divisors:
+        fault = known_fault(CHIP, name, dtype, by_number=y is not x)
+        found.append("refused" if fault == REFUSED else cell(cost_of(theirs, x, y), fault))
+        found.append(cell(cost_of(ours, x, y)))
+    return found
+
+
 @pytest.mark.skipif(CHIP == "other", reason="the manual has no table for it")
 def test_the_porting_table():
     rows = list(rows_of_porting_table())
     for name, dtype, cells in rows:
-        ours, theirs = OPERATIONS[name]
-        x, divisors = operands(dtype)
-        found = []
-        for y in divisors:
-            fault = known_fault(CHIP, name, dtype, by_number=y is not x)
-            if fault and fault.what == REFUSED:
-                found.append("refused")
-            else:
-                found.append(cell(cost_of(theirs, x, y), is_wrong=fault is not None))
-            found.append(cell(cost_of(ours, x, y), is_wrong=fault is not None and not fault.cure))
-        assert cells == found, (name, dtype)
+        assert cells == porting_cells(name, dtype), (name, dtype)
     floats = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
     integers = [torch.int8, torch.uint8, torch.int16, torch.int32, torch.int64]
     assert {row[:2] for row in rows} == {
-        (name, dtype) for name in OUR_FUNCTIONS for dtype in floats + integers * (name != "/")
+        (name, dtype)
+        for name in ("/", "//", "trunc", "%", "fmod")
+        for dtype in floats + integers * (name != "/")
     }
 
 
@@ -107,5 +112,6 @@ def test_the_wrong_and_right_values_in_the_readme():
         assert torch.ops.cann.div_v3(x, y, 1 if truncates else 2).item() == int(right)
 
 
-def cell(cost, is_wrong):
-    return f"{len(cost.kernels)}{'†' * cost.uses_ai_cpu}{' **wrong**' * is_wrong}"
+def cell(cost, fault=None):
+    verdict = {None: "", UNKNOWN: " unknown"}.get(fault, " **wrong**")
+    return f"{len(cost.kernels)}{'†' * cost.uses_ai_cpu}{verdict}"

@@ -12,7 +12,7 @@ from npu_support import (
     cost_of,
     launches,
     needs_div_v3,
-    route,
+    only_on,
     stand_in_only,
 )
 from samples import INTEGERS, SIGNED
@@ -38,10 +38,9 @@ def test_div_v3_is_found_exactly_when_it_is_installed():
 
 @stand_in_only
 @needs_div_v3
-@pytest.mark.parametrize("dtype", [*DIV_V3_FLOATS, torch.int32], ids=str)
+@pytest.mark.parametrize("dtype", DIV_V3_FLOATS, ids=str)
 @pytest.mark.parametrize("mode", range(3))
-def test_div_v3_is_the_only_launch(dtype, mode, monkeypatch):
-    monkeypatch.setenv("TORCH_DIVV3_NPU_INT32", "native")
+def test_div_v3_is_the_only_launch(dtype, mode):
     x, blocks = torch.ones(4, 6, dtype=dtype).npu(), torch.ones(3, 16, dtype=dtype).npu()
     with launches() as names:
         div_v3(x, x, mode)
@@ -76,11 +75,17 @@ def test_a_true_division_into_part_of_a_tensor_is_one_launch(dtype):
 
 @stand_in_only
 @pytest.mark.parametrize("dtype", [*DIV_V3_FLOATS, *INTEGERS], ids=str)
-def test_nothing_falls_to_the_ai_cpu(dtype):
+def test_only_float_remainders_fall_to_the_ai_cpu(dtype):
+    if CHIP == "other" and dtype.is_floating_point:
+        pytest.skip("the AI CPU also rounds these")
     x = on_npu([[1, 2], [3, 4]], dtype)
     calls = [*ROUNDED, remainder, fmod, divmod, real_div, greater]
     for other in (x, x[0], 3, 4, torch.tensor(3, dtype=dtype), *[0.1] * dtype.is_floating_point):
-        assert [call for call in calls if cost_of(call, x, other).uses_ai_cpu] == []
+        is_on_device = torch.is_tensor(other) and other.is_npu
+        has_stages = dtype == torch.float16 if is_on_device else other != 0.1
+        falls = CHIP == "910B" and dtype.is_floating_point and not has_stages
+        found = [call for call in calls if cost_of(call, x, other).uses_ai_cpu]
+        assert found == [remainder, fmod, divmod] * falls
 
 
 @stand_in_only
@@ -97,17 +102,13 @@ class Intercepting(torch.Tensor):
         return super().__torch_function__(function, types, args, kwargs)
 
 
-@pytest.mark.parametrize("kind", [torch.Tensor, Intercepting])
 @pytest.mark.parametrize("dtype", DIV_V3_FLOATS, ids=str)
-def test_a_float_divisor_never_reaches_cann_as_a_double(kind, dtype):
-    x = on_npu([1, -1], dtype).as_subclass(kind)
-    calls = [lambda y: div(x, y, rounding_mode="ceil"), lambda y: divmod(x, y)[0]]
-    if kind is torch.Tensor or dtype != torch.float32:  # or it gets torch.floor_divide itself
-        calls.append(lambda y: floor_divide(x, y))
-    for call in calls:
-        for y in (0.1, torch.tensor(0.1)):
-            assert call(y).tolist() == [10, -10]
-            assert not (control.IS_ACTIVE and cost_of(call, y).uses_ai_cpu)
+def test_a_float_divisor_is_rounded_to_float32_first(dtype):
+    x = on_npu([1, -1], dtype)
+    for y in (0.1, torch.tensor(0.1)):
+        assert floor_divide(x, y).tolist() == divmod(x, y)[0].tolist() == [9, -10]
+        assert div(x, y, rounding_mode="ceil").tolist() == [10, -9]
+        assert div_v3(x, 0.1, 2).tolist() == [10, -10]
 
 
 @pytest.mark.parametrize("dtype", [torch.int32, torch.int64], ids=str)
@@ -144,25 +145,29 @@ def test_greater_is_one_launch_and_an_empty_result_none(dtype):
 
 
 @needs_div_v3
-def test_int32_is_exact_unless_native_is_asked_for(monkeypatch):
+def test_int32_never_takes_div_v3():
     x, y = on_npu([-7, 2**24 + 1], torch.int32), on_npu([2, 1], torch.int32)
-    monkeypatch.delenv("TORCH_DIVV3_NPU_INT32", raising=False)
     assert div_v3(x, y, 2).tolist() == [-4, 2**24 + 1]
-    monkeypatch.setenv("TORCH_DIVV3_NPU_INT32", "native")
-    assert route(torch.int32) == "DivV3"
-    assert div_v3(x, y, 2).tolist() == [-4, 2**24]
 
 
-def test_native_int32_needs_div_v3(monkeypatch):
-    monkeypatch.setenv("TORCH_DIVV3_NPU_INT32", "native")
-    assert (route(torch.int32) == "DivV3") == (route(torch.float32) == "DivV3")
-    assert div_v3(on_npu([-7], torch.int32), 2, 1).tolist() == [-3]
+@only_on("other")
+def test_bfloat16_is_refused_by_the_name_of_the_chip():
+    x = on_npu([1.0], torch.bfloat16)
+    for call in (*ROUNDED, remainder, fmod, divmod, div_v3, greater):
+        with pytest.raises(
+            RuntimeError, match=f"the {torch.npu.get_device_name()} has no bfloat16"
+        ):
+            call(x, x)
 
 
-def test_a_misspelt_int32_setting_is_refused(monkeypatch):
-    monkeypatch.setenv("TORCH_DIVV3_NPU_INT32", "nativ")
-    with pytest.raises(RuntimeError, match="TORCH_DIVV3_NPU_INT32 is 'nativ'"):
-        div_v3(on_npu([4], torch.int32), 2)
+@stand_in_only
+@only_on("910B")
+def test_the_counts_that_canns_host_code_gives():
+    one, row = on_npu(7, torch.int64), on_npu([3, 4], torch.int16)
+    assert len(cost_of(remainder, one, one).kernels) == 5
+    assert not cost_of(remainder, 7, row).uses_ai_cpu
+    x = on_npu([[1, 2], [3, 4]], torch.int64)
+    assert not cost_of(floor_divide, x, x, out=x.new_empty(2, 4)[:, ::2]).uses_ai_cpu
 
 
 @stand_in_only

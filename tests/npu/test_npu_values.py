@@ -1,5 +1,7 @@
 """Every route against the oracle, or against the CPU, which tests/test_values.py holds to it."""
 
+import itertools
+import math
 from functools import partial
 
 import oracle
@@ -58,14 +60,14 @@ def test_integers_as_numbers(dtype):
         assert_matches(greater(x.npu(), number), greater(x, number))
 
 
-INTEGER_FUNCTIONS = {
-    floor_divide: oracle.python_floor_divide,
+ROUNDING_FUNCTIONS = {
+    floor_divide: oracle.floor_divide,
     remainder: oracle.remainder,
     fmod: oracle.fmod,
     partial(div, rounding_mode="trunc"): partial(oracle.divide, mode=oracle.TRUNC),
     partial(div, rounding_mode="ceil"): oracle.ceil_divide,
     partial(div, rounding_mode="round"): oracle.round_divide,
-    lambda x, y: divmod(x, y)[0]: oracle.python_floor_divide,
+    lambda x, y: divmod(x, y)[0]: oracle.floor_divide,
     lambda x, y: divmod(x, y)[1]: oracle.remainder,
 }
 
@@ -90,26 +92,52 @@ def test_the_drop_in_divides_integers_exactly(dtype):
     pairs += [(edges, number) for number in filter(can_be_passed, numbers - {0})]
     for x, y in pairs:
         on_npu = x.npu() if x.dim() else 100, y.npu() if torch.is_tensor(y) else y
-        for ours, right in INTEGER_FUNCTIONS.items():
+        for ours, right in ROUNDING_FUNCTIONS.items():
             assert_matches(ours(*on_npu), right(x, y))
 
 
 @each("dtype", FLOATS)
-def test_the_drop_in_rounds_the_ieee_quotient_of_floats_once(dtype):
-    x, y = samples.edge_pairs(dtype)
-    multiples = (torch.arange(-50, 50) * 20.5).to(dtype)
-    for dividend, divisor in ((x, y), (x, 0.1), (multiples, 41), (multiples, 41.0)):
-        right = {
-            None: oracle.divide(dividend, divisor),
-            "trunc": oracle.divide(dividend, divisor, oracle.TRUNC),
-            "floor": oracle.divide(dividend, divisor, oracle.FLOOR),
-            "ceil": -oracle.divide(-dividend, divisor, oracle.FLOOR),
-            "round": oracle.round_divide(dividend, divisor),
-        }
+def test_the_drop_in_divides_floats_exactly(dtype):
+    x, y = samples.hard_float_pairs(dtype, 400)
+    tiny = torch.finfo(dtype).tiny
+    few = torch.cat([x[::9], samples.edge_values(dtype), (torch.arange(-50, 50) * 20.5).to(dtype)])
+    numbers = [0.1, 41, -7.0, 1, 0.25, 360, 1009, 2 * math.pi, 3 * tiny / 4, -3e37, 2.0**-140]
+    numbers += [0.0, -0.0, math.inf, -math.inf, math.nan]
+    for dividend, divisor in ((x, y), *((few, number) for number in numbers)):
         on_npu = dividend.npu(), divisor.npu() if torch.is_tensor(divisor) else divisor
-        for rounding, expected in right.items():
-            assert_matches(div(*on_npu, rounding_mode=rounding), expected)
-        assert_matches(divmod(*on_npu)[0], right["floor"])
+        for ours, right in {div: oracle.divide, **ROUNDING_FUNCTIONS}.items():
+            assert_matches(ours(*on_npu), right(dividend, divisor))
+
+
+@each("dtype", FLOATS)
+def test_floats_in_other_shapes(dtype):
+    x, y = samples.random_pair(dtype, (2, 1, 2, 1, 2, 1), (1, 2, 1, 2, 1, 2))
+    single = torch.tensor(0.1)
+    for pair in ((x, y), (x.flatten()[0], y), (x, single), (x.flatten()[0], y.flatten()[0])):
+        for ours in ROUNDING_FUNCTIONS:
+            assert_matches(ours(*map(to_npu, pair)), ours(*pair))
+            assert_matches(ours(7.5, to_npu(pair[1])), ours(7.5, pair[1]))
+
+
+def test_the_reported_floats():
+    def of(*values):
+        return torch.tensor(values).npu()
+
+    assert remainder(of(1e9), 7).item() == remainder(of(1e9), of(7.0)).item() == 6
+    assert fmod(of(1.0), math.inf).item() == 1
+    assert 0 <= remainder(of(1e30), 1e-10).item() < 1e-10
+    assert floor_divide(of(16777222.0), 3).item() == 5592407
+    assert [part.item() for part in divmod(of(1.0), 0.1)] == [9, pytest.approx(0.1)]
+
+
+def test_int32_by_scalars_up_to_and_past_the_limit_of_two_passes():
+    x = torch.cat([samples.edge_values(torch.int32), samples.random_bits(torch.int32, 1000)])
+    for size in (2, 3, 255, 1009, 2**23 + 1, 2**24 - 513, 2**24 - 512, 2**24 - 1, 2**24 + 1):
+        near = (x.long() // size * size + torch.arange(len(x)) % 3 - 1).int()
+        for number, dividends in itertools.product((size, -size), (x, near)):
+            results = remainder(dividends.npu(), number), floor_divide(dividends.npu(), number)
+            assert_matches(results[0], oracle.remainder(dividends, number))
+            assert_matches(results[1], oracle.floor_divide(dividends, number))
 
 
 @each("other_dtype", [torch.bool, torch.uint8, torch.int16, torch.int64, torch.float64])
@@ -135,6 +163,8 @@ def test_remainders_promote_and_write_into_slices():
     x, y = torch.tensor([2**30 + 1, -7], dtype=torch.int32), torch.tensor([2, 3], dtype=torch.uint8)
     assert remainder(x.npu(), y.npu()).tolist() == [1, 2]
     assert remainder(x.npu(), torch.tensor(2**32 + 5).npu()).tolist() == [0, 3]
+    with pytest.raises(RuntimeError, match="4294967301, which does not fit dtype int32"):
+        remainder(x.npu(), torch.tensor(2**32 + 5))
     assert fmod(-7, x.npu()).tolist() == [-7, 0]
     whole = torch.full((4,), 99, dtype=torch.int32).npu()
     remainder(x.npu(), y.npu(), out=whole[::2])
@@ -146,14 +176,6 @@ def test_remainders_promote_and_write_into_slices():
     ):
         out = torch.empty(2, dtype=dtype).npu()
         assert floor_divide(torch.tensor([2**33 + 600, -4]).npu(), 2, out=out).tolist() == wrapped
-
-
-def test_float_remainders_are_torch_npus():
-    x, y = (operand.npu() for operand in samples.random_pair(torch.float32, 500))
-    for ours, theirs in ((remainder, torch.remainder), (fmod, torch.fmod)):
-        assert_matches(ours(x, y), theirs(x, y).cpu())
-        assert_matches(ours(x, 0.5), theirs(x, 0.5).cpu())
-    assert_matches(divmod(x, y)[1], torch.remainder(x, y).cpu())
 
 
 def test_div_no_nan():

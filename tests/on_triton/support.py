@@ -21,7 +21,7 @@ stand_in_only = pytest.mark.skipif(not control.IS_ACTIVE, reason="needs the stan
 
 # By the name of the device function: the right values, and the drop-in's function.
 FUNCTIONS = {
-    "floor_divide": (oracle.python_floor_divide, torch_divv3.floor_divide),
+    "floor_divide": (oracle.floor_divide, torch_divv3.floor_divide),
     "remainder": (oracle.remainder, torch_divv3.remainder),
     "fmod": (oracle.fmod, torch_divv3.fmod),
     "trunc_divide": (oracle.divide, partial(torch_divv3.div, rounding_mode="trunc")),

@@ -102,7 +102,7 @@ def test_a_scalar_dividend(x, y):
 @each("dtype", DTYPES)
 def test_a_zero_divisor_spoils_only_its_own_lane(dtype):
     x, y = hard_tensors(dtype, 200)
-    right = oracle.python_floor_divide(x, y)[1::2]
+    right = oracle.floor_divide(x, y)[1::2]
     y[::2] = 0
     assert_equal(apply("floor_divide", x, y)[0].cpu()[1::2], right)
 

@@ -20,6 +20,14 @@ def is_integer(dtype: torch.dtype) -> bool:
     return not (dtype.is_floating_point or dtype.is_complex or dtype == torch.bool)
 
 
+def may_not_fit(operand: torch.dtype, dtype: torch.dtype) -> bool:
+    """Whether the integer `dtype` lacks some of its values. Only a 0-dim tensor is narrowed so."""
+    if not (is_integer(operand) and is_integer(dtype)):
+        return False
+    own, kept = torch.iinfo(operand), torch.iinfo(dtype)
+    return own.min < kept.min or own.max > kept.max
+
+
 def one_of(dtype: torch.dtype) -> Any:
     """A number of that kind, which is all that the rules ask of one that varies."""
     if dtype.is_complex:

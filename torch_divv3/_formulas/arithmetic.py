@@ -45,11 +45,11 @@ def trunc(x: Tensor, y: Tensor) -> list[Tensor]:
 
 def floor(x: Tensor, y: Tensor) -> list[Tensor]:
     if not x.is_floating_point():
-        return python_floor(x, y)
+        return exact_floor(x, y)
     return [(_widen(x) / _widen(y)).floor().to(x.dtype)]
 
 
-def python_floor(x: Tensor, y: Tensor) -> list[Tensor]:
+def exact_floor(x: Tensor, y: Tensor) -> list[Tensor]:
     return [_quotient(x, y, "floor").to(x.dtype)]
 
 
@@ -129,10 +129,10 @@ def _quotient(x: Tensor, y: Tensor, rounding: str) -> Tensor:
     if x.dtype == torch.uint64:
         return _divide_unsigned(_widen(x), _widen(y))
     x, y = _widen(x), _widen(y)
+    if x.is_floating_point() and rounding == "floor":
+        return _floor_of_floats(x, _beside(x, y))
     if _is_on_npu(x):
         return _quotient_on_npu(x, y, rounding)
-    if x.is_floating_point() and rounding == "floor" and _is_exported(x):
-        return _floor_in_steps(x, y)
     if x.is_floating_point() or x.is_cuda:  # neither traps
         return x.div(y, rounding_mode=rounding)
     if x.dtype == torch.uint8:
@@ -149,8 +149,8 @@ def _is_on_npu(x: Tensor) -> bool:
 
 
 def _beside(x: Tensor, y: Tensor) -> Tensor:
-    """torch_npu passes a CPU float as a float64, to which CANN then promotes `x`."""
-    return x.new_ones(()) * y if y.is_cpu else y
+    """Given a CPU float, a GPU multiplies by its reciprocal, and an NPU promotes to float64."""
+    return x.new_ones(()) * y if y.is_cpu and not x.is_cpu else y
 
 
 def _quotient_on_npu(x: Tensor, y: Tensor, rounding: str) -> Tensor:
@@ -172,13 +172,11 @@ def _opposes(rest: Tensor, y: Tensor) -> Tensor:
     return ((rest < 0) & (y > 0)) | ((rest > 0) & (y < 0))
 
 
-def _floor_in_steps(x: Tensor, y: Tensor) -> Tensor:
-    """The steps of Python's float floor division."""
-    quotient, rest = x / y, x.fmod(y)
-    whole = (x - rest) / y - _opposes(rest, y).to(x.dtype)
-    floored = torch.where(whole - whole.floor() > 0.5, whole.floor() + 1, whole.floor())
-    result = torch.where(whole.abs() > 0, floored, quotient * 0)
-    return torch.where((y == 0) | (quotient.isinf() & x.isfinite()), quotient, result)
+def _floor_of_floats(x: Tensor, y: Tensor) -> Tensor:
+    """See by_remainder in csrc/npu/float_floor.cpp for why this is exact."""
+    rest = remainder(x, y)[0]
+    fraction = torch.where(rest == y, 1, (rest / y).abs())  # y may be infinite
+    return (x / y - torch.where(y == 0, 0, fraction)).round()
 
 
 def _divide_unsigned(x: Tensor, y: Tensor) -> Tensor:

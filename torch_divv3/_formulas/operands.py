@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_divv3._dispatch.operands import is_integer, is_number
+from torch_divv3._dispatch.operands import is_integer, is_number, may_not_fit
 from torch_divv3._dispatch.rules import plan
 from torch_divv3._dispatch.table import Operator
 from torch_divv3._formulas.arithmetic import COMPUTED_IN
@@ -72,18 +72,23 @@ def _converted(operand: Any, dtype: torch.dtype, device: torch.device | None) ->
 def _check_integers(operator: Operator, x: Any, y: Any, dtype: torch.dtype) -> None:
     by_zero = f"{operator.name}: ZeroDivisionError: integer division by zero"
     for argument, operand in (("input", x), ("other", y)):
+        too_large = f"{operator.name}: {argument} does not fit dtype {dtype}"
         if isinstance(operand, torch.SymInt):
             size = constant(operand, torch.int64, torch.device("cpu"))
-            assert_when_run(
-                fits(size, dtype), f"{operator.name}: {argument} does not fit dtype {dtype}"
-            )
+            assert_when_run(fits(size, dtype), too_large)
             if argument == "other":
                 assert_when_run(size != 0, by_zero)
+        elif not is_number(operand) and operand.is_cpu and may_not_fit(operand.dtype, dtype):
+            bits = operand.to(torch.int64)
+            _require(fits(bits, dtype) & fits(bits, operand.dtype), too_large)
     if isinstance(y, int) and y == 0:
         raise RuntimeError(by_zero)
     if not is_number(y) and (y.is_cpu or operator.waits_for_zero_check):
-        nonzero = y.to(dtype) != 0
-        if torch.compiler.is_compiling() or isinstance(y, TRACING_TYPES):
-            assert_when_run(nonzero, by_zero)
-        elif not nonzero.all():
-            raise RuntimeError(by_zero)
+        _require(y.to(dtype) != 0, by_zero)
+
+
+def _require(condition: Tensor, message: str) -> None:
+    if torch.compiler.is_compiling() or isinstance(condition, TRACING_TYPES):
+        assert_when_run(condition, message)
+    elif not condition.all():
+        raise RuntimeError(message)

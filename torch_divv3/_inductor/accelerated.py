@@ -14,7 +14,7 @@ from torch._inductor.virtualized import V
 from torch.fx import Node
 from torch.utils._pytree import tree_leaves
 
-from torch_divv3._dispatch.operands import is_integer
+from torch_divv3._dispatch.operands import is_integer, may_not_fit
 from torch_divv3._dispatch.rules import plan_pytorchs_bits
 from torch_divv3._dispatch.table import OPERATORS
 from torch_divv3._inductor import lowering
@@ -33,7 +33,7 @@ OVERLOADS = {
     }.items()
     for overload in overloads
 }
-_ROUNDINGS = {"trunc": "Trunc", "floor": "PythonFloor"}
+_ROUNDINGS = {"trunc": "Trunc", "floor": "ExactFloor"}
 # Functions, methods and operators, with their reflected and in-place forms.
 _DIVISIONS = re.compile(r"_*([ir]?(floordiv|mod)|floor_divide|remainder|fmod)_*(\..*)?")
 _RIGHT_INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
@@ -104,12 +104,12 @@ def _can_call(x: Operand, y: Operand) -> bool:
 
 
 def _as_pytorch_takes(operand: Operand, dtype: torch.dtype) -> Operand:
-    """Our operators would refuse a size that wraps, and keep a divisor wider than 16 bits."""
+    """Our operators would refuse a scalar that wraps, and keep a divisor wider than 16 bits."""
     narrows = dtype in (torch.float16, torch.bfloat16)
     if operand.is_number and (narrows or not operand.is_constant):
         example = V.graph.current_node.meta["val"].new_empty((), dtype=dtype)
         return Operand(to_dtype(lowering.held(operand), dtype), example)
-    if narrows:
+    if narrows or (not operand.is_number and may_not_fit(operand.example.dtype, dtype)):
         return Operand(to_dtype(operand.value, dtype), operand.example.to(dtype))
     return operand
 

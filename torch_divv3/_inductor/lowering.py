@@ -16,7 +16,7 @@ from torch._inductor.lowering import expand, fallback_handler, to_dtype
 from torch._inductor.ops_handler import OpsHandler
 from torch._inductor.virtualized import V, ops
 
-from torch_divv3._dispatch.operands import is_integer, name_of, one_of
+from torch_divv3._dispatch.operands import is_integer, may_not_fit, name_of, one_of
 from torch_divv3._dispatch.rules import plan
 from torch_divv3._dispatch.table import OPERATORS, WITH_NUMBERS, Operator
 from torch_divv3._inductor import codegen, subgraphs
@@ -76,7 +76,7 @@ def fuse(operator: Operator, x: Operand, y: Operand, mode: int) -> list[TensorBo
     if known_answer is not None or not _can_fuse(operator, x, y, dtype, result):
         return None
     name = operator.modes[mode].name
-    arithmetics = ["PythonFloor", "Remainder"] if name == "DivMod" else [name]
+    arithmetics = ["ExactFloor", "Remainder"] if name == "DivMod" else [name]
     expressions = [_expression(each, x, y, dtype, result) for each in arithmetics]
     if None in expressions:
         return None
@@ -121,7 +121,7 @@ def _can_fuse(
             kind = operand.value.get_dtype()
             if operand.value.get_device() != result.device or not _is_kept_exactly(kind):
                 return False
-            if operand.is_number and kind == torch.uint64:
+            if kind == torch.uint64 and (operand.is_number or may_not_fit(kind, dtype)):
                 return False
             # ATen's vectors round an int64 twice on its way to a float.
             if not operand.is_number and kind == torch.int64 and dtype.is_floating_point:
@@ -171,7 +171,8 @@ def _loader(
     if operand.is_constant:
         number = _converted(operand.value, dtype)
         return lambda index: number
-    if not operand.is_number:
+    is_narrowed = not operand.is_number and may_not_fit(operand.example.dtype, dtype)
+    if not operand.is_number and not is_narrowed:
         loader = expand(to_dtype(operand.value, dtype), shape).make_loader()
         is_positions = is_integer(dtype) and not operand.value.get_read_names()
         return functools.partial(codegen.load_without_folding, loader) if is_positions else loader

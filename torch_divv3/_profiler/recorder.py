@@ -164,4 +164,4 @@ def _fault_of_torch_npu(
     chip = torch.ops.torch_divv3._npu_chip()
     if not (fault := known_fault(chip, operation, torch.result_type(*examples), by_number)):
         return None
-    return f"torch_npu's {operation} {fault.what}" + (f": use {fault.cure}" if fault.cure else "")
+    return f"torch_npu's {operation} {fault}"

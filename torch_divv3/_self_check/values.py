@@ -37,6 +37,7 @@ def hard_operands(dtype: torch.dtype) -> tuple[Tensor, Tensor]:
     elif dtype.is_floating_point:
         limits = torch.finfo(dtype)
         sizes = [limits.tiny * limits.eps, limits.tiny, 0.1, 1, 3, 560, 2158, limits.max, math.inf]
+        sizes += [2 * math.pi, 7, min(2 / limits.eps + 6, limits.max), min(1e9, limits.max)]
     else:
         largest = torch.iinfo(dtype).max
         sizes = [n for n in (1, 2, 7, 2**24 + 1, 2**53 + 1, largest // 3, largest) if n <= largest]
@@ -44,6 +45,8 @@ def hard_operands(dtype: torch.dtype) -> tuple[Tensor, Tensor]:
         sizes += [-size for size in sizes]
         if is_integer(dtype):
             sizes.append(torch.iinfo(dtype).min)
+    if dtype.is_floating_point:
+        sizes += [0.0, -0.0, math.nan]
     x, y = zip(*pairs, *itertools.product(sizes, sizes), strict=True)
     return torch.tensor(x, dtype=dtype), torch.tensor(y, dtype=dtype)
 
@@ -66,11 +69,25 @@ def _bytes(flat: Tensor) -> bytes:
     return flat.clone(memory_format=torch.contiguous_format).view(torch.uint8).numpy().tobytes()
 
 
-_ceil, _round = partial(div, rounding_mode="ceil"), partial(div, rounding_mode="round")
+_trunc, _ceil, _round = (partial(div, rounding_mode=name) for name in ("trunc", "ceil", "round"))
+
+
+def _trunc_of_integers(a: int, b: int) -> int:
+    return a // b if a * b > 0 else -(-a // b)
 
 
 def _fmod_of_integers(a: int, b: int) -> int:
     return abs(a) % abs(b) * (-1 if a < 0 else 1)
+
+
+def _floor_of_floats(a: Any, b: Any) -> Any:
+    """NumPy's is right for special values, but may be off by one for a large quotient."""
+    floors, quotients = np.floor_divide(a, b), a / b
+    for index in np.flatnonzero(np.isfinite(a) & (abs(quotients) > 1)):
+        is_exact = abs(quotients[index]) <= 2 / np.finfo(a.dtype).eps
+        pair = (Fraction(float(n[index])) for n in (a, b))
+        floors[index] = operator.floordiv(*pair) if is_exact else quotients[index]
+    return floors
 
 
 def _remainder_of_floats(a: Any, b: Any) -> Any:
@@ -80,12 +97,13 @@ def _remainder_of_floats(a: Any, b: Any) -> Any:
 
 # Each function of the drop-in, and the same on Python's integers and on NumPy's floats.
 DROP_IN: dict[str, tuple[Callable[[Any, Any], Any], ...]] = {
-    "floor_divide": (floor_divide, operator.floordiv, np.floor_divide),
-    "ceil": (_ceil, lambda a, b: -(-a // b), lambda a, b: -np.floor_divide(-a, b)),
+    "floor_divide": (floor_divide, operator.floordiv, _floor_of_floats),
+    "ceil": (_ceil, lambda a, b: -(-a // b), lambda a, b: -_floor_of_floats(-a, b)),
+    "trunc": (_trunc, _trunc_of_integers, lambda a, b: np.trunc(a / b)),
     "round": (_round, lambda a, b: round(Fraction(a, b)), lambda a, b: np.rint(a / b)),
     "remainder": (remainder, operator.mod, _remainder_of_floats),
     "fmod": (fmod, _fmod_of_integers, np.fmod),
-    "divmod[0]": (lambda x, y: divmod(x, y)[0], operator.floordiv, np.floor_divide),
+    "divmod[0]": (lambda x, y: divmod(x, y)[0], operator.floordiv, _floor_of_floats),
     "divmod[1]": (lambda x, y: divmod(x, y)[1], operator.mod, _remainder_of_floats),
 }
 
@@ -127,7 +145,7 @@ def _reference(x: Tensor, y: Tensor, mode: Mode) -> Tensor:
         return torch.tensor([a / b for a, b in pairs], dtype=x.dtype)
     if x.is_floating_point():
         return _by_numpy(lambda a, b: (np.positive, np.trunc, np.floor)[mode](a / b), x, y)
-    return _by_python(lambda a, b: a // b if mode == Mode.FLOOR or a * b > 0 else -(-a // b), x, y)
+    return _by_python(operator.floordiv if mode == Mode.FLOOR else _trunc_of_integers, x, y)
 
 
 def _by_numpy(function: Callable[[Any, Any], Any], x: Tensor, y: Tensor) -> Tensor:

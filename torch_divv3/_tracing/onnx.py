@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from onnxscript import ir
 
-from torch_divv3._dispatch.operands import is_integer, name_of, one_of
+from torch_divv3._dispatch.operands import is_integer, may_not_fit, name_of, one_of
 from torch_divv3._dispatch.rules import describe, plan_for
 from torch_divv3._dispatch.table import OPERATORS, Operator
 from torch_divv3._formulas.arithmetic import divmod
@@ -72,9 +72,9 @@ def _evaluate(operator: Operator, x: Any, y: Any, mode: int, held: Sequence[Any]
     if not arithmetic.divides:
         return arithmetic.formula(left, right)
     if is_integer(dtype):
-        if x_is_number:
+        if x_is_number or _is_narrowed(x, dtype):
             right = _if_number_fits(right, x, dtype, f"{operator.name}: input")
-        if y_is_number:
+        if y_is_number or _is_narrowed(y, dtype):
             right = _if_number_fits(right, y, dtype, f"{operator.name}: other")
         if isinstance(y, ir.Value):
             count: Any = OnnxTensor(op.Size(left.value), torch.int64)
@@ -83,6 +83,10 @@ def _evaluate(operator: Operator, x: Any, y: Any, mode: int, held: Sequence[Any]
     elif _has_one_element(y):
         right = SingleDivisor(right.value, right.dtype)
     return [result.to(dtype) for result in arithmetic.formula(left, right)]
+
+
+def _is_narrowed(operand: Any, dtype: torch.dtype) -> bool:
+    return isinstance(operand, ir.Value) and may_not_fit(OnnxTensor(operand).dtype, dtype)
 
 
 def _if_number_fits(divisor: OnnxTensor, number: Any, dtype: torch.dtype, name: str) -> OnnxTensor:
@@ -98,7 +102,9 @@ def _if_number_fits(divisor: OnnxTensor, number: Any, dtype: torch.dtype, name: 
 
 
 def _comes_from_uint64(number: Any) -> bool:
-    origins = number.producer().meta["node"].all_input_nodes if _is_symbolic_number(number) else []
+    if not _is_symbolic_number(number):
+        return OnnxTensor(number).dtype == torch.uint64
+    origins = number.producer().meta["node"].all_input_nodes
     return any(getattr(node.meta["val"], "dtype", None) == torch.uint64 for node in origins)
 
 

@@ -82,6 +82,9 @@ class OnnxTensor:
     def __neg__(self) -> "OnnxTensor":
         return OnnxTensor(op.Neg(self.value), self.dtype)
 
+    def abs(self) -> "OnnxTensor":
+        return OnnxTensor(op.Abs(self.value), self.dtype)
+
     def floor(self) -> "OnnxTensor":
         return OnnxTensor(op.Floor(self.value), self.dtype)
 
@@ -106,16 +109,7 @@ class OnnxTensor:
             if rounding_mode == "trunc":
                 return quotient
             return quotient - _opposes(self - quotient * other, other).to(self.dtype)
-        if rounding_mode == "trunc":
-            return _where(quotient > 0, quotient.floor(), -(-quotient).floor())
-        # The steps of Python's float floor division.
-        rest = self.fmod(other)
-        whole = (self - rest) / other - _opposes(rest, other).to(self.dtype)
-        floored = whole.floor()
-        floored = _where(whole - floored > 0.5, floored + 1, floored)
-        # Not `whole != 0`: onnxruntime would swap the branches to save the Not.
-        is_nonzero = (whole > 0) | (whole < 0)
-        return _where(other == 0, quotient, _where(is_nonzero, floored, quotient * 0))
+        return _where(quotient > 0, quotient.floor(), -(-quotient).floor())  # only trunc gets here
 
     def unless(self, fails: "OnnxTensor", error: str) -> "OnnxTensor":
         """These integers, or an error: a Gather out of bounds serves as an assertion."""

@@ -41,29 +41,22 @@ DIVV3_INLINE BitsOf<V> opposes(V remainder, V divisor) {
   return (remainder != 0) & ((remainder < 0) != (divisor < 0));
 }
 
-// PyTorch's steps, roundings included: for a large quotient they do not give the exact floor.
+// Up to here, a float holds every integer.
 template <class V>
-__attribute__((noinline, const)) V python_floor_by_fmod(V dividend, V divisor) {
-  const V infinity = splat<V>(__builtin_inf());
-  const V quotient = dividend / divisor;
-  const V rest = fmod_by_steps(dividend, divisor);
-  V whole = (dividend - rest) / divisor;
-  whole = opposes(rest, divisor) ? whole - 1 : whole;
-  V result = floor(whole);
-  result = whole - result > splat<V>(0.5) ? result + 1 : result;
-  result = whole == 0 ? (V)sign_bits(quotient) : result;
-  // An infinite dividend has no remainder, unless the divisor is zero.
-  const V special =
-      ((abs(dividend) == infinity) & (divisor != 0)) ? splat<V>(__builtin_nan("")) : quotient;
-  return abs(quotient) < infinity ? result : special;
+constexpr LaneOf<V> kLargestWhole = sizeof(LaneOf<V>) == 4 ? 0x1p24 : 0x1p53;
+
+// Whether all operands are finite, with quotients below `limit` in magnitude.
+template <class V>
+DIVV3_INLINE bool is_ordinary(V divisor, V quotient, LaneOf<V> limit = kLargestWhole<V>) {
+  // Zero times an infinite divisor is NaN.
+  return __builtin_expect(all_less(abs(fma(divisor, V{}, quotient)), splat<V>(limit)), 1);
 }
 
-// Whether all operands are finite, with quotients so small that PyTorch's steps are exact.
+// As in Python, an infinite dividend has no floor, unless the divisor is zero.
 template <class V>
-DIVV3_INLINE bool is_ordinary(V divisor, V quotient) {
-  // Zero times an infinite divisor is NaN.
-  const V size = abs(fma(divisor, V{}, quotient));
-  return __builtin_expect(all_less(size, splat<V>(sizeof(LaneOf<V>) == 4 ? 0x1p21 : 0x1p50)), 1);
+DIVV3_INLINE V nan_if_infinite(V floored, V dividend, V divisor) {
+  const auto has_none = (abs(dividend) == splat<V>(__builtin_inf())) & (divisor != 0);
+  return has_none ? splat<V>(__builtin_nan("")) : floored;
 }
 
 // Positive if `value` has the sign of `direction`.
@@ -72,7 +65,17 @@ DIVV3_INLINE V along(V value, V direction) {
   return (V)((BitsOf<V>)value ^ sign_bits(direction));
 }
 
-// Python's // and %.
+// Steps 1 and 2 of ordinary_divmod, for any operands. Beyond kLargestWhole it is the rounded
+// quotient.
+template <class V>
+__attribute__((noinline, const)) V floor_of_any(V dividend, V divisor, V quotient) {
+  const V guess = floor(quotient);
+  const V excess = guess == 0 ? -dividend : fma(guess, divisor, -dividend);  // y may be infinite
+  const auto too_high = (along(excess, divisor) > 0) & (abs(guess) <= kLargestWhole<V>);
+  return nan_if_infinite(too_high ? guess - 1 : guess, dividend, divisor);
+}
+
+// The floor of the exact quotient, and Python's %.
 // 1. Rounding never carries a quotient past an integer, but it can carry it up to one. So the floor
 //    of the rounded quotient is right, or one too high.
 // 2. It is too high exactly if floor * y - x has y's sign, and fma gets that sign right.
@@ -80,16 +83,19 @@ DIVV3_INLINE V along(V value, V direction) {
 //    high, fma is exact by step 1 of fmod_by_steps, and adding y is the one rounding.
 // 4. An excess of zero is +0, so subtracting it from a zero with x's sign keeps that sign.
 template <class V>
-DIVV3_INLINE Division<V> python_divmod(V dividend, V divisor, V quotient) {
-  if (!is_ordinary(divisor, quotient)) {
-    const V rest = exact_fmod(dividend, divisor);
-    return {python_floor_by_fmod(dividend, divisor),
-            opposes(rest, divisor) ? rest + divisor : rest};
-  }
+DIVV3_INLINE Division<V> ordinary_divmod(V dividend, V divisor, V quotient) {
   const V guess = floor(quotient), excess = fma(guess, divisor, -dividend);
   const BitsOf<V> too_high = along(excess, divisor) > 0;
   return {guess - masked(splat<V>(1), too_high),
           (too_high ? divisor : (V)sign_bits(dividend)) - excess};
+}
+
+template <class V>
+DIVV3_INLINE Division<V> exact_divmod(V dividend, V divisor, V quotient) {
+  if (is_ordinary(divisor, quotient)) return ordinary_divmod(dividend, divisor, quotient);
+  const V rest = exact_fmod(dividend, divisor);
+  return {floor_of_any(dividend, divisor, quotient),
+          opposes(rest, divisor) ? rest + divisor : rest};
 }
 
 // Python's % by one positive y, without dividing.
@@ -97,7 +103,7 @@ DIVV3_INLINE Division<V> python_divmod(V dividend, V divisor, V quotient) {
 //    floor is right, or it is one too high and x lies less than y / 2 below floor * y.
 // 2. In that case floor * y - x is a float: it is -x if the floor is 0. Otherwise |x| > y / 2, so
 //    it is a multiple of half y's last place that is smaller than y / 2.
-// 3. Steps 2 to 4 of python_divmod do the rest.
+// 3. Steps 2 to 4 of ordinary_divmod do the rest.
 template <class V>
 class RepeatedModulus {
   static constexpr LaneOf<V> kLargestQuotient = sizeof(LaneOf<V>) == 4 ? 0x1p20 : 0x1p49;
@@ -112,7 +118,7 @@ class RepeatedModulus {
 
   DIVV3_INLINE V operator()(V dividend) const {
     if (!all_less(abs(dividend), limit_))
-      return python_divmod(dividend, divisor_, dividend / divisor_).remainder;
+      return exact_divmod(dividend, divisor_, dividend / divisor_).remainder;
     const V guess = floor(fma(dividend, reciprocal_, splat<V>(0.25)));
     const V excess = fma(guess, divisor_, -dividend);
     return (excess > 0 ? divisor_ : (V)sign_bits(dividend)) - excess;
@@ -122,10 +128,10 @@ class RepeatedModulus {
   V divisor_, reciprocal_, limit_;
 };
 
-// The mirror image of steps 1 and 2 of python_divmod.
+// The mirror image of steps 1 and 2 of ordinary_divmod.
 template <class V>
-DIVV3_INLINE V python_ceil(V dividend, V divisor, V quotient) {
-  if (!is_ordinary(divisor, quotient)) return -python_floor_by_fmod(-dividend, divisor);
+DIVV3_INLINE V exact_ceil(V dividend, V divisor, V quotient) {
+  if (!is_ordinary(divisor, quotient)) return -floor_of_any(-dividend, divisor, -quotient);
   const V guess = ceil(quotient);
   return guess - masked(splat<V>(-1), along(fma(guess, divisor, -dividend), divisor) < 0);
 }
@@ -138,7 +144,7 @@ DIVV3_INLINE V fmod(V dividend, V divisor, V quotient) {
   return with_sign(size < 0 ? size + step : size, dividend);
 }
 
-// The remainder is only given for Trunc and PythonFloor.
+// The remainder is only given for Trunc and ExactFloor.
 template <Rounding rounding, class V>
 DIVV3_INLINE Division<V> round_quotient(V dividend, V divisor, V quotient) {
   if constexpr (rounding == Rounding::None) {
@@ -147,10 +153,10 @@ DIVV3_INLINE Division<V> round_quotient(V dividend, V divisor, V quotient) {
     return {trunc(quotient), fmod(dividend, divisor, quotient)};
   } else if constexpr (rounding == Rounding::Floor) {
     return {floor(quotient), V{}};
-  } else if constexpr (rounding == Rounding::PythonFloor) {
-    return python_divmod(dividend, divisor, quotient);
+  } else if constexpr (rounding == Rounding::ExactFloor) {
+    return exact_divmod(dividend, divisor, quotient);
   } else if constexpr (rounding == Rounding::Ceil) {
-    return {python_ceil(dividend, divisor, quotient), V{}};
+    return {exact_ceil(dividend, divisor, quotient), V{}};
   } else {
     static_assert(rounding == Rounding::Nearest);
     return {nearest(quotient), V{}};

@@ -43,7 +43,7 @@ constexpr Rounding integer_rounding(Rounding rounding) {
     case Rounding::None:
     case Rounding::Trunc: return std::is_signed_v<T> ? Rounding::Trunc : Rounding::Floor;
     case Rounding::Floor:
-    case Rounding::PythonFloor: return Rounding::Floor;
+    case Rounding::ExactFloor: return Rounding::Floor;
     case Rounding::Ceil:
     case Rounding::Nearest: return rounding;
   }
@@ -82,6 +82,9 @@ template <Arithmetic arithmetic, class V>
 DIVV3_INLINE Division<V> divide_floats(V left, V right, V quotient) {
   if constexpr (kOf<arithmetic>.zero_divisor == ZeroDivisor::GivesZero)
     quotient = masked(quotient, right != 0);
+  if constexpr (kOf<arithmetic>.steps != Steps::Exact &&
+                kOf<arithmetic>.rounding != Rounding::Trunc)
+    return {pytorch_floor(left, right, quotient), V{}};
   return round_quotient<kOf<arithmetic>.rounding>(left, right, quotient);
 }
 

@@ -1,11 +1,31 @@
-// PyTorch's trunc and floor of the 16-bit float T by several values, which round every step to T.
-// Below, x is the dividend, y the divisor, and T has p bits of precision.
+// PyTorch's own trunc and floor of floats, which round every step. accelerate() needs their bits.
+// Below, x is the dividend, y the divisor, and T a 16-bit float with p bits of precision.
 #pragma once
 
 #include "cpu/arithmetic/float_division.h"
 
 namespace divv3::kernels {
 namespace {
+
+template <class V>
+__attribute__((noinline, const)) V pytorch_floor_of_any(V dividend, V divisor, V quotient) {
+  const V rest = fmod_by_steps(dividend, divisor);
+  V whole = (dividend - rest) / divisor;
+  whole = opposes(rest, divisor) ? whole - 1 : whole;
+  V result = floor(whole);
+  result = whole - result > splat<V>(0.5) ? result + 1 : result;
+  result = whole == 0 ? (V)sign_bits(quotient) : result;
+  const auto is_finite = abs(quotient) < splat<V>(__builtin_inf());
+  return nan_if_infinite(is_finite ? result : quotient, dividend, divisor);
+}
+
+// For float32 and float64. With three bits to spare, PyTorch's steps give the exact floor.
+template <class V>
+DIVV3_INLINE V pytorch_floor(V dividend, V divisor, V quotient) {
+  return is_ordinary(divisor, quotient, kLargestWhole<V> / 8)
+             ? ordinary_divmod(dividend, divisor, quotient).quotient
+             : pytorch_floor_of_any(dividend, divisor, quotient);
+}
 
 template <class T>
 DIVV3_INLINE Pair<F32> rounded_to(F32 low, F32 high) {
@@ -74,7 +94,7 @@ DIVV3_INLINE U16 stepwise_floor(U16 dividend, U16 divisor) {
 
 template <class T, Rounding rounding>
 DIVV3_INLINE U16 stepwise_quotient(U16 dividend, U16 divisor) {
-  static_assert(rounding == Rounding::Trunc || rounding == Rounding::PythonFloor);
+  static_assert(rounding == Rounding::Trunc || rounding == Rounding::ExactFloor);
   return rounding == Rounding::Trunc ? stepwise_trunc<T>(dividend, divisor)
                                      : stepwise_floor<T>(dividend, divisor);
 }

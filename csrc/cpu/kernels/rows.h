@@ -152,7 +152,7 @@ DIVV3_INLINE void fill_row_by(Functor functor, const Rows& rows, int64_t row) {
 // Rows with one right operand each.
 template <class T, Arithmetic arithmetic>
 __attribute__((noinline)) bool run_by_one(const Rows& given) {
-  if constexpr (kOf<arithmetic>.divides() && kOf<arithmetic>.steps == Steps::Wide &&
+  if constexpr (kOf<arithmetic>.divides() && kOf<arithmetic>.steps != Steps::Narrow &&
                 (std::is_integral_v<T> || kIs16BitFloat<T> ||
                  arithmetic == Arithmetic::Remainder)) {
     const Rows rows = given;

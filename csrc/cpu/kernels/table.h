@@ -14,6 +14,10 @@ namespace {
 // Arithmetics that agree on T share the kernel of the first among them.
 template <class T>
 constexpr Arithmetic first_alike(Arithmetic arithmetic) {
+  if (std::is_floating_point_v<T> && arithmetic == Arithmetic::StepwiseTrunc)
+    return Arithmetic::Trunc;
+  if (std::is_floating_point_v<T> && arithmetic == Arithmetic::StepwiseFloor)
+    return Arithmetic::PyTorchFloor;
   const Traits& wanted = traits_of(arithmetic);
   for (int index = 0;; ++index) {
     const Traits& other = kTraits[index];
@@ -21,7 +25,7 @@ constexpr Arithmetic first_alike(Arithmetic arithmetic) {
         std::is_integral_v<T>
             ? integer_rounding<T>(other.rounding) == integer_rounding<T>(wanted.rounding)
             : other.rounding == wanted.rounding && other.zero_divisor == wanted.zero_divisor &&
-                  (other.steps == wanted.steps || !kIs16BitFloat<T>);
+                  other.steps == wanted.steps;
     if (other.yield == wanted.yield && rounds_alike) return static_cast<Arithmetic>(index);
   }
 }

@@ -1,7 +1,8 @@
 // The other elementwise operators that the routes, autograd and torch_npu's copies call.
+#include <algorithm>
 #include <cmath>
 
-#include "plan.h"
+#include "division_kernels.h"
 #include "quirks.h"
 
 using namespace fake_cann;
@@ -15,15 +16,23 @@ Value multiply(Value x, Value y, aclDataType dtype) {
   if (dtype == ACL_DOUBLE) {
     return static_cast<double>(x.real()) * static_cast<double>(y.real());
   }
+  if (dtype == ACL_FLOAT && has_quirk(Quirk::kProductsFlushSubnormals) &&
+      std::abs(x.real() * y.real()) < std::numeric_limits<float>::min()) {
+    return 0;
+  }
   return kind_of(dtype) == Kind::kComplex ? x * y : x.real() * y.real();
 }
 
 Value add(Value x, Value y, aclDataType dtype) {
+  if (dtype == ACL_DOUBLE) {
+    return static_cast<double>(x.real()) + static_cast<double>(y.real());
+  }
   return kind_of(dtype) <= Kind::kInteger ? integer_result(bits_of(x) + bits_of(y), dtype) : x + y;
 }
 
 Value subtract(Value x, Value y, aclDataType dtype) {
-  return kind_of(dtype) <= Kind::kInteger ? integer_result(bits_of(x) - bits_of(y), dtype) : x - y;
+  return kind_of(dtype) <= Kind::kInteger ? integer_result(bits_of(x) - bits_of(y), dtype)
+                                          : add(x, -y, dtype);
 }
 
 struct Pair {
@@ -63,6 +72,16 @@ Task combine(const char* name, const Pair& operands, Tensor out, Arithmetic arit
 
 Task add_multiple(Pair operands, Scalar alpha, Tensor out, Arithmetic arithmetic) {
   const aclDataType dtype = operands.x.dtype;
+  if (alpha->value != Value(1) && dtype == ACL_FLOAT) {  // aclnn_add.cpp:368, aclnn_sub.cpp:322
+    const Value factor = rounded(alpha->value, dtype);
+    require_castable(dtype, out);
+    return output(kernel("Axpy", {operands.x, operands.y}, dtype,
+                         [=](const auto& v) {
+                           return arithmetic(v[0], rounded(multiply(v[1], factor, dtype), dtype),
+                                             dtype);
+                         }),
+                  out);
+  }
   if (alpha->value != Value(1)) {
     operands.y = kernel("Mul", {operands.y, number(alpha, dtype)}, dtype,
                         [dtype](const auto& v) { return multiply(v[0], v[1], dtype); });
@@ -70,12 +89,18 @@ Task add_multiple(Pair operands, Scalar alpha, Tensor out, Arithmetic arithmetic
   return combine("Add", operands, out, arithmetic);
 }
 
-Task round_with(Real (*function)(Real), Tensor self, Tensor out) {
+Task map_floats(const char* name, Tensor self, Tensor out, std::function<Real(Real)> function) {
   require(kFloats.contains(self->dtype), "a dtype is not supported");
   require(out->dtype == self->dtype, "out's dtype is not self's");
-  return output(kernel("Round", {input(self)}, self->dtype,
+  return output(kernel(name, {input(self)}, self->dtype,
                        [function](const auto& v) { return function(v[0].real()); }),
                 out);
+}
+
+Task round_with(Real (*function)(Real), Tensor self, Tensor out) {
+  return map_floats("Round", self, out, [function, dtype = self->dtype](Real x) {
+    return as_the_chip_rounds(function(x), dtype);
+  });
 }
 
 Task compare(const char* name, const Pair& operands, Tensor out, bool (*holds)(Value, Value)) {
@@ -162,6 +187,38 @@ ACLNN(aclnnInplaceAdd, (Tensor self, Tensor other, Scalar alpha), (self, other, 
 
 ACLNN(aclnnInplaceAdds, (Tensor self, Scalar other, Scalar alpha), (self, other, alpha)) {
   return plan_aclnnAdds(self, other, alpha, self);
+}
+
+// aclnn_addcmul.cpp:237
+ACLNN(aclnnAddcmul, (Tensor self, Tensor left, Tensor right, Scalar factor, Tensor out),
+      (self, left, right, factor, out)) {
+  const aclDataType dtype =
+      promoted(kFloats, self->dtype, promoted(kFloats, left->dtype, right->dtype));
+  const auto formula = [dtype, factor = rounded(factor->value, dtype)](const auto& v) {
+    const Value product = rounded(multiply(v[1], v[2], dtype), dtype);
+    return add(v[0], rounded(multiply(product, factor, dtype), dtype), dtype);
+  };
+  return output(
+      kernel("Addcmul",
+             {cast(input(self), dtype), cast(input(left), dtype), cast(input(right), dtype)}, dtype,
+             formula),
+      out);
+}
+
+ACLNN(aclnnAbs, (Tensor self, Tensor out), (self, out)) {
+  return map_floats("Abs", self, out, [](Real x) { return std::abs(x); });
+}
+
+ACLNN(aclnnSign, (Tensor self, Tensor out), (self, out)) {
+  return map_floats("Sign", self, out, [](Real x) { return Real((x > 0) - (x < 0)); });
+}
+
+// aclnn_clamp.cpp:387
+ACLNN(aclnnClamp, (Tensor self, Scalar low, Scalar high, Tensor out), (self, low, high, out)) {
+  return map_floats(
+      "ClipByValueV2", self, out, [low = low->value.real(), high = high->value.real()](Real x) {
+        return std::isnan(x) && has_quirk(Quirk::kClampDropsNan) ? high : std::clamp(x, low, high);
+      });
 }
 
 ACLNN(aclnnBitwiseAndScalar, (Tensor self, Scalar other, Tensor out), (self, other, out)) {

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "division_kernels.h"
+#include "quirks.h"
 
 using namespace fake_cann;
 
@@ -41,8 +42,13 @@ Node rounded_quotient(const Node& x, const Node& y, int mode) {
   if (has_truncate_div()) {
     return truncate_div(x, y);
   }
-  return kernel("Round", {real_div(x, y, x.dtype)}, x.dtype,
-                [](const auto& v) { return std::trunc(v[0].real()); });
+  // CANN 9.1 leaves int32 uncast (:238-247), for a kernel whose source is closed.
+  if (x.dtype == ACL_INT32 && has_quirk(Quirk::kInt32TruncIsExact)) {
+    return truncate_div(x, y);
+  }
+  return kernel("Round", {real_div(x, y, x.dtype)}, x.dtype, [dtype = x.dtype](const auto& v) {
+    return as_the_chip_rounds(std::trunc(v[0].real()), dtype);
+  });
 }
 
 // The 950 keeps int16 off its AI CPU (:870).
@@ -139,4 +145,28 @@ ACLNN(aclnnFloorDivides, (Tensor self, Scalar other, Tensor out), (self, other, 
                                      : promoted(kFloats | kIntegers, self->dtype, other->dtype);
   const Node x = cast(input(self), dtype);
   return output(floor_div(x, number(other, dtype)), out);
+}
+
+ACLNN(aclnnInplaceDiv, (Tensor self, Tensor other), (self, other)) {
+  return plan_aclnnDiv(self, other, self);
+}
+
+ACLNN(aclnnInplaceDivs, (Tensor self, Scalar other), (self, other)) {
+  return plan_aclnnDivs(self, other, self);
+}
+
+ACLNN(aclnnInplaceDivMod, (Tensor self, Tensor other, int mode), (self, other, mode)) {
+  return plan_aclnnDivMod(self, other, mode, self);
+}
+
+ACLNN(aclnnInplaceDivMods, (Tensor self, Scalar other, int mode), (self, other, mode)) {
+  return plan_aclnnDivMods(self, other, mode, self);
+}
+
+ACLNN(aclnnInplaceFloorDivide, (Tensor self, Tensor other), (self, other)) {
+  return plan_aclnnFloorDivide(self, other, self);
+}
+
+ACLNN(aclnnInplaceFloorDivides, (Tensor self, Scalar other), (self, other)) {
+  return plan_aclnnFloorDivides(self, other, self);
 }

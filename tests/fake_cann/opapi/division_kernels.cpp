@@ -1,5 +1,6 @@
 #include "division_kernels.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "placement.h"
@@ -36,16 +37,22 @@ __int128 integer_quotient(Value x, Value y, Toward toward) {
   return dividend / divisor - (toward == Toward::kFloor && rounded_up);
 }
 
-Real with_sign_of_divisor(Real rest, Real y) {
-  return rest != 0 && (rest < 0) != (y < 0) ? rest + y : rest;
+Real with_sign_of_divisor(Real rest, Real y, aclDataType dtype) {
+  if (rest == 0 || (rest < 0) == (y < 0)) {
+    return rest;
+  }
+  return dtype == ACL_DOUBLE ? static_cast<double>(rest) + static_cast<double>(y) : rest + y;
 }
 
 Value exact_remainder(Value x, Value y, aclDataType dtype, Toward toward) {
   if (kind_of(dtype) == Kind::kInteger) {
     return wrap(bits_of(x) - integer_quotient(x, y, toward) * bits_of(y), dtype);
   }
-  const Real rest = std::fmod(x.real(), y.real());
-  return toward == Toward::kZero ? rest : with_sign_of_divisor(rest, y.real());
+  const Real rest =
+      has_quirk(Quirk::kRemainderByProduct)
+          ? x.real() - rounded(std::trunc(x.real() / y.real()) * y.real(), dtype).real()
+          : std::fmod(x.real(), y.real());
+  return toward == Toward::kZero ? rest : with_sign_of_divisor(rest, y.real(), dtype);
 }
 
 // floor_mod.py, _mod; mod.py, mod_compute.
@@ -67,6 +74,12 @@ Toward floor_unless(Quirk truncates, aclDataType dtype) {
 }
 
 }  // namespace
+
+// floor_div.py, floor.py: without an instruction from float32 to float32, they pass through int32.
+Real as_the_chip_rounds(Real whole, aclDataType dtype) {
+  const bool is_clamped = is_older_chip() && dtype != ACL_DOUBLE && std::isfinite(whole);
+  return is_clamped ? std::clamp<Real>(whole, INT32_MIN, INT32_MAX) : whole;
+}
 
 // real_div.py casts int32 to float32.
 Node real_div(const Node& x, const Node& y, aclDataType result) {
@@ -95,7 +108,7 @@ Node floor_div(const Node& x, const Node& y) {
                                ? v[0].real() / v[1].real()
                                : float_quotient(v[0], v[1], dtype);
     const Real floor = std::floor((rounds_first ? rounded(quotient, dtype) : quotient).real());
-    return cast(floor, ACL_DOUBLE, dtype);
+    return cast(as_the_chip_rounds(floor, dtype), ACL_DOUBLE, dtype);
   });
 }
 
@@ -131,11 +144,14 @@ Node floor_mod(const Node& x, const Node& y) {
     // floor_mod.py takes only the quotient of int32 in float32.
     if (dtype == ACL_INT32) {
       const Value floor = cast(std::floor(float32_quotient(v[0], v[1])), ACL_FLOAT, dtype);
-      return wrap(bits_of(v[0]) - bits_of(floor) * bits_of(v[1]), dtype);
+      const Value exact = wrap(bits_of(v[0]) - bits_of(floor) * bits_of(v[1]), dtype);
+      return has_quirk(Quirk::kInt32FloorModInFloat32)
+                 ? float32_remainder(v[0], v[1], Toward::kFloor)
+                 : exact;
     }
     const bool keeps_x = std::isinf(v[1].real()) && std::isfinite(v[0].real());
     const Value rest = keeps_x ? v[0] : float32_remainder(v[0], v[1], Toward::kFloor);
-    return with_sign_of_divisor(rounded(rest, dtype).real(), v[1].real());
+    return with_sign_of_divisor(rounded(rest, dtype).real(), v[1].real(), dtype);
   });
 }
 

@@ -14,4 +14,7 @@ Node times_reciprocal(const Node& x, Value y);
 Node floor_mod(const Node& x, const Node& y);
 Node mod(const Node& x, const Node& y);
 
+// What is left of a float that a kernel has rounded to an integer.
+Real as_the_chip_rounds(Real whole, aclDataType dtype);
+
 }  // namespace fake_cann

@@ -1,8 +1,16 @@
 #include "placement.h"
 
 #include <map>
+#include <string_view>
 
 namespace fake_cann {
+
+bool is_310b() { return std::string_view(aclrtGetSocName()).starts_with("Ascend310B"); }
+
+bool is_older_chip() {
+  static const std::string_view name = aclrtGetSocName();
+  return name.starts_with("Ascend310") || name == "Ascend910A";
+}
 
 bool runs_on_ai_core(const std::string& kernel, aclDataType dtype) {
   struct Lists {
@@ -14,9 +22,13 @@ bool runs_on_ai_core(const std::string& kernel, aclDataType dtype) {
   static const Dtypes with_bool = common | Dtypes{ACL_BOOL};
   // clang-format off
   static const std::map<std::string, Lists> lists = {
+      {"Abs",         {floats, {}}},
       {"Add",         {with_bool | Dtypes{ACL_COMPLEX64}, {}}},             // add.cpp:32
+      {"Addcmul",     {floats, {}}},
+      {"Axpy",        {floats, {}}},
       {"BitwiseAnd",  {{ACL_INT16, ACL_UINT16, ACL_INT32, ACL_INT64}, {}}}, // bitwiseand.cpp:31
       {"BroadcastTo", {with_bool | Dtypes{ACL_UINT32}, {}}},                // broadcast_to.cpp:41
+      {"ClipByValueV2", {floats, {}}},
       {"Equal",       {with_bool, {ACL_UINT64, ACL_DOUBLE}}},               // equal.cpp:39
       {"Fill",        {floats | Dtypes{ACL_BOOL, ACL_INT8, ACL_INT32, ACL_INT64}, {}}},  // fill.cpp:28
       {"FloorDiv",    {common, {}}},                                        // floordiv.cpp:30
@@ -31,6 +43,7 @@ bool runs_on_ai_core(const std::string& kernel, aclDataType dtype) {
       {"RealDiv",     {floats | Dtypes{ACL_INT32}, {ACL_INT64}}},           // realdiv.cpp:33
       {"Round",       {floats | Dtypes{ACL_INT32}, {}}},  // floor.cpp:22, round.cpp:27, trunc.cpp:45
       {"SelectV2",    {with_bool, {}}},                                     // select.cpp:26
+      {"Sign",        {floats, {}}},
       {"Slice",       {floats | kIntegers | kWideUnsigned, {}}},            // slice.cpp:63
       {"TensorMove",  {all_dtypes(), {}}},
       {"Transpose",   {floats | kIntegers | kWideUnsigned, {}}},

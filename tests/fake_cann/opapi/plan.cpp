@@ -34,9 +34,16 @@ Node computed(const std::string& name, bool on_ai_core, const std::vector<Node>&
               aclDataType result, Formula formula) {
   std::optional<Shape> shape = Shape{};
   for (const Node& input : inputs) {
+    require(!is_older_chip() || (input.dtype != ACL_BF16 && result != ACL_BF16),
+            "this chip has no bfloat16");
     shape = broadcast(*shape, input.shape);
     require(shape.has_value(), "the shapes do not broadcast");
   }
+  const auto is_broadcast = [&](const Node& input) { return input.shape != *shape; };
+  const auto is_single = [](const Node& input) { return element_count(input.shape) == 1; };
+  require(on_ai_core || shape->size() <= 5 || std::ranges::none_of(inputs, is_broadcast) ||
+              std::ranges::any_of(inputs, is_single),
+          "TensorFlow's kernels on the AI CPU broadcast only up to rank 5");
   const auto read = [=](const Shape& whole) {
     std::vector<std::vector<Value>> columns;
     for (const Node& input : inputs) {
@@ -54,6 +61,21 @@ Node computed(const std::string& name, bool on_ai_core, const std::vector<Node>&
   return add_step(name, on_ai_core, inputs, {result, *shape, read});
 }
 
+// Dense blocks at one stride, as in out[:, ::2] or out[:, :3]. The AI Core also writes a few other
+// patterns, which are not counted on (view_copy.cpp:125-190).
+bool has_even_gaps(Tensor out) {
+  int gaps = 0;
+  int64_t dense_stride = 1;
+  for (size_t dim = out->sizes.size(); dim-- > 0;) {
+    if (out->strides[dim] < dense_stride) {
+      return false;
+    }
+    gaps += out->strides[dim] != dense_stride;
+    dense_stride = out->strides[dim] * out->sizes[dim];
+  }
+  return gaps == 1;
+}
+
 }  // namespace
 
 Node input(Tensor tensor) {
@@ -67,9 +89,13 @@ Node input(Tensor tensor) {
 }
 
 Node number(Scalar scalar, aclDataType dtype) {
-  return {dtype, {}, [value = rounded(scalar->value, dtype)](const Shape& whole) {
+  return {dtype,
+          {},
+          [value = rounded(scalar->value, dtype)](const Shape& whole) {
             return std::vector<Value>(element_count(whole), value);
-          }};
+          },
+          0,
+          true};
 }
 
 Node kernel(const std::string& name, const std::vector<Node>& inputs, aclDataType result,
@@ -94,9 +120,10 @@ Task output(const Node& node, Tensor out) {
   require(node.shape == out->sizes, "out does not have the broadcast shape");
   Node result = cast(node, out->dtype);
   if (!out->is_dense()) {
-    // The AI Core writes a few patterns of gaps, but none is counted on (view_copy.cpp:58).
-    require(!kWideUnsigned.contains(out->dtype), "ViewCopy on the AI CPU lacks this dtype");
-    result = moved("ViewCopy", result, out->sizes);
+    const bool on_ai_core = has_even_gaps(out) && runs_on_ai_core("Slice", out->dtype);
+    require(on_ai_core || !kWideUnsigned.contains(out->dtype),
+            "ViewCopy on the AI CPU lacks this dtype");
+    result = add_step("ViewCopy", on_ai_core, {result}, {result.dtype, out->sizes, result.read});
   } else if (!out->is_contiguous() || steps.empty()) {
     result = moved(out->is_contiguous() ? "TensorMove" : "Transpose", result, out->sizes);
   }

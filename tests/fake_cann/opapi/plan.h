@@ -12,6 +12,7 @@ struct Node {
   Shape shape;
   std::function<std::vector<Value>(const Shape& broadcast_to)> read;
   uint64_t workspace_bytes = 0;
+  bool is_number = false;
 };
 
 // Takes a kernel unless the tensor is contiguous (contiguous.cpp:598). A few of the 950's

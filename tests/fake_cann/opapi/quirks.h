@@ -17,6 +17,11 @@ enum class Quirk {
   kSaturatingInt8Cast,
   kFloorOfExactQuotient,
   kInt64FloorModTruncates,
+  kProductsFlushSubnormals,
+  kClampDropsNan,
+  kRemainderByProduct,
+  kInt32FloorModInFloat32,
+  kInt32TruncIsExact,
 };
 
 bool has_quirk(Quirk quirk);

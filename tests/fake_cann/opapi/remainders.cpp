@@ -1,18 +1,31 @@
 // The dtypes and kernels that CANN's remainders choose.
 #include "division_kernels.h"
+#include "placement.h"
 
 using namespace fake_cann;
 
 namespace {
 
 // aclnn_remainder.cpp:36, 193. Only the dtype that the operands combine in must be in the list.
-// The 910B writes both out in full (:553, :606).
+// The 910B gives a 0-dim tensor a dimension (:334), and writes both operands out in full (:383).
 Task remainder(aclDataType dtype, const Node& self, const Node& other, Tensor out) {
+  require(!is_310b(), "support for this chip is not implemented");  // :59
   require((kFloats | Dtypes{ACL_INT32, ACL_INT64}).contains(dtype), "a dtype is not supported");
   require_castable(dtype, out);
   const auto prepare = [&](const Node& operand) {
-    const Node converted = cast(operand, dtype);
-    return is_950() && dtype != ACL_DOUBLE ? converted : broadcast_to(converted, out->sizes);
+    if (is_950() && dtype != ACL_DOUBLE) {
+      return cast(operand, dtype);
+    }
+    if (!operand.shape.empty() || operand.is_number) {
+      return broadcast_to(cast(operand, dtype), out->sizes);
+    }
+    Node result = cast(broadcast_to(operand, {1}), dtype);
+    if (out->sizes.empty()) {  // a second BroadcastTo, as {1} is not out's shape
+      result.shape = {};
+      result = broadcast_to(result, {1});
+      result.shape = {};
+    }
+    return broadcast_to(result, out->sizes);
   };
   const Node x = prepare(self);
   return output(floor_mod(x, prepare(other)), out);
@@ -49,4 +62,26 @@ ACLNN(aclnnFmodScalar, (Tensor self, Scalar other, Tensor out), (self, other, ou
   const aclDataType dtype =
       (is_950() ? weakly_promoted : promoted)(fmod_dtypes(), self->dtype, other->dtype);
   return fmod(dtype, input(self), number(other, other->dtype), out);
+}
+
+// aclnn_remainder.cpp:657-680
+ACLNN(aclnnRemainderScalarTensor, (Scalar self, Tensor other, Tensor out), (self, other, out)) {
+  const aclDataType dtype = weakly_promoted(all_dtypes(), other->dtype, self->dtype);
+  return remainder(dtype, number(self, dtype), input(other), out);
+}
+
+ACLNN(aclnnInplaceRemainderTensorTensor, (Tensor self, Tensor other), (self, other)) {
+  return plan_aclnnRemainderTensorTensor(self, other, self);
+}
+
+ACLNN(aclnnInplaceRemainderTensorScalar, (Tensor self, Scalar other), (self, other)) {
+  return plan_aclnnRemainderTensorScalar(self, other, self);
+}
+
+ACLNN(aclnnInplaceFmodTensor, (Tensor self, Tensor other), (self, other)) {
+  return plan_aclnnFmodTensor(self, other, self);
+}
+
+ACLNN(aclnnInplaceFmodScalar, (Tensor self, Scalar other), (self, other)) {
+  return plan_aclnnFmodScalar(self, other, self);
 }

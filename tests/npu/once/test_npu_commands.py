@@ -15,9 +15,9 @@ from npu_support import needs_div_v3, stand_in_only
 from processes import ROOT, examples_of, python, run_python
 
 import torch_divv3
+from torch_divv3 import __main__ as command
 from torch_divv3._self_check.npu import comparison
 from torch_divv3._self_check.npu import report as npu_report
-from torch_divv3._self_check.npu.torch_npu_faults import known_fault
 
 CHIPS = {"910B": "Ascend910B1", "950": "Ascend950PR_9599"} if control.IS_ACTIVE else {None: ""}
 
@@ -33,7 +33,7 @@ def test_the_command_settles_everything_and_writes_it_down(chip, tmp_path):
     printed = python("-m", "torch_divv3", "--json", tmp_path / "a.json", FAKE_CANN_CHIP=CHIPS[chip])
     assert "NPU: Ascend" in printed
     assert printed.count("matches the CPU") == 14
-    assert printed.count(" holds") == 9
+    assert printed.count(" holds") == 14
     assert re.search(r"int8 +% +tensor +refused +exact", printed)
     assert ("not hardware" in printed) == control.IS_ACTIVE
     for heading_of_timings in ("microseconds", "times as fast"):
@@ -47,12 +47,46 @@ def test_the_command_settles_everything_and_writes_it_down(chip, tmp_path):
         npu = found["npu"]
         assert (npu["chip"], npu["routes_for"], npu["cann"]) == (CHIPS[chip], chip, "9.1.0")
         assert npu["is_stand_in"]
-        assert len(npu["operations"]) == 2 * (8 * 7 + 4 * 8)
+        assert len(npu["operations"]) == 2 * (8 * 7 + 4 * 9)
         for row in npu["operations"]:
-            assert row["torch_npu"]["verdict"] == row["torch_npu"].get("expected"), row
-            dtype = getattr(torch, row["dtype"])
-            fault = known_fault(chip, row["operation"], dtype, row["by_number"])
-            assert (row["ours"]["verdict"] == "exact") == (not fault or bool(fault.cure)), row
+            assert row["torch_npu"].get("expected") in (None, row["torch_npu"]["verdict"]), row
+            assert row["ours"]["verdict"] == "exact", row
+
+
+@stand_in_only
+@pytest.mark.parametrize("chip", ["Ascend310P3", "Ascend310B1"])
+def test_older_chips_pass(chip):
+    printed = python("-m", "torch_divv3", FAKE_CANN_CHIP=chip)
+    assert (printed.count("matches the CPU"), printed.count(" holds")) == (13, 14)
+
+
+@pytest.mark.parametrize("name", comparison.OPERATIONS)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16])
+def test_any_wrong_row_of_ours_fails_the_command(name, dtype, monkeypatch, capsys):
+    ours, theirs = comparison.OPERATIONS[name]
+
+    def spoilt(x, y):
+        return ours(x * 2 if x.is_npu else x, y)
+
+    monkeypatch.setitem(comparison.OPERATIONS, name, (spoilt, theirs))
+    monkeypatch.setattr(comparison, "cases", lambda: [(name, dtype)])
+    monkeypatch.setattr(npu_report, "dtypes_of_chip", list)
+    monkeypatch.setattr(npu_report, "ASSUMPTIONS", {})
+    monkeypatch.setattr(command, "_check_cpu", lambda: {"sound": True})
+    assert command.main() == 1
+    assert capsys.readouterr().out.count("OURS DIFFERS") == 2
+
+
+@stand_in_only
+def test_the_command_finds_out_whether_torch_npu_truncates_int32_exactly(monkeypatch):
+    monkeypatch.setattr(comparison, "cases", lambda: [("trunc", torch.int32)])
+    for quirk, verdict in ((Quirk.NONE, "wrong"), (Quirk.INT32_TRUNC_IS_EXACT, "exact")):
+        with control.behaving_with(quirk):
+            comparison.show_comparison(rows := [], timed=False)
+        assert (rows[0]["torch_npu"]["verdict"], rows[0]["torch_npu"]["expected"]) == (
+            verdict,
+            None,
+        )
 
 
 @stand_in_only
@@ -64,8 +98,8 @@ def test_the_profiler_marks_the_lines_where_torch_npu_is_inexact(tmp_path):
     report = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stderr
     remarks = dict(re.findall(r"^program.py:(\d) .*\n +(.*)", report, flags=re.MULTILINE))
     assert remarks == {
-        "3": "torch_npu's // is wrong above 2^24: use torch_divv3.floor_divide(x, y)",
-        "4": "torch_npu's % is wrong above 2^24: use torch_divv3.remainder(x, y)",
+        "3": "torch_npu's // is wrong above 2^24",
+        "4": "torch_npu's % is wrong above 2^24",
         "5": "left to PyTorch: on the NPU, with no known fault",
     }
 
@@ -90,14 +124,19 @@ def test_a_file_that_cannot_be_written_is_refused_before_the_checks(name, monkey
         (Quirk.INT64_COMPARED_IN_FLOAT32, "every bit +DOES NOT HOLD"),
         (Quirk.SATURATING_INT8_CAST, "signed dtype +DOES NOT HOLD\n +int8"),
         (Quirk.FLOOR_OF_EXACT_QUOTIENT, r"floor\(x / y\) +DOES NOT HOLD"),
-        (Quirk.RECIPROCAL_DIVISION, "right side +DOES NOT HOLD"),
+        (Quirk.RECIPROCAL_DIVISION, "right side +DOES NOT HOLD(?s:.*)rounded +DOES NOT HOLD"),
+        (Quirk.PRODUCTS_FLUSH_SUBNORMALS, "subnormals too +DOES NOT HOLD"),
+        (Quirk.CLAMP_DROPS_NAN, "an infinity +DOES NOT HOLD"),
+        (Quirk.REMAINDER_BY_PRODUCT, "the 950's +DOES NOT HOLD"),
+        (Quirk.INT32_FLOOR_MOD_IN_FLOAT32, "their quotient +DOES NOT HOLD"),
         (Quirk.DIV_V3_ON_ONE_CORE, "tiles and cores +DOES NOT HOLD"),
         (Quirk.MODE_LEFT_OUT_OF_CACHE, "float32 +DivV3 +DIFFERS.*\n +mode 1:"),
         (Quirk.LONGER_DIV_V3_BLOCKS, "slice of 8: 8 elements outside the output were overwritten"),
     ],
     ids=lambda value: getattr(value, "name", ""),
 )
-def test_a_chip_that_breaks_an_assumption_is_found_out(quirk, verdict, capsys):
+def test_a_chip_that_breaks_an_assumption_is_found_out(quirk, verdict, monkeypatch, capsys):
+    monkeypatch.setattr(npu_report, "dtypes_of_chip", lambda: [torch.float32])
     with control.behaving_with(quirk):
         assert not npu_report.report()["sound"]
     assert re.search(verdict, capsys.readouterr().out)
@@ -113,7 +152,7 @@ def test_a_device_error_on_a_zero_divisor_is_reported_last():
             assert not npu_report.report()["sound"]
         """
     )
-    assert (printed.count("matches the CPU"), printed.count(" holds")) == (14, 8)
+    assert (printed.count("matches the CPU"), printed.count(" holds")) == (14, 13)
     assert re.search(r"own element +DOES NOT HOLD\s+stopped by: .*507018", printed)
 
 
@@ -158,15 +197,6 @@ def test_a_timing_that_fails_costs_only_its_row(monkeypatch):
     monkeypatch.setattr(comparison, "cases", lambda: [("ceil", torch.int64)])
     comparison.show_comparison(rows := [], timed=True)
     assert ["out of memory" in row["not_timed"] for row in rows] == [True, True]
-
-
-@needs_div_v3
-def test_an_inexact_route_is_reported(monkeypatch, capsys):
-    monkeypatch.setenv("TORCH_DIVV3_NPU_INT32", "native")
-    assert not npu_report.report()["sound"]
-    printed = capsys.readouterr().out
-    assert printed.count("matches the CPU") == 13
-    assert "16777217 and 1 gave 16777216, not 16777217" in printed
 
 
 @stand_in_only

@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from torch_divv3._dispatch.operands import name_of
-from torch_divv3._drop_in import div, remainder
+from torch_divv3._drop_in import div, floor_divide, fmod, remainder
 from torch_divv3._operators import Mode, div_v3, greater, real_div
 from torch_divv3._self_check.npu.route_checks import compare, divisions
-from torch_divv3._self_check.values import describe_difference
+from torch_divv3._self_check.values import describe_difference, hard_operands
 
 _floor = partial(div_v3, mode=Mode.FLOOR)
 
@@ -84,6 +84,53 @@ def _whole_float32_quotients() -> Iterator[str]:
         yield from compare("round", nearest, x.short(), 2 * y.short())
 
 
+def _near_multiples(dtype: torch.dtype, scale: float) -> tuple[Tensor, Tensor]:
+    """Dividends of about `scale`, within a last place of a multiple of their divisors."""
+    generator = torch.Generator().manual_seed(0)
+    sizes, powers = torch.rand(2, 512, dtype=torch.float64, generator=generator)
+    quotients = (2 ** (26 * powers)).floor()
+    y = ((sizes - 0.5) * scale / quotients).to(dtype)
+    return (quotients * y).to(dtype), y
+
+
+def _float32_division() -> Iterator[str]:
+    for scale in (1.0, 2.0**127):
+        yield from compare("/", div, *_near_multiples(torch.float32, scale))
+
+
+def _float32_products() -> Iterator[str]:
+    """On a 910B the floor is found from an exact residual, and these remainders in stages."""
+    for scale in (1.0, 2.0**127, 2.0**-120):
+        x, y = _near_multiples(torch.float32, scale)
+        yield from compare("floor", floor_divide, x, y)
+        for number in (7 * scale / 16, 0.1 * scale):
+            yield from compare("floor", floor_divide, x, number)
+        yield from compare("fmod", fmod, x, 7 * scale / 2**10)
+
+
+def _special_divisors() -> Iterator[str]:
+    x, y = hard_operands(torch.float16)
+    for call in (floor_divide, fmod):
+        yield from compare(call.__name__, call, x, y)
+
+
+def _float_remainders() -> Iterator[str]:
+    """These are one Mod or FloorMod: of the AI CPU, or for float32 on a 950 of the AI Core."""
+    for dtype in (torch.float32, torch.float64):
+        x, y = _near_multiples(dtype, 1.0)
+        for call in (fmod, remainder):
+            for dividends in (x, x * 2.0**100):
+                yield from compare(f"{name_of(dtype)} {call.__name__}", call, dividends, y)
+
+
+def _int32_by_scalars() -> Iterator[str]:
+    x = _int64_of_every_size(0).view(torch.int32)
+    x[:2] = torch.tensor([-(2**31), 2**31 - 1])
+    for number in (3, -2, 1009, 2**24 - 513, 512 - 2**24):
+        for call in (remainder, floor_divide):
+            yield from compare(call.__name__, call, x, number)
+
+
 def _long_tensors() -> Iterator[str]:
     for dtype in (torch.float32, torch.float16):  # DivV3 lays out its buffers in two ways
         for length in _LONG_LENGTHS:
@@ -101,6 +148,11 @@ ASSUMPTIONS: dict[str, Callable[[], Iterator[str]]] = {
     "MIN / -1 wraps in every signed dtype": _lowest_by_minus_one,
     "float FloorDiv is floor(x / y)": _float_floor,
     "float32 quotients of 16-bit integers round to the right side": _whole_float32_quotients,
+    "float32 division is correctly rounded": _float32_division,
+    "float32 products and sums are IEEE's, subnormals too": _float32_products,
+    "Clamp keeps a NaN, and bounds an infinity": _special_divisors,
+    "the AI CPU's float remainders are exact, and the 950's": _float_remainders,
+    "int32 FloorDiv and FloorMod round only their quotient": _int32_by_scalars,
     "long tensors are right across tiles and cores": _long_tensors,
 }
 

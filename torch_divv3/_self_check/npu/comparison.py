@@ -11,11 +11,11 @@ from torch import Tensor
 
 from torch_divv3._dispatch.operands import is_integer, name_of
 from torch_divv3._drop_in import div, div_no_nan, divmod, floor_divide, fmod, remainder
-from torch_divv3._operators import Mode, div_v3
 from torch_divv3._self_check.npu.liveness import check_device_still_works
-from torch_divv3._self_check.npu.torch_npu_faults import REFUSED, is_float_remainder, known_fault
+from torch_divv3._self_check.npu.route_checks import dtypes_of_chip
+from torch_divv3._self_check.npu.torch_npu_faults import REFUSED, UNKNOWN, known_fault
 from torch_divv3._self_check.race import race
-from torch_divv3._self_check.values import DTYPES, describe_difference, hard_operands
+from torch_divv3._self_check.values import describe_difference, hard_operands
 
 Call = Callable[[Tensor, Any], Any]
 
@@ -31,11 +31,7 @@ OPERATIONS: dict[str, tuple[Call, Call | None]] = {
     "divmod": (divmod, None),
     "div_no_nan": (div_no_nan, None),
 }
-# On an NPU the floor of floats is floor(x / y). For the rest, our function on the CPU is right.
-_RIGHT_FOR_FLOATS: dict[str, Call] = {
-    "//": partial(div_v3, mode=Mode.FLOOR),
-    "ceil": lambda x, y: -div_v3(-x, y, Mode.FLOOR),
-}
+_EXPECTED = {REFUSED: "refused", UNKNOWN: None}
 _SIDES = ("torch_npu", "ours")
 # Elements, and the calls in a graph: a small one would time only its own replay.
 SIZES = {4096: 10, 4_000_000: 1}
@@ -43,8 +39,8 @@ _SECONDS = 0.02
 
 
 def cases() -> Iterator[tuple[str, torch.dtype]]:
-    for dtype in DTYPES:
-        skipped = ("/", "div_no_nan") if is_integer(dtype) else ("divmod",)
+    for dtype in dtypes_of_chip():
+        skipped = ("/", "div_no_nan") if is_integer(dtype) else ()
         if not dtype.is_complex:
             yield from ((name, dtype) for name in OPERATIONS if name not in skipped)
 
@@ -68,25 +64,23 @@ def show_comparison(rows: list[dict[str, Any]], timed: bool) -> None:
 def _exactness(name: str, dtype: torch.dtype, by_number: bool) -> dict[str, Any]:
     chip = torch.ops.torch_divv3._npu_chip()
     ours, theirs = OPERATIONS[name]
-    right = _RIGHT_FOR_FLOATS.get(name, ours) if dtype.is_floating_point else ours
     fault = known_fault(chip, name, dtype, by_number)
-    expected = "exact" if fault is None else "refused" if fault.what == REFUSED else "wrong"
+    expected = "exact" if fault is None else _EXPECTED.get(fault, "wrong")
     row: dict[str, Any] = {"operation": name, "dtype": name_of(dtype), "by_number": by_number}
     operands = _operands(name, dtype, by_number)
-    row["ours"] = _try(ours, right, *operands)
-    row["sound"] = row["ours"]["verdict"] == "exact" or is_float_remainder(name, dtype)
+    row["ours"] = _try(ours, ours, *operands)
+    row["sound"] = row["ours"]["verdict"] == "exact"
     # At this setting a refusal comes from the task queue, and stops it for good.
     if theirs is None or (os.environ.get("TASK_QUEUE_ENABLE") == "2" and _is_refused(name, dtype)):
         row["torch_npu"] = {"verdict": None}
     else:
-        row["torch_npu"] = _try(theirs, right, *operands)
+        row["torch_npu"] = _try(theirs, ours, *operands)
         row["torch_npu"]["expected"] = None if chip == "other" else expected
     return row
 
 
 def _is_refused(name: str, dtype: torch.dtype) -> bool:
-    fault = known_fault("910B", name, dtype, by_number=False)  # no chip takes more dtypes
-    return fault is not None and fault.what == REFUSED
+    return known_fault("910B", name, dtype, by_number=False) == REFUSED  # no chip takes more
 
 
 def _operands(name: str, dtype: torch.dtype, by_number: bool) -> tuple[Tensor, list[Any]]:
@@ -98,9 +92,8 @@ def _operands(name: str, dtype: torch.dtype, by_number: bool) -> tuple[Tensor, l
         return x, [y.where((x != torch.iinfo(dtype).min) | (y != -1), 1) if dtype.is_signed else y]
     if not by_number:
         return x, [y]
-    # 16 bits hold neither 257 nor 2049, and a reciprocal gets the others wrong. The floor by a
-    # fraction, or of a quotient that underflows, rightly depends on the precision.
-    return x[x.abs() > 0.01], [257, 2049, 41, 41.0, *[0.03, 59.07] * (name != "//")]
+    # 16 bits hold neither 257 nor 2049, and a reciprocal gets the others wrong.
+    return x, [257, 2049, 41, 41.0, 0.03, 59.07, -7, 0.25]
 
 
 def _try(call: Call, right: Call, x: Tensor, divisors: list[Any]) -> dict[str, Any]:
@@ -117,10 +110,11 @@ def _try(call: Call, right: Call, x: Tensor, divisors: list[Any]) -> dict[str, A
 
 
 def _on_cpu(results: Tensor | tuple[Tensor, ...]) -> Tensor:
-    """Adding zero drops the sign of a zero, which is not held against anyone here."""
-    if isinstance(results, tuple):
-        return torch.stack([result.cpu() for result in results])
-    return results.cpu() + 0 if results.is_floating_point() else results.cpu()
+    return (
+        torch.stack([each.cpu() for each in results])
+        if isinstance(results, tuple)
+        else results.cpu()
+    )
 
 
 def _add_times(row: dict[str, Any], name: str, dtype: torch.dtype, by_number: bool) -> None:

@@ -12,8 +12,7 @@ from torch_divv3._loading import npu as loader
 from torch_divv3._self_check.npu.assumptions import ASSUMPTIONS, check_zero_divisor
 from torch_divv3._self_check.npu.comparison import show_comparison
 from torch_divv3._self_check.npu.liveness import DeviceStoppedError, check_device_still_works
-from torch_divv3._self_check.npu.route_checks import check_routes
-from torch_divv3._self_check.values import DTYPES
+from torch_divv3._self_check.npu.route_checks import check_routes, dtypes_of_chip
 
 _MOST_FAULTS_SHOWN = 5
 _SETTINGS = ("TASK_QUEUE_ENABLE", "ASCEND_LAUNCH_BLOCKING", "TORCH_DIVV3_")
@@ -56,8 +55,10 @@ def report() -> dict[str, Any] | None:
 def _show_findings(found: dict[str, Any]) -> bool:
     """Fills `found` as it goes, so that nothing is lost if the device stops."""
     found.update(routes_for=torch.ops.torch_divv3._npu_chip(), routes=[], assumptions=[])
+    # Older chips compile torch_npu's operators by default. We compare with its prebuilt ones.
+    torch.get_device_module("npu").set_compile_mode(jit_compile=False)
     print(f"Routes for: {found['routes_for']}")
-    for dtype in DTYPES:
+    for dtype in dtypes_of_chip():
         route = {"dtype": name_of(dtype), "floor": torch.ops.torch_divv3._npu_route(dtype)}
         found["routes"].append(route)
         subject = f"{route['dtype']:11} {route['floor']:32}"

@@ -6,9 +6,9 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from torch_divv3._dispatch.operands import is_integer
 from torch_divv3._operators import div_v3, greater, real_div
 from torch_divv3._self_check.values import (
+    DTYPES,
     check_drop_in,
     describe_difference,
     hard_operands,
@@ -20,9 +20,14 @@ Call = Callable[..., Tensor]
 _GUARD = 99
 
 
-def compare(label: str, call: Call, x: Tensor, y: Tensor) -> list[str]:
-    result = call(x.to("npu"), y.to("npu")).cpu()
-    return describe_difference(label, x, y, result, call(x, y))
+def dtypes_of_chip() -> list[torch.dtype]:
+    has_bfloat16 = torch.ops.torch_divv3._npu_chip() != "other"
+    return [dtype for dtype in DTYPES if has_bfloat16 or dtype != torch.bfloat16]
+
+
+def compare(label: str, call: Call, x: Tensor, y: Tensor | float) -> list[str]:
+    result = call(x.to("npu"), y.to("npu") if isinstance(y, Tensor) else y).cpu()
+    return describe_difference(label, x, torch.as_tensor(y), result, call(x, y))
 
 
 def divisions(dtype: torch.dtype) -> dict[str, Call]:
@@ -37,12 +42,12 @@ def check_routes(dtype: torch.dtype) -> Iterator[str]:
     for label, call in calls.items():
         yield from compare(label, call, x, y)
         yield from compare(f"{label}, broadcast", call, extremes.view(-1, 1), extremes)
-        for number in (7, y[-1]):
+        for number in (7, y[-4]):
             result, right = call(x.to("npu"), number).cpu(), call(x, number)
             divisor = torch.as_tensor(number)
             yield from describe_difference(f"{label}, by a number", x, divisor, result, right)
     yield from compare("real_div", real_div, x, y)
-    if is_integer(dtype):  # comparison.py has the floats, whose floor is not Python's
+    if not dtype.is_complex:
         yield from check_drop_in(dtype, "npu")
     for label, call in divisions(dtype).items():
         for name, (shape, select) in _PARTS.items():

@@ -4,20 +4,11 @@ The porting table in docs/npu.md and the stand-in are both held to this. MIN / -
 it has no right answer.
 """
 
-from typing import NamedTuple
-
 import torch
 from torch import bfloat16, float16, float32, float64, int8, int16, int32, int64, uint8
 
-# torch_npu's operations, and what to call instead. "trunc" is div with that rounding_mode.
-OUR_FUNCTIONS = {
-    "/": "torch_divv3.div(x, y)",
-    "//": "torch_divv3.floor_divide(x, y)",
-    "trunc": 'torch_divv3.div(x, y, rounding_mode="trunc")',
-    "%": "torch_divv3.remainder(x, y)",
-    "fmod": "torch_divv3.fmod(x, y)",
-}
 REFUSED = "is refused"
+UNKNOWN = "is not known to be right"
 
 _SHORT = (float16, bfloat16)
 _FLOATS = (*_SHORT, float32)
@@ -29,25 +20,21 @@ _FAULTS = (
     (_BOTH, "/ // trunc % fmod", _WIDE_UNSIGNED, "tensor number", REFUSED),
     (_BOTH, "%", (int8, uint8, int16), "tensor number", REFUSED),
     (_BOTH, "fmod", (int16,), "tensor number", REFUSED),
+    ("910B", "trunc", (int32,), "tensor", UNKNOWN),  # CANN 9.1's kernel for it is closed
     ("910B", "// fmod", (int32,), "tensor", "is wrong above 2^24"),
     ("910B", "%", (int32,), "tensor number", "is wrong above 2^24"),
     ("910B", "trunc", (int32, int64, float64), "tensor number", "is wrong above 2^24"),
     ("910B", "trunc", _SHORT, "tensor number", "rounds the quotient to 16 bits first"),
     ("910B", "//", (float16,), "tensor number", "rounds the quotient to 16 bits first"),
     ("910B", "/ //", _SHORT, "number", "may round the number to 16 bits"),
+    (_BOTH, "//", (*_FLOATS, float64), "tensor number", "floors the rounded quotient"),
     ("910B", "% fmod", _FLOATS, "tensor number", "is wrong for a large quotient"),
     ("950", "/ trunc", _FLOATS, "number", "multiplies by the reciprocal"),
     ("950", "% fmod", _SHORT, "number", "rounds the number to 16 bits"),
 )
 
 
-class Fault(NamedTuple):
-    what: str
-    # Our function, or None where it shares the fault.
-    cure: str | None
-
-
-def known_fault(chip: str, operation: str, dtype: torch.dtype, by_number: bool) -> Fault | None:
+def known_fault(chip: str, operation: str, dtype: torch.dtype, by_number: bool) -> str | None:
     """`chip` is what `torch.ops.torch_divv3._npu_chip()` gives: "910B", "950" or "other".
 
     None means that torch_npu is right, or for "other" that nothing is known.
@@ -59,11 +46,5 @@ def known_fault(chip: str, operation: str, dtype: torch.dtype, by_number: bool) 
             and dtype in dtypes
             and ("number" if by_number else "tensor") in divisors.split()
         ):
-            is_shared = chip == "910B" and is_float_remainder(operation, dtype)
-            return Fault(what, None if is_shared else OUR_FUNCTIONS[operation])
+            return what
     return None
-
-
-def is_float_remainder(operation: str, dtype: torch.dtype) -> bool:
-    """Ours is the chip's own kernel, right or not."""
-    return operation in ("%", "fmod") and dtype.is_floating_point
