@@ -24,8 +24,9 @@ test: test-cpu test-npu
 	rm -f .venv/torch-*
 	touch $@
 
+# egg_info lets the environment variables work from this folder, without an installation.
 build: $(ENVIRONMENT)
-	$(PYTHON) setup.py --quiet build_ext --inplace
+	$(PYTHON) setup.py --quiet egg_info build_ext --inplace
 
 # Its version ends in the release of torch that it fits, as in 0.3.0+torch2.13.
 wheel: $(ENVIRONMENT)

@@ -1,20 +1,73 @@
-"""PyTorch calls `load` as it is imported. This stands outside the package so as not to load it."""
+"""Loads torch_divv3 for its environment variables. It stands outside so as not to load torch."""
 
+import importlib.util
 import os
 import sys
 import warnings
+from collections.abc import Callable
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+_VARIABLES = ("TORCH_DIVV3_ACCELERATE", "TORCH_DIVV3_EXACT")
+_OFF = ("", "0", "false", "off", "no")
 
 
 def load() -> None:
-    """Never raises, since that would fail `import torch`."""
-    setting = os.environ.get("TORCH_DIVV3_ACCELERATE", "")
-    if setting.strip().lower() in ("", "0", "false", "off", "no"):
+    """PyTorch calls this as it is imported. It never raises, since that would fail the import."""
+    names = [name for name in _VARIABLES if os.environ.get(name, "").strip().lower() not in _OFF]
+    if not names:
         return
     try:
-        import torch_divv3  # noqa: F401  (which reads the variable itself)
+        import torch_divv3  # noqa: F401  (which reads the variables itself)
     except Exception as error:
-        message = f"TORCH_DIVV3_ACCELERATE is set, but PyTorch runs without torch_divv3. {error}"
+        message = f"{names[-1]} is set, but PyTorch runs without torch_divv3. {error}"
         try:
             warnings.warn(message, stacklevel=1)
         except Warning:  # under -W error
             print(message, file=sys.stderr)
+
+
+def load_with_torch_npu() -> None:
+    """For torch_divv3.pth. When torch_npu is imported first, torch does not call `load`."""
+    after_import("torch_npu", load)
+
+
+def after_import(name: str, action: Callable[[], object]) -> None:
+    """Acts once a module has been imported by someone else."""
+    if name in sys.modules:
+        action()
+    else:
+        sys.meta_path.insert(0, _Watcher(name, action))
+
+
+class _Watcher:
+    """It stays in sys.meta_path, over which another thread may be iterating."""
+
+    def __init__(self, name: str, action: Callable[[], object]) -> None:
+        self._name, self._action, self._is_searching = name, action, False
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if name != self._name or self._is_searching:
+            return None
+        self._is_searching = True
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self._is_searching = False
+        if spec is not None:
+            spec.loader = _ActingLoader(spec.loader, self._action)  # type: ignore[assignment]
+        return spec
+
+
+class _ActingLoader:
+    def __init__(self, loader: Any, action: Callable[[], object]) -> None:
+        self._loader, self._action = loader, action
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._loader, name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        module.__loader__ = module.__spec__.loader = self._loader  # type: ignore[union-attr]
+        self._loader.exec_module(module)
+        self._action()

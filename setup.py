@@ -157,6 +157,7 @@ class Build(BuildExtension):
         super().run()
         # Python started in this folder imports the sources even once the package is installed.
         self.copy_extensions_to_source()
+        shutil.copy("torch_divv3.pth", self.build_lib)
         # Inductor's kernels are compiled from these. In this folder they are read in place.
         for header in (path for pattern in SHIPPED for path in SOURCES.glob(pattern)):
             target = Path(self.build_lib, "torch_divv3", "include", header.relative_to(SOURCES))

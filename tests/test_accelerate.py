@@ -253,9 +253,9 @@ def test_switching_while_other_threads_divide():
 
 
 def is_on():
-    before = torch_divv3._C.accelerated_calls()
+    before = torch_divv3._C.calls_taken(torch_divv3._C.Switch.accelerate)
     torch.tensor([7]) // 2
-    return torch_divv3._C.accelerated_calls() > before
+    return torch_divv3._C.calls_taken(torch_divv3._C.Switch.accelerate) > before
 
 
 @each("duplicate", [copy.copy, copy.deepcopy, lambda handle: pickle.loads(pickle.dumps(handle))])
@@ -354,7 +354,7 @@ def test_the_variable_accelerates_a_program_and_its_workers_without_an_import(in
         def taken(_):
             torch.tensor([7]) % 2
             ours = sys.modules.get("torch_divv3")
-            return ours is not None and ours._C.accelerated_calls()
+            return ours is not None and ours._C.calls_taken(ours._C.Switch.accelerate)
         if __name__ == "__main__":
             options = {"num_workers": 1, "multiprocessing_context": "spawn", "collate_fn": taken}
             print(taken(0), *torch.utils.data.DataLoader([0], **options))
@@ -362,7 +362,7 @@ def test_the_variable_accelerates_a_program_and_its_workers_without_an_import(in
     )
     assert python(program, TORCH_DIVV3_ACCELERATE="1", **installed) == "1 1\n"
     assert python(program, TORCH_DIVV3_ACCELERATE="0", **installed) == "False False\n"
-    ours_first = "import torch_divv3; print(torch_divv3._C.is_accelerating())"
+    ours_first = "from torch_divv3 import _C; print(_C.is_enabled(_C.Switch.accelerate))"
     assert run_python(ours_first, TORCH_DIVV3_ACCELERATE="1", **installed) == "True\n"
     assert run_python(ours_first, TORCH_DIVV3_ACCELERATE="Yes", **installed) == "True\n"
 

@@ -143,7 +143,7 @@ def printed_by_importing_torch(package, setting, *options):
         os.dup2(1, 2)
         import torch
         ours = sys.modules.get("torch_divv3")
-        print(ours and ours._C.is_accelerating())
+        print(ours and ours._C.is_enabled(ours._C.Switch.accelerate))
     """
     variables = {"TORCH_DIVV3_ACCELERATE": setting, "TORCH_DEVICE_BACKEND_AUTOLOAD": "1"}
     return python(*options, "-c", source, cwd=package.parent, **variables)

@@ -200,7 +200,7 @@ def test_accelerate_inside_a_compiled_function():
     torch.compiler.reset()
     result, handle = torch.compile(inside, backend="eager")(torch.arange(6))
     assert (result.tolist(), handle.calls) == ([0, 0, 0, 1, 1, 1], 1)
-    assert not torch_divv3._C.is_accelerating()
+    assert not torch_divv3._C.is_enabled(torch_divv3._C.Switch.accelerate)
 
 
 def loss(x, y):

@@ -75,7 +75,8 @@ def test_importing_loads_no_compiler_and_accelerates_nothing():
         torch_divv3.div_v3(torch.ones(3), 2), torch_divv3.div(3, torch.ones(3))
         torch.ones(3) // 2
         heavy = ("torch._dynamo", "torch._inductor", "torch.distributed.tensor", "sympy", "onnx")
-        print([name for name in heavy if name in sys.modules], torch_divv3._C.accelerated_calls())
+        taken = torch_divv3._C.calls_taken(torch_divv3._C.Switch.accelerate)
+        print([name for name in heavy if name in sys.modules], taken)
         """
     )
     assert printed == "[] 0\n"

@@ -9,8 +9,9 @@ import torch
 from processes import CHILD_LIMIT, ROOT
 from samples import each
 
-from torch_divv3._profiler import table
-from torch_divv3._profiler.recorder import Findings, Place, Recorder, Site, Sums
+from torch_divv3._profiler import places, table
+from torch_divv3._profiler.places import Place
+from torch_divv3._profiler.recorder import Findings, Recorder, Site, Sums
 
 TITLE = "\ntorch_divv3: the lines that divide"
 
@@ -56,7 +57,9 @@ def test_rows_reasons_and_unchanged_results(run):
     assert (finished.returncode, finished.stdout) == (0, run(source, "program.py").stdout)
     lines = finished.stderr[finished.stderr.index(TITLE) :].splitlines()
     assert max(map(len, lines)) <= 100
-    assert re.match(r"program.py:4 +// +int64, number +300000 +20 +[\d.]+ ms +[\d.]+ .s$", lines[3])
+    assert re.match(
+        r"program.py:4 +// +int64, number +300000 +20 +[\d.]+ ms +[\d.]+ .s +cpu$", lines[3]
+    )
     assert "left to PyTorch: it is as quick here" in row_of(finished.stderr, "program.py:5")
     assert re.search(r"functional.py:\d+ .*\n    called from program.py:6", finished.stderr)
     assert "left to PyTorch:" in row_of(finished.stderr, "program.py:7")
@@ -117,10 +120,10 @@ def test_a_missing_program_is_named(run, command):
 
 
 def test_a_line_takes_one_row_whatever_its_shapes():
-    recorder, cpu = Recorder(), torch.device("cpu")
+    recorder, y = Recorder(), torch.empty(5)
     for size in range(999):
-        x = torch.int32, [7, 1] if size % 3 else [size, 1], False, cpu
-        recorder.record("floor", x, (torch.int32, [5], False, cpu), None, 2, 1, 0)
+        x = torch.empty([7, 1] if size % 3 else [size, 1])
+        recorder.record("floor", x, y, x.expand(-1, 5), None, None, 2, 1, 0)
     (sums,) = recorder.findings().sites.values()
     assert (sums.calls, sums.pytorchs_seconds, sums.our_seconds) == (999, 1998, 999)
     assert sums.shape == [7, 5]
@@ -135,8 +138,37 @@ def test_a_line_takes_one_row_whatever_its_shapes():
     ],
 )
 def test_the_verdict(ours, workers, verdict):
-    site = Site(Place("long" * 30 + ".py", 1), None, "%", "bfloat16, complex128", None, None)
+    site = Site(Place("long" * 30 + ".py", 1), None, "%", "bfloat16, complex128", "cpu", None, None)
     main = Findings({site: Sums(10**8, 6, ours, [1000] * 8)}, 10, 3, False)
     lines = table.lines([main, *[Findings({}, 9, 9, False)] * workers])
     assert lines[-1] == f"Division is {verdict}"
     assert max(map(len, lines)) <= 100
+
+
+def test_a_row_names_the_users_line_behind_a_subclass_or_a_mode(run):
+    source = """
+        import torch
+        class Logged(torch.Tensor):
+            @classmethod
+            def __torch_function__(cls, function, types, args=(), kwargs=None):
+                return super().__torch_function__(function, types, args, kwargs)
+        class Mode(torch.utils._python_dispatch.TorchDispatchMode):
+            def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+                return function(*args, **kwargs)
+        x = torch.arange(9).as_subclass(Logged)
+        x // 2
+        x % 2
+        with Mode(), torch.device("cpu"):
+            torch.arange(9) % 3
+    """
+    report = run(source, *PROFILE, "program.py").stderr
+    assert sorted(re.findall(r"program.py:(\d+)", report)) == ["10", "11", "13"]
+
+
+@each("line, is_surrounded", [("(x * 3 + 1).abs() // 2", True), ("x[1:].sum() // 2", False)])
+def test_compiling_is_suggested_for_a_large_share_among_elementwise_work(line, is_surrounded):
+    place = places._place(compile(line, "a.py", "exec"), 1)
+    sites = {Site(place, None, "//", "int64", "cpu", None, None): Sums(1, 50, 5)}
+    for seconds, is_large in ((100, True), (1000, False)):
+        lines = table.lines([Findings(sites, seconds, seconds, False)])
+        assert ("torch.compile with accelerate()" in lines[-2]) == (is_surrounded and is_large)

@@ -1,15 +1,16 @@
 """Fast and exact division for PyTorch.
 
-`accelerate` speeds up the ``//``, ``%`` and ``/`` that you already have. `div`, `floor_divide`,
-`remainder`, `fmod`, `divmod`, `div_no_nan` and `unravel_index` follow PyTorch's rules. `div_v3`,
-`real_div`, `greater` and `reshape` follow CANN's, and are also ``torch.ops.cann.*``.
+`exact` corrects the ``//``, ``%`` and ``/`` that you already have, and `accelerate` speeds them up.
+`div`, `floor_divide`, `remainder`, `fmod`, `divmod`, `div_no_nan` and `unravel_index` follow
+PyTorch's rules. `div_v3`, `real_div`, `greater` and `reshape` follow CANN's, and are also
+``torch.ops.cann.*``.
 """
 
 from torch_divv3._loading import library as _library  # noqa: F401  (checks before the library loads)
 
 # isort: split
 from torch_divv3 import _accelerate
-from torch_divv3._accelerate import accelerate
+from torch_divv3._accelerate import accelerate, exact
 from torch_divv3._drop_in import div, div_no_nan, floor_divide, fmod, remainder, unravel_index
 from torch_divv3._drop_in import divmod as divmod  # not in __all__, where it would hide Python's
 from torch_divv3._formulas import kernels as _kernels  # noqa: F401
@@ -27,6 +28,7 @@ __all__ = [
     "div",
     "div_no_nan",
     "div_v3",
+    "exact",
     "floor_divide",
     "fmod",
     "greater",

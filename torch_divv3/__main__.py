@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 
 import torch_divv3
-from torch_divv3 import Mode
+from torch_divv3 import Mode, _switches
 from torch_divv3._dispatch.operands import name_of
 from torch_divv3._profiler.launch import profile
 from torch_divv3._self_check import triton, values
@@ -69,6 +69,8 @@ def _check_cpu() -> dict[str, object]:
 
 
 def main(json_file: Path | None = None) -> int:
+    if _switches.is_on("TORCH_DIVV3_EXACT"):
+        print("TORCH_DIVV3_EXACT is set, so PyTorch's and torch_npu's results below are corrected.")
     releases = _show_releases()
     _show_example()
     cpu, npu = _check_cpu(), npu_report.report()
@@ -115,7 +117,7 @@ if __name__ == "__main__":
         "--profile",
         nargs=argparse.REMAINDER,
         help="instead run `script.py` or `-m module`, with its arguments, and say whether "
-        "accelerate() would help it",
+        "exact() or accelerate() would help it",
     )
     # argparse would eat a `--` among the program's arguments.
     if sys.argv[1:2] == ["--profile"]:

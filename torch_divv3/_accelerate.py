@@ -1,40 +1,43 @@
-"""Runs PyTorch's own division and remainder on our CPU kernels."""
+"""The switches accelerate() and exact(). Pickles name this module, so it must not move."""
 
 import contextlib
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any, TypeVar, overload
+from typing import Any, ClassVar, TypeVar, overload
 
 from torch.compiler import is_dynamo_compiling
+from typing_extensions import Self
 
 from torch_divv3 import _C, _switches
+from torch_divv3._loading import npu
 from torch_divv3._torch_private import run_uncompiled
 from torch_divv3._tracing.compile import follow_accelerate
+from torch_divv3._tracing.exact import follow_exact
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Acceleration is on while this is not empty. Unlike a count, it cannot be released twice.
-_holders: set[object] = set()
+# A switch is on while its set is not empty. Unlike a count, that cannot be released twice.
+_holders: dict[_C.Switch, set[object]] = {_C.Switch.accelerate: set(), _C.Switch.exact: set()}
 
 
 class _Period:
     """One stretch in which a handle is in force. Copies of the handle share it."""
 
-    def __init__(self, earlier_calls: int = 0) -> None:
-        self._base = _C.accelerated_calls() - earlier_calls
+    def __init__(self, switch: _C.Switch, earlier_calls: int = 0) -> None:
+        self._base = _C.calls_taken(switch) - earlier_calls
         self._calls_at_end = earlier_calls
-        _holders.add(self)
-        _C.accelerate_unless_empty(_holders)
+        _holders[switch].add(self)
+        _C.enable_unless_empty(switch, _holders[switch])
 
-    @property
-    def calls(self) -> int:
-        return _C.accelerated_calls() - self._base if self in _holders else self._calls_at_end
+    def calls(self, switch: _C.Switch) -> int:
+        is_over = self not in _holders[switch]
+        return self._calls_at_end if is_over else _C.calls_taken(switch) - self._base
 
-    def end(self) -> None:
-        self._calls_at_end = self.calls
-        _holders.discard(self)
-        _C.accelerate_unless_empty(_holders)
+    def end(self, switch: _C.Switch) -> None:
+        self._calls_at_end = self.calls(switch)
+        _holders[switch].discard(self)
+        _C.enable_unless_empty(switch, _holders[switch])
 
     def __deepcopy__(self, memo: object) -> "_Period":
         return self
@@ -43,32 +46,37 @@ class _Period:
 def _leave_the_graph() -> None:
     """Dynamo shows this error under fullgraph=True. Otherwise it runs the caller uncompiled."""
     if is_dynamo_compiling():
-        raise RuntimeError("accelerate() cannot be traced: move it outside the compiled function")
+        raise RuntimeError(
+            "accelerate() and exact() cannot be traced: move it outside the compiled function"
+        )
 
 
-class Acceleration:
-    """Keeps acceleration on until `remove` is called or its ``with`` block ends."""
+class Handle:
+    """Keeps a switch on until `remove` is called or its ``with`` block ends."""
+
+    _switch: ClassVar[_C.Switch]
+    _prepare: ClassVar[Callable[[], None]]
 
     def __init__(self) -> None:
         _leave_the_graph()
-        run_uncompiled(follow_accelerate)
-        self._period = _Period()
+        run_uncompiled(type(self)._prepare)
+        self._period = _Period(self._switch)
         self._open_blocks = 0
 
     @property
     def calls(self) -> int:
-        """How many calls, in any thread, ran on our kernels while this handle was in force."""
-        return self._period.calls
+        """How many calls, in any thread, the switch took while this handle was in force."""
+        return self._period.calls(self._switch)
 
     def remove(self) -> None:
-        """Ends this handle. Acceleration stays on while another handle is in force."""
+        """Ends this handle. The switch stays on while another handle is in force."""
         _leave_the_graph()
-        self._period.end()
+        self._period.end(self._switch)
 
-    def __enter__(self) -> "Acceleration":
+    def __enter__(self) -> Self:
         _leave_the_graph()
-        if self._period not in _holders:
-            self._period = _Period(self.calls)
+        if self._period not in _holders[self._switch]:
+            self._period = _Period(self._switch, self.calls)
         self._open_blocks += 1
         return self
 
@@ -78,33 +86,47 @@ class Acceleration:
             self.remove()
 
     def __call__(self, function: Function) -> Function:
-        """Ends this handle, and accelerates each run of `function` instead."""
+        """Ends this handle, and turns the switch on for each run of `function` instead."""
         self.remove()
-        return _accelerated(function)
+        return _decorated(type(self), function)
 
 
-def _accelerated(function: Any) -> Any:
+class Acceleration(Handle):
+    _switch = _C.Switch.accelerate
+    _prepare = follow_accelerate
+
+
+class Exactness(Handle):
+    _switch = _C.Switch.exact
+
+    @staticmethod
+    def _prepare() -> None:
+        npu.follow_exact()
+        follow_exact()
+
+
+def _decorated(handle: type[Handle], function: Any) -> Any:
     if isinstance(function, (staticmethod, classmethod)):
-        return type(function)(_accelerated(function.__func__))
+        return type(function)(_decorated(handle, function.__func__))
     if not callable(function) or inspect.isclass(function):
         raise TypeError(
-            f"accelerate takes no argument but a function to decorate, not {function!r}"
+            f"{handle._switch.name} takes no argument but a function to decorate, not {function!r}"
         )
 
     def run(*args: Any, **kwargs: Any) -> Any:
-        with Acceleration():
+        with handle():
             return function(*args, **kwargs)
 
     def generate(*args: Any, **kwargs: Any) -> Any:
-        with Acceleration():
+        with handle():
             return (yield from function(*args, **kwargs))
 
     async def wait(*args: Any, **kwargs: Any) -> Any:
-        with Acceleration():
+        with handle():
             return await function(*args, **kwargs)
 
     async def stream(*args: Any, **kwargs: Any) -> Any:
-        with Acceleration(), contextlib.suppress(StopAsyncIteration):
+        with handle(), contextlib.suppress(StopAsyncIteration):
             async with contextlib.aclosing(function(*args, **kwargs)) as values:
                 sent = None
                 while True:
@@ -140,9 +162,25 @@ def accelerate(function: Any = None, /) -> Any:
     operators. Once the package is installed, TORCH_DIVV3_ACCELERATE=1 turns it on for a whole
     process, with no import.
     """
-    return Acceleration() if function is None else _accelerated(function)
+    return Acceleration() if function is None else _decorated(Acceleration, function)
+
+
+@overload
+def exact() -> Exactness: ...
+@overload
+def exact(function: Function, /) -> Function: ...
+def exact(function: Any = None, /) -> Any:
+    """Makes PyTorch's ``//``, ``%``, ``/`` and their functions give our values, in all threads.
+
+    Those are right, and the same on a CPU and an Ascend NPU. It holds under torch.compile too.
+    Use it as you would `accelerate`: in a ``with`` block, as a decorator, or through its handle.
+    TORCH_DIVV3_EXACT=1 turns it on for a whole process, with no import.
+    """
+    return Exactness() if function is None else _decorated(Exactness, function)
 
 
 def follow_the_environment() -> None:
     if _switches.is_on("TORCH_DIVV3_ACCELERATE"):
         accelerate()
+    if _switches.is_on("TORCH_DIVV3_EXACT"):
+        exact()

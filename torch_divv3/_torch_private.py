@@ -13,6 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+import torch._guards
 
 
 @functools.cache
@@ -95,12 +96,65 @@ def add_to_cache_keys(name: str, digest: Callable[[], str]) -> None:
         torch.compiler.config.cache_key_tag += digest()
 
 
-def add_guard(builder: Any, holds: Callable[[Any], bool], description: str) -> None:
-    """Has Dynamo compile again once `holds` is false."""
+def set_cache_tag(tag: str, is_set: bool) -> None:
+    """Every cache of the compiler has this setting in its keys."""
+    settings: Any = torch.compiler.config
+    settings.cache_key_tag = settings.cache_key_tag.replace(tag, "") + tag * is_set
+
+
+def guard_on(state_of: Callable[[Any], bool], switch: Any, was_on: bool) -> None:
+    """Has Dynamo compile the function at hand again when the switch is in its other state."""
+    if context := torch._guards.TracingContext.try_get():
+        context.guards_context.dynamo_guards.add(_guard(state_of, switch, was_on))
+
+
+def _guard(state_of: Callable[[Any], bool], switch: Any, was_on: bool) -> Any:
+    from torch._dynamo.source import GlobalStateSource
+
+    return GlobalStateSource().make_guard(_guard_installer(state_of, switch, was_on))
+
+
+@functools.cache  # so that equal guards are added once
+def _guard_installer(state_of: Callable[[Any], bool], switch: Any, was_on: bool) -> Any:
+    return functools.partial(_install_guard, state_of, switch, was_on)
+
+
+def _install_guard(
+    state_of: Callable[[Any], bool], switch: Any, was_on: bool, builder: Any, guard: Any
+) -> None:
+    current = torch._guards.CompileContext.try_get
+    compilation = current()
+
+    def holds(frame: Any) -> bool:
+        # Dynamo insists that a new guard holds, though another thread may have changed the state.
+        return state_of(switch) == was_on or (compilation is not None and current() is compilation)
+
+    description = f"torch_divv3.{switch.name}() is {'on' if was_on else 'off'}"
     for stack in ([None], []):  # older releases take no stack of the user's
         with contextlib.suppress(TypeError, AttributeError):
             return builder.guard_manager.root.add_lambda_guard(holds, [description], *stack)
-    return warn_once("cannot recompile when accelerate() changes", "it has no lambda guards")
+    return warn_once(f"cannot recompile when {switch.name}() changes", "it has no lambda guards")
+
+
+def forget_compiled_code() -> None:
+    """Dynamo would crash if that happened in the midst of a compilation, as by an import in it."""
+    if "torch._dynamo" in sys.modules and torch._guards.CompileContext.try_get() is None:
+        torch._dynamo.reset_code_caches()
+
+
+def is_in_a_compiler() -> bool:
+    """In torch.compile or AOTInductor. An exported program keeps PyTorch's operators."""
+    return torch._guards.CompileContext.try_get() is not None and not is_exporting()
+
+
+def is_decomposing(proxy_mode: Any) -> bool:
+    return proxy_mode.decomp_layers > 0
+
+
+def dispatched_overloads(packet: Any) -> list[Any]:
+    """Without those that only TorchScript has."""
+    overloads = [getattr(packet, name) for name in packet.overloads()]
+    return [each for each in overloads if torch._C._dispatch_has_kernel(each.name())]
 
 
 def is_exporting() -> bool:

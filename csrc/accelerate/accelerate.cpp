@@ -1,5 +1,5 @@
 // Our kernels sit at the BackendSelect key, which every call passes just before it reaches a
-// device. So nothing is overridden: a call that is handed on reaches whichever CPU kernel is
+// device. So nothing is overridden: a call that is handed on reaches whichever kernel is
 // registered.
 #include "accelerate/accelerate.h"
 
@@ -9,19 +9,30 @@
 
 #include <atomic>
 
+#include "accelerate/exact.h"
 #include "cpu/backend.h"
+#include "ops/torch_releases.h"
 
 namespace divv3::accelerate {
 namespace {
 
+using at::Scalar;
 using at::Tensor;
 using c10::DispatchKeySet;
 using RoundingMode = std::optional<std::string_view>;
 
 constexpr DispatchKeySet kDeviceKeys(DispatchKeySet::FULL_AFTER, c10::DispatchKey::BackendSelect);
 
-std::atomic<bool> is_on{false};
-std::atomic<int64_t> taken{0};
+struct SwitchState {
+  std::atomic<bool> is_on{false};
+  std::atomic<int64_t> taken{0};
+};
+
+SwitchState& state_of(Switch which) {
+  static SwitchState states[2];
+  return states[static_cast<int>(which)];
+}
+
 std::atomic<const Observer*> current_observer{nullptr};
 
 // The operator of ours that replaces one of PyTorch's.
@@ -38,19 +49,29 @@ struct Replacement {
 };
 
 // False if the call is handed on. With `out`, there are no results.
-bool try_ours(Intercepted given, Results& results) {
+bool try_accelerated(Intercepted given, Results& results) {
   const auto [call, reason] = decide(given);
   if (!call) return false;
   // PyTorch's own words. Its kernel might trap on MIN / -1 before it came to the zero.
   TORCH_CHECK(
       given.out ? cpu::try_compute_into(*call, *given.out) : cpu::try_compute(*call, results),
       "ZeroDivisionError");
-  taken.fetch_add(1, std::memory_order_relaxed);
   return true;
 }
 
-// `Rounding` is RoundingMode, or nothing.
-template <class Signature, class... Rounding>
+template <class Attempt>
+bool is_taken_by(Switch which, Attempt attempt) {
+  SwitchState& state = state_of(which);
+  if (!state.is_on.load(std::memory_order_relaxed) || !attempt()) return false;
+  state.taken.fetch_add(1, std::memory_order_relaxed);
+  return true;
+}
+
+const Tensor& as_tensor(const Tensor& tensor) { return tensor; }
+Tensor as_tensor(const Scalar& number) { return at::native::wrapped_scalar_tensor(number); }
+
+// `Left` and `Right` are Tensor or Scalar. `Rounding` is RoundingMode, or nothing.
+template <class Signature, class Left, class Right, class... Rounding>
 class Interceptor {
  public:
   Interceptor(const c10::OperatorHandle& theirs, Replacement ours)
@@ -59,54 +80,90 @@ class Interceptor {
  protected:
   // `arguments` are those of PyTorch's operator.
   template <class Result, class... Arguments>
-  Result serve(DispatchKeySet keys, const Tensor& self, const Tensor& other, Tensor* out,
+  Result serve(DispatchKeySet keys, const Left& self, const Right& other, Tensor* out,
                Rounding... rounding, Arguments&... arguments) const {
-    const auto intercepted = [&]() -> Intercepted {
-      return {keys & kDeviceKeys, ours_.op, ours_.mode_for(rounding...), self, other, out};
-    };
-    const bool is_accelerated = is_on.load(std::memory_order_relaxed);
-    std::optional<Observation> observation;
-    if (const Observer* observer = current_observer.load(std::memory_order_acquire))
-      observation.emplace(*observer, intercepted(), is_accelerated);
-    if (Results results; is_accelerated && try_ours(intercepted(), results)) {
+    keys = keys & kDeviceKeys;
+    const c10::DispatchKey device = keys.highestPriorityTypeId();
+    // Elsewhere, PyTorch's overloads for scalars call those for tensors.
+    if (kTakesScalar && device != c10::DispatchKey::PrivateUse1)
+      return theirs_.redispatch(keys, arguments...);
+    const int64_t mode = ours_.mode_for(rounding...);
+    const auto run = [&]() -> Result {
+      Results results;
+      if (!is_taken(device, mode, self, other, out, results))
+        return theirs_.redispatch(keys, arguments...);
       if constexpr (std::is_reference_v<Result>) {
         return *out;
       } else {
         return std::move(results[0]);
       }
+    };
+    const Observer* const observer = current_observer.load(std::memory_order_acquire);
+    if (!observer || mode < 0) return run();
+    const Switches switches{is_enabled(Switch::Accelerate), is_enabled(Switch::Exact)};
+    Tensor result = observe(
+        *observer, {device, ours_.op, mode, as_tensor(self), as_tensor(other), out}, switches, run);
+    if constexpr (std::is_reference_v<Result>) {
+      return *out;
+    } else {
+      return result;
     }
-    return theirs_.redispatch(keys & kDeviceKeys, arguments...);
   }
 
  private:
+  static constexpr bool kTakesScalar =
+      std::is_same_v<Left, Scalar> || std::is_same_v<Right, Scalar>;
+
+  bool is_taken(c10::DispatchKey device, int64_t mode, const Left& self, const Right& other,
+                const Tensor* out, Results& results) const {
+    if (has_names(self) || has_names(other) || (out && has_names(*out))) return false;
+    const bool is_corrected = is_taken_by(Switch::Exact, [&] {
+      Scalar left, right;
+      return try_exact(device,
+                       {ours_.op, unwrapped(self, left), unwrapped(other, right), mode,
+                        out ? Form::Out : Form::Functional, out},
+                       results);
+    });
+    if constexpr (kTakesScalar) {
+      return is_corrected;
+    } else {
+      return is_corrected || is_taken_by(Switch::Accelerate, [&] {
+               return try_accelerated({device, ours_.op, mode, self, other, out}, results);
+             });
+    }
+  }
+
   const c10::TypedOperatorHandle<Signature> theirs_;
   const Replacement ours_;
 };
 
-template <class... Rounding>
-struct Functional : Interceptor<Tensor(const Tensor&, const Tensor&, Rounding...), Rounding...> {
+template <class Left, class Right, class... Rounding>
+struct Functional
+    : Interceptor<Tensor(const Left&, const Right&, Rounding...), Left, Right, Rounding...> {
   using Functional::Interceptor::Interceptor;
-  Tensor operator()(DispatchKeySet keys, const Tensor& self, const Tensor& other,
+  Tensor operator()(DispatchKeySet keys, const Left& self, const Right& other,
                     Rounding... rounding) {
     return this->template serve<Tensor>(keys, self, other, nullptr, rounding..., self, other,
                                         rounding...);
   }
 };
 
-template <class... Rounding>
-struct Out : Interceptor<Tensor&(const Tensor&, const Tensor&, Rounding..., Tensor&), Rounding...> {
+template <class Right, class... Rounding>
+struct Out : Interceptor<Tensor&(const Tensor&, const Right&, Rounding..., Tensor&), Tensor, Right,
+                         Rounding...> {
   using Out::Interceptor::Interceptor;
-  Tensor& operator()(DispatchKeySet keys, const Tensor& self, const Tensor& other,
+  Tensor& operator()(DispatchKeySet keys, const Tensor& self, const Right& other,
                      Rounding... rounding, Tensor& out) {
     return this->template serve<Tensor&>(keys, self, other, &out, rounding..., self, other,
                                          rounding..., out);
   }
 };
 
-template <class... Rounding>
-struct InPlace : Interceptor<Tensor&(Tensor&, const Tensor&, Rounding...), Rounding...> {
+template <class Right, class... Rounding>
+struct InPlace
+    : Interceptor<Tensor&(Tensor&, const Right&, Rounding...), Tensor, Right, Rounding...> {
   using InPlace::Interceptor::Interceptor;
-  Tensor& operator()(DispatchKeySet keys, Tensor& self, const Tensor& other, Rounding... rounding) {
+  Tensor& operator()(DispatchKeySet keys, Tensor& self, const Right& other, Rounding... rounding) {
     return this->template serve<Tensor&>(keys, self, other, &self, rounding..., self, other,
                                          rounding...);
   }
@@ -123,69 +180,60 @@ void intercept(torch::Library& library, const std::string& name, Replacement our
   library.impl(name.c_str(), Kernel(pytorchs_operator(name), ours));
 }
 
-// PyTorch's overloads for numbers, on either side, call these.
+// All 28 overloads that torch_npu registers. PyTorch's others call these.
 torch::Library* intercept_all() {
   auto* library = new torch::Library(torch::Library::IMPL, "aten", c10::DispatchKey::BackendSelect,
                                      __FILE__, __LINE__);
-  const auto family = [&](const char* functional, const char* out, const char* in_place,
-                          const char* name, Arithmetic arithmetic, auto... rounding) {
-    const Replacement ours{find_operator(name), find_operator(name).mode_number(arithmetic)};
-    intercept<Functional<decltype(rounding)...>>(*library, functional, ours);
-    intercept<Out<decltype(rounding)...>>(*library, out, ours);
-    intercept<InPlace<decltype(rounding)...>>(*library, in_place, ours);
+  const auto replacement = [](const char* name, Arithmetic arithmetic) {
+    return Replacement{find_operator(name), find_operator(name).mode_number(arithmetic)};
   };
-  family("div.Tensor", "div.out", "div_.Tensor", "torch_divv3::div", Arithmetic::Real);
-  family("div.Tensor_mode", "div.out_mode", "div_.Tensor_mode", "torch_divv3::div",
-         Arithmetic::Real, RoundingMode());
-  family("floor_divide", "floor_divide.out", "floor_divide_.Tensor", "torch_divv3::div",
-         Arithmetic::ExactFloor);
-  family("remainder.Tensor", "remainder.Tensor_out", "remainder_.Tensor", "torch_divv3::remainder",
-         Arithmetic::Remainder);
-  family("fmod.Tensor", "fmod.Tensor_out", "fmod_.Tensor", "torch_divv3::fmod", Arithmetic::Fmod);
+  const Replacement real = replacement("torch_divv3::div", Arithmetic::Real),
+                    floor = replacement("torch_divv3::div", Arithmetic::ExactFloor),
+                    remainder = replacement("torch_divv3::remainder", Arithmetic::Remainder),
+                    fmod = replacement("torch_divv3::fmod", Arithmetic::Fmod);
+  const auto family = [&](const std::string& name, const std::string& suffix,
+                          const char* functional, const char* out, Replacement ours,
+                          auto... rounding) {
+    intercept<Functional<Tensor, Tensor, decltype(rounding)...>>(*library,
+                                                                 name + functional + suffix, ours);
+    intercept<Functional<Tensor, Scalar, decltype(rounding)...>>(*library,
+                                                                 name + ".Scalar" + suffix, ours);
+    intercept<InPlace<Tensor, decltype(rounding)...>>(*library, name + "_.Tensor" + suffix, ours);
+    intercept<InPlace<Scalar, decltype(rounding)...>>(*library, name + "_.Scalar" + suffix, ours);
+    intercept<Out<Tensor, decltype(rounding)...>>(*library, name + out + suffix, ours);
+  };
+  family("div", "", ".Tensor", ".out", real);
+  family("div", "_mode", ".Tensor", ".out", real, RoundingMode());
+  family("floor_divide", "", "", ".out", floor);
+  family("remainder", "", ".Tensor", ".Tensor_out", remainder);
+  family("fmod", "", ".Tensor", ".Tensor_out", fmod);
+  intercept<Out<Scalar>>(*library, "remainder.Scalar_out", remainder);
+  intercept<Out<Scalar>>(*library, "fmod.Scalar_out", fmod);
+  intercept<Functional<Scalar, Tensor>>(*library, "remainder.Scalar_Tensor", remainder);
   return library;
 }
 
-// Never destroyed: removing a kernel is unsafe while another thread divides.
-torch::Library& interceptors() {
-  static torch::Library* const library = intercept_all();
-  return *library;
-}
-
-// On the CPU these call the overloads for tensors. Other devices may have kernels for them.
-void observe_by_number(const c10::OperatorHandle& theirs, DispatchKeySet keys,
-                       torch::jit::Stack* stack) {
-  const c10::FunctionSchema& schema = theirs.schema();
-  const Observer* const observer = current_observer.load(std::memory_order_acquire);
-  keys = keys & kDeviceKeys;
-  if (!observer || keys.highestPriorityTypeId() != c10::DispatchKey::PrivateUse1)
-    return theirs.redispatchBoxed(keys, stack);
-  const auto arguments = torch::jit::last(*stack, schema.arguments().size());
-  const Tensor self = arguments[0].toTensor();
-  const Tensor number = at::native::wrapped_scalar_tensor(arguments[1].toScalar());
-  const bool is_fmod = schema.name().find("fmod") != std::string::npos;
-  const Operator& op = find_operator(is_fmod ? "torch_divv3::fmod" : "torch_divv3::remainder");
-  const Observation observation(*observer, {keys, op, 0, self, number, nullptr}, false);
-  theirs.redispatchBoxed(keys, stack);
+// Never undone: removing a kernel is unsafe while another thread divides.
+void register_interceptors() {
+  [[maybe_unused]] static torch::Library* const library = intercept_all();
 }
 
 }  // namespace
 
-void set_enabled(bool enabled) {
-  if (enabled) interceptors();
-  is_on = enabled;
+void set_enabled(Switch which, bool enabled) {
+  if (enabled) register_interceptors();
+  state_of(which).is_on = enabled;
 }
 
+bool is_enabled(Switch which) { return state_of(which).is_on; }
+
+int64_t calls_taken(Switch which) { return state_of(which).taken; }
+
 void start_observing(const Observer& observer) {
-  for (const char* name : {"remainder.Scalar", "remainder.Scalar_out", "remainder_.Scalar",
-                           "fmod.Scalar", "fmod.Scalar_out", "fmod_.Scalar"})
-    interceptors().impl(name, torch::CppFunction::makeFromBoxedFunction<observe_by_number>());
+  register_interceptors();
   current_observer = new Observer(observer);  // other threads may use it to the very end
 }
 
 void stop_observing() { current_observer = nullptr; }
-
-bool is_enabled() { return is_on; }
-
-int64_t calls_taken() { return taken; }
 
 }  // namespace divv3::accelerate

@@ -4,6 +4,7 @@
 
 #include <ctime>
 
+#include "accelerate/exact.h"
 #include "cpu/backend.h"
 
 namespace divv3::accelerate {
@@ -15,50 +16,66 @@ long page_faults() {
   return usage.ru_minflt;
 }
 
-}  // namespace
-
-// The thread's own time. Among busy workers, the wall clock would charge a kernel with their turns.
-double Observation::now() {
+// The thread's own time, which a busy machine does not stretch.
+double now() {
   timespec time;
   clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
   return time.tv_sec + time.tv_nsec * 1e-9;
 }
 
-Observation::Observation(const Observer& observer, const Intercepted& given, bool is_accelerated)
-    : observer_(observer), given_(given), decision_(decide(given_)) {
-  if (decision_.call && is_accelerated) {
-    decision_.call.reset();
-    decision_.reason = "accelerated already";
-  }
-  // Such a call may overwrite its operands.
-  if (decision_.call && given_.out) time_ours(*decision_.call, 0);
-  faults_before_ = page_faults();
-  call_began_ = now();
-}
-
-Observation::~Observation() noexcept(false) {
-  if (std::uncaught_exceptions() > exceptions_) return;
-  const double seconds = now() - call_began_;
-  if (decision_.call && !given_.out) time_ours(*decision_.call, page_faults() - faults_before_);
-  observer_(given_, {decision_.reason, seconds, decision_.call ? our_seconds_ : seconds,
-                     now() - began_ - seconds});
-}
-
 // The program may reuse memory where our extra result needs new pages. So we pay for no more page
 // faults than PyTorch's call had.
-void Observation::time_ours(const Call& call, long pytorchs_faults) {
+double time_ours(const Call& call, long pytorchs_faults, bool writes_out) {
   Results scratch;
   const long faults_before = page_faults();
   const double start = now();
   const bool is_computed = cpu::try_compute(call, scratch);
-  our_seconds_ = now() - start;
+  const double seconds = now() - start;
   const long faults = page_faults() - faults_before;
-  if (!is_computed || !(given_.out || faults > pytorchs_faults)) return;
+  if (!is_computed || !(writes_out || faults > pytorchs_faults)) return seconds;
   const double again = now();
   std::ignore = cpu::try_compute_into(call, scratch[0]);
   const double without_faults = now() - again;
-  our_seconds_ =
-      without_faults + (our_seconds_ - without_faults) * pytorchs_faults / std::max(faults, 1L);
+  return without_faults + (seconds - without_faults) * pytorchs_faults / std::max(faults, 1L);
+}
+
+at::Tensor kept_from(const at::Tensor* out, const at::Tensor& operand) {
+  return out && out->is_alias_of(operand) ? operand.clone() : operand;
+}
+
+}  // namespace
+
+at::Tensor observe(const Observer& observer, Intercepted given, Switches switches,
+                   c10::function_ref<at::Tensor()> run) {
+  const double began = now();
+  const char* fault = fault_of(given.device, given.invocation());
+  Decision decision = fault && switches.is_exact ? "exact already" : decide(given);
+  if (decision.call && switches.accelerates) {
+    decision.call.reset();
+    decision.reason = "accelerated already";
+  }
+  if (switches.is_exact || given.device == c10::DispatchKey::CPU) fault = nullptr;
+  Observation seen{given.self, given.other, {}, decision.reason, fault, 0, 0, 0};
+  if (fault) {
+    seen.self = kept_from(given.out, given.self);
+    seen.other = kept_from(given.out, given.other);
+  }
+  // Such a call may overwrite its operands.
+  if (decision.call && given.out) seen.our_seconds = time_ours(*decision.call, 0, true);
+
+  const long faults_before = page_faults();
+  const double start = now();
+  seen.result = run();
+  seen.pytorchs_seconds = now() - start;
+
+  if (!decision.call) {
+    seen.our_seconds = seen.pytorchs_seconds;
+  } else if (!given.out) {
+    seen.our_seconds = time_ours(*decision.call, page_faults() - faults_before, false);
+  }
+  seen.spent_seconds = now() - began - seen.pytorchs_seconds;
+  observer(given.op.modes[given.mode], seen);
+  return seen.result;
 }
 
 }  // namespace divv3::accelerate

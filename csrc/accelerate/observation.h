@@ -1,5 +1,7 @@
-// Times one of PyTorch's calls for the profiler, and our kernel on the same operands.
+// Shows one of PyTorch's calls to the profiler, with its time and that of our kernel.
 #pragma once
+
+#include <c10/util/FunctionRef.h>
 
 #include <functional>
 
@@ -7,32 +9,22 @@
 
 namespace divv3::accelerate {
 
-struct Timing {
-  const char* reason;  // why accelerate() would hand the call on, or null
+struct Observation {
+  at::Tensor self, other, result;  // if `fault` is set, the operands are as before the call
+  const char* reason;              // why accelerate() would hand the call on, or null
+  const char* fault;               // why an NPU's result may be wrong, or null
   double pytorchs_seconds, our_seconds;
   double spent_seconds;  // on measuring, which the program would not have taken
 };
 
-using Observer = std::function<void(const Intercepted&, const Timing&)>;
+using Observer = std::function<void(const Mode&, const Observation&)>;
 
-// Lasts as long as the call. Our kernel writes to a tensor of its own, so no result changes.
-class Observation {
- public:
-  Observation(const Observer& observer, const Intercepted& given, bool is_accelerated);
-  ~Observation() noexcept(false);
-
- private:
-  static double now();
-  void time_ours(const Call& call, long pytorchs_faults);
-
-  const Observer& observer_;
-  Intercepted given_;
-  const double began_ = now();
-  Decision decision_;
-  double our_seconds_ = 0;
-  const int exceptions_ = std::uncaught_exceptions();
-  long faults_before_ = 0;
-  double call_began_ = 0;
+struct Switches {
+  bool accelerates, is_exact;
 };
+
+// Gives the result of `run`. Our kernel writes to a tensor of its own, so no result changes.
+at::Tensor observe(const Observer& observer, Intercepted given, Switches switches,
+                   c10::function_ref<at::Tensor()> run);
 
 }  // namespace divv3::accelerate

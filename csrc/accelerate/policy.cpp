@@ -1,7 +1,6 @@
 #include "accelerate/policy.h"
 
 #include <ATen/Parallel.h>
-#include <ATen/ops/_local_scalar_dense_native.h>
 
 #include <atomic>
 
@@ -28,17 +27,10 @@ bool has_default_float_environment(int64_t elements) {
 }
 
 Decision decide_or_throw(Intercepted& given) {
-  const auto operand = [](const at::Tensor& tensor, at::Scalar& number) {
-    if (!tensor.unsafeGetTensorImpl()->is_wrapped_number()) return Operand(tensor);
-    return Operand(number = at::native::_local_scalar_dense_cpu(tensor));
-  };
-  const Form form = given.out ? Form::Out : Form::Functional;
-  Decision decision =
-      with_pytorchs_bits({given.op, operand(given.self, given.left),
-                          operand(given.other, given.right), given.mode, form, given.out});
+  Decision decision = with_pytorchs_bits(given.invocation());
   const std::optional<Call>& call = decision.call;
   if (!call) return decision;
-  if (given.out && !given.op.rules.check_destination(*call, *given.out, form))
+  if (given.out && !given.op.rules.check_destination(*call, *given.out, Form::Out))
     return "out has another dtype or shape";
   const int64_t elements = c10::multiply_integers(c10::asIntArrayRefUnchecked(call->shape));
   if (!call->divides_integers() && !has_default_float_environment(elements))
@@ -49,8 +41,7 @@ Decision decide_or_throw(Intercepted& given) {
 }  // namespace
 
 Decision decide(Intercepted& given) {
-  if (given.device_keys.highestPriorityTypeId() != c10::DispatchKey::CPU)
-    return "accelerate() serves only dense CPU tensors";
+  if (given.device != c10::DispatchKey::CPU) return "accelerate() serves only dense CPU tensors";
   if (given.mode < 0) return "an unknown rounding mode";
   if (has_names(given.self) || has_names(given.other) || (given.out && has_names(*given.out)))
     return "named dimensions";

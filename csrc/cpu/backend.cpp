@@ -6,7 +6,6 @@
 #include "cpu/loops/elementwise.h"
 #include "cpu/loops/float_environment.h"
 #include "cpu/loops/zero_scan.h"
-#include "ops/backend.h"
 
 namespace divv3::cpu {
 namespace {
@@ -92,6 +91,8 @@ constexpr Backend kCpu{compute, compute_into};
 const Layer cpu_layer({c10::DispatchKey::CPU}, serve_with<kCpu>);
 
 }  // namespace
+
+const Backend& backend() { return kCpu; }
 
 bool try_compute(const Call& call, Results& results) {
   for (int i = 0; i < call.traits().outputs(); ++i) results.push_back(empty_result(call));

@@ -1,8 +1,10 @@
 #pragma once
 
-#include "rules/call.h"
+#include "ops/backend.h"
 
 namespace divv3::cpu {
+
+const Backend& backend();
 
 // Both return false if they met an integer zero divisor, and leave it to the caller to say so.
 // `out` is then untouched.

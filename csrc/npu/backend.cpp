@@ -1,5 +1,5 @@
 // The kernels for NPU tensors.
-#include "ops/backend.h"
+#include "npu/backend.h"
 
 #include <ATen/TensorSubclassLikeUtils.h>
 #include <ATen/core/LegacyTypeDispatch.h>
@@ -140,6 +140,8 @@ std::string describe_chip() {
 }
 
 }  // namespace
+
+const Backend& backend() { return kNpu; }
 
 TORCH_LIBRARY_IMPL(cann, PrivateUse1, library) { library.impl("reshape", reshape_and_drop_format); }
 

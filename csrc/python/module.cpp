@@ -156,18 +156,18 @@ pybind11::object plan_pytorchs_bits(const std::string& name, int64_t mode, pybin
 
 // `record` is never released: a thread may divide while the interpreter ends.
 void start_observing(pybind11::function record) {
-  accelerate::start_observing([record = record.release()](const accelerate::Intercepted& given,
-                                                          const accelerate::Timing& timing) {
-    if (given.self.is_meta() || given.other.is_meta()) return;
-    const pybind11::gil_scoped_acquire locked;
-    const auto describe = [](const at::Tensor& tensor) {
-      const bool is_number = tensor.unsafeGetTensorImpl()->is_wrapped_number();
-      const auto shape = is_number || tensor.is_nested() ? c10::IntArrayRef() : tensor.sizes();
-      return pybind11::make_tuple(tensor.scalar_type(), shape.vec(), is_number, tensor.device());
-    };
-    record(given.op.modes[given.mode].name, describe(given.self), describe(given.other),
-           timing.reason, timing.pytorchs_seconds, timing.our_seconds, timing.spent_seconds);
-  });
+  accelerate::start_observing(
+      [record = record.release()](const Mode& mode, const accelerate::Observation& seen) {
+        if (seen.result.is_meta() || seen.result.is_nested()) return;
+        const pybind11::gil_scoped_acquire locked;
+        const auto given = [](const at::Tensor& tensor) {
+          at::Scalar number;
+          return accelerate::unwrapped(tensor, number).is_number() ? pybind11::cast(number)
+                                                                   : pybind11::cast(tensor);
+        };
+        record(mode.name, given(seen.self), given(seen.other), seen.result, seen.reason, seen.fault,
+               seen.pytorchs_seconds, seen.our_seconds, seen.spent_seconds);
+      });
 }
 
 }  // namespace
@@ -181,11 +181,15 @@ PYBIND11_MODULE(_C, module) {
   module.def("plan", torch::wrap_pybind_function(plan));
   module.def("plan_pytorchs_bits", torch::wrap_pybind_function(plan_pytorchs_bits));
   module.def("cpu_capability", [] { return cpu::active_kernels().name; });
+  pybind11::enum_<accelerate::Switch>(module, "Switch")
+      .value("accelerate", accelerate::Switch::Accelerate)
+      .value("exact", accelerate::Switch::Exact);
   // It takes the set and not its size, so that no other thread can change it in between.
-  module.def("accelerate_unless_empty",
-             [](const pybind11::set& holders) { accelerate::set_enabled(!holders.empty()); });
+  module.def("enable_unless_empty", [](accelerate::Switch which, const pybind11::set& holders) {
+    accelerate::set_enabled(which, !holders.empty());
+  });
   module.def("start_observing", start_observing);
   module.def("stop_observing", accelerate::stop_observing);
-  module.def("is_accelerating", accelerate::is_enabled);
-  module.def("accelerated_calls", accelerate::calls_taken);
+  module.def("is_enabled", accelerate::is_enabled);
+  module.def("calls_taken", accelerate::calls_taken);
 }

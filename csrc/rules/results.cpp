@@ -30,20 +30,23 @@ void store_result(const Call& call, const at::Tensor& result, const at::Tensor& 
   out.copy_(result);
 }
 
+void check_host_operands_fit(const Call& call) {
+  if (!call.divides_integers()) return;
+  for (const Operand* operand : {&call.self, &call.other}) {
+    if (!operand->tensor() || operand->dtype() == call.dtype) continue;
+    if (const std::optional<at::Scalar> value = host_value(*operand))
+      check_number_fits(call.op.name, operand == &call.self ? "input" : "other", *value,
+                        call.dtype);
+  }
+}
+
 void check_host_operands(const Call& call) {
   if (!call.divides_integers()) return;
+  check_host_operands_fit(call);
   // PyTorch only minds a zero that divides something.
-  const bool minds_zero =
-      !(call.op.rules.follows_pytorch && call.self.tensor() && is_empty(*call.self.tensor()));
-  for (const Operand* operand : {&call.self, &call.other}) {
-    const bool is_divisor = operand == &call.other;
-    if (!is_divisor && operand->dtype() == call.dtype) continue;
-    const std::optional<at::Scalar> value = host_value(*operand);
-    if (!value) continue;
-    if (operand->tensor())
-      check_number_fits(call.op.name, is_divisor ? "other" : "input", *value, call.dtype);
-    if (is_divisor && minds_zero && value->toDouble() == 0) refuse_zero_divisor(call.op.name);
-  }
+  if (call.op.rules.follows_pytorch && call.self.tensor() && is_empty(*call.self.tensor())) return;
+  const std::optional<at::Scalar> divisor = host_value(call.other);
+  if (divisor && divisor->toDouble() == 0) refuse_zero_divisor(call.op.name);
 }
 
 void refuse_zero_divisor(const char* name) {

@@ -31,7 +31,9 @@ inline c10::SymDimVector result_strides(const Call& call) {
 C10_EXPORT void resize_to_result(const Call& call, const at::Tensor& out);
 C10_EXPORT void store_result(const Call& call, const at::Tensor& result, const at::Tensor& out);
 
-// Refuses an integer on the host that does not fit the dtype, or is a zero divisor.
+// The first refuses a 0-dim CPU integer that does not fit the dtype. The second also refuses a zero
+// divisor on the host. Neither waits for a device.
+void check_host_operands_fit(const Call& call);
 void check_host_operands(const Call& call);
 [[noreturn]] C10_EXPORT void refuse_zero_divisor(const char* name);
 

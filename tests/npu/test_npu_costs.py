@@ -9,9 +9,8 @@ import torch
 from npu_support import CHIP, cost_of, route, stand_in_only
 from processes import ROOT
 
-from torch_divv3 import div_v3, greater, remainder, unravel_index
-from torch_divv3._self_check.npu.comparison import OPERATIONS
-from torch_divv3._self_check.npu.torch_npu_faults import REFUSED, UNKNOWN, known_fault
+from torch_divv3 import div_v3, exact, greater, remainder, unravel_index
+from torch_divv3._self_check.npu.comparison import OPERATIONS, expected_of_torch_npu
 
 pytestmark = [
     stand_in_only,
@@ -62,7 +61,7 @@ def test_calls_kernels_and_memory(dtype, name, expected):
 
 
 def rows_of_porting_table():
-    """For each dtype and call: torch_npu's cell and ours by a tensor, and then by a number."""
+    """For each dtype and call: torch_npu's cell, ours and exact()'s, by each kind of divisor."""
     page = (ROOT / "docs" / "npu.md").read_text()
     table = page.split(f"### On a {CHIP}\n")[1].split("\n#")[0]
     for line in [line for line in table.splitlines() if line.startswith("|")][2:]:
@@ -76,9 +75,15 @@ def porting_cells(name, dtype):
     x, divisors = operands(dtype)
     found = []
     for y in divisors:
-        fault = known_fault(CHIP, name, dtype, by_number=y is not x)
-        found.append("refused" if fault == REFUSED else cell(cost_of(theirs, x, y), fault))
-        found.append(cell(cost_of(ours, x, y)))
+        verdict = expected_of_torch_npu(name, dtype, by_number=y is not x)
+        plain = None if verdict == "refused" else cost_of(theirs, x, y)
+        with exact():
+            corrected = cost_of(theirs, x, y)
+        assert verdict != "exact" or corrected.kernels == plain.kernels
+        marks = {"wrong": " **wrong**", None: " unknown"}
+        found.append(cell(plain) + marks.get(verdict, "") if plain else "refused")
+        added = len(corrected.kernels) - len(plain.kernels if plain else ())
+        found += [cell(cost_of(ours, x, y)), "none" if corrected == plain else f"{added:+}"]
     return found
 
 
@@ -112,6 +117,5 @@ def test_the_wrong_and_right_values_in_the_readme():
         assert torch.ops.cann.div_v3(x, y, 1 if truncates else 2).item() == int(right)
 
 
-def cell(cost, fault=None):
-    verdict = {None: "", UNKNOWN: " unknown"}.get(fault, " **wrong**")
-    return f"{len(cost.kernels)}{'†' * cost.uses_ai_cpu}{verdict}"
+def cell(cost):
+    return f"{len(cost.kernels)}{'†' * cost.uses_ai_cpu}"

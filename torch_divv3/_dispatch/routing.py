@@ -88,19 +88,9 @@ def record(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
 
 
 def _call(operator: Operator, x: Any, y: Any, mode: int, out: Tensor | None) -> Any:
-    """Names the overload, which torch.ops is slow to find."""
     if LARGEST_SCALAR < 2**63 and any(type(n) is int and n > LARGEST_SCALAR for n in (x, y)):
         return _call_with_numbers(operator, x, y, mode, out)
-    options = (mode,) if operator.takes_mode else ()
-    if operator.follows_pytorch and not isinstance(x, Tensor):
-        functional, writing = "Scalar_Tensor", "Scalar_Tensor_out"
-    elif isinstance(y, Tensor):
-        functional, writing = "default", "out"
-    else:
-        functional, writing = "Scalar", "Scalar_out"
-    if out is None:
-        return getattr(operator.packet, functional)(x, y, *options)
-    return getattr(operator.packet, writing)(x, y, *options, out=out)
+    return operator.call(x, y, mode, out)
 
 
 def _call_with_numbers(operator: Operator, x: Any, y: Any, mode: int, out: Tensor | None) -> Any:

@@ -84,9 +84,36 @@ class Operator:
         names = self.packet.overloads()
         return [getattr(self.packet, name) for name in names if not name.endswith("out")]
 
+    def call(self, x: Any, y: Any, mode: int, out: Tensor | None = None) -> Any:
+        """Names the overload, which torch.ops is slow to find."""
+        options = (mode,) if self.takes_mode else ()
+        if self.follows_pytorch and not isinstance(x, Tensor):
+            functional, writing = "Scalar_Tensor", "Scalar_Tensor_out"
+        elif isinstance(y, Tensor):
+            functional, writing = "default", "out"
+        else:
+            functional, writing = "Scalar", "Scalar_out"
+        if out is None:
+            return getattr(self.packet, functional)(x, y, *options)
+        return getattr(self.packet, writing)(x, y, *options, out=out)
+
     def unpacked(self, results: list[Any]) -> Any:
         """The results as the schema returns them."""
         return results[0] if self.modes[0].outputs == 1 else tuple(results)
 
 
 OPERATORS = {row[0]: Operator(*row) for row in _C.operators()}
+
+PYTORCHS_DIVISIONS = ("div", "floor_divide", "remainder", "fmod")
+
+
+def replacement(overload: Any, rounding_mode: str | None) -> tuple[Operator, int] | None:
+    """Our operator and mode for one of PyTorch's divisions, if that rounds."""
+    name = overload.overloadpacket.__name__
+    if name in ("remainder", "fmod"):
+        return OPERATORS[f"torch_divv3::{name}"], 0
+    rounding = "floor" if name == "floor_divide" else rounding_mode
+    if rounding not in ("trunc", "floor"):
+        return None
+    div = OPERATORS["torch_divv3::div"]
+    return div, div.mode_of("Trunc" if rounding == "trunc" else "ExactFloor")

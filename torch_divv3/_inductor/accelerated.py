@@ -16,7 +16,7 @@ from torch.utils._pytree import tree_leaves
 
 from torch_divv3._dispatch.operands import is_integer, may_not_fit
 from torch_divv3._dispatch.rules import plan_pytorchs_bits
-from torch_divv3._dispatch.table import OPERATORS
+from torch_divv3._dispatch.table import replacement
 from torch_divv3._inductor import lowering
 from torch_divv3._inductor.lowering import Operand
 from torch_divv3._torch_private import cpp_wrapper_calls_through_python, hint_of
@@ -24,16 +24,9 @@ from torch_divv3._tracing.digest import build_digest
 
 aten = torch.ops.aten
 
-OVERLOADS = {
-    getattr(packet, overload): OPERATORS[f"torch_divv3::{packet.__name__}"]
-    for packet, overloads in {
-        aten.div: ("Tensor_mode", "Scalar_mode"),  # which floor_divide has become by now
-        aten.remainder: ("Tensor", "Scalar", "Scalar_Tensor"),
-        aten.fmod: ("Tensor", "Scalar"),
-    }.items()
-    for overload in overloads
-}
-_ROUNDINGS = {"trunc": "Trunc", "floor": "ExactFloor"}
+# floor_divide has become div by now.
+OVERLOADS = {aten.div.Tensor_mode, aten.div.Scalar_mode, aten.fmod.Tensor, aten.fmod.Scalar}
+OVERLOADS |= {aten.remainder.Tensor, aten.remainder.Scalar, aten.remainder.Scalar_Tensor}
 # Functions, methods and operators, with their reflected and in-place forms.
 _DIVISIONS = re.compile(r"_*([ir]?(floordiv|mod)|floor_divide|remainder|fmod)_*(\..*)?")
 _RIGHT_INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
@@ -76,11 +69,10 @@ def lower(overload: Any, inductors: Callable[..., Any], *args: Any, **kwargs: An
 
 
 def _lower_as_ours(overload: Any, *values: Any, rounding_mode: str | None = None) -> Any:
-    node, operator = V.graph.current_node, OVERLOADS[overload]
-    if not node.meta["val"].is_cpu or (operator.takes_mode and rounding_mode is None):
+    node, ours = V.graph.current_node, replacement(overload, rounding_mode)
+    if not (ours and node.meta["val"].is_cpu):
         return None
-    x, y = lowering.operands(*values)
-    mode = operator.mode_of(_ROUNDINGS[rounding_mode]) if rounding_mode else 0
+    (operator, mode), (x, y) = ours, lowering.operands(*values)
     if not (plan := plan_pytorchs_bits(operator, x.example, y.example, mode)):
         return None
     mode, dtype, other_dtype = plan

@@ -8,9 +8,6 @@ import functools
 import inspect
 from typing import Any
 
-import torch
-from torch._dynamo.source import GlobalStateSource
-from torch._guards import CompileContext, TracingContext
 from torch._inductor import compile_fx
 from torch._inductor.codegen.cpp import CppOverrides, CppScheduling
 from torch._inductor.dtype_propagation import DtypePropagationOpsHandler
@@ -20,7 +17,7 @@ from torch._inductor.ops_handler import DefaultHandler
 from torch_divv3 import _C
 from torch_divv3._dispatch.table import OPERATORS, WITH_NUMBERS
 from torch_divv3._inductor import accelerated, codegen, lowering
-from torch_divv3._torch_private import add_guard
+from torch_divv3._torch_private import guard_on
 
 
 def _register(overload: Any, lower: Any, *arguments: Any) -> None:
@@ -54,7 +51,7 @@ def fuse_our_operators() -> None:
 def _offer_to_lower_pytorchs_divisions() -> None:
     """The graph stays as it is, and whatever we decline goes to Inductor's own lowering."""
     fuse_our_operators()
-    for overload in accelerated.OVERLOADS.keys() & lowerings.keys():
+    for overload in accelerated.OVERLOADS & lowerings.keys():
         _register(overload, accelerated.lower, overload, lowerings[overload])
 
 
@@ -70,10 +67,8 @@ def follow_accelerate() -> None:
         # The entry point calls itself.
         if accelerated.is_tagged() or not accelerated.divides(call.args[0]):
             return compile_graph(*args, **kwargs)
-        is_on = _C.is_accelerating()
-        if context := TracingContext.try_get():
-            guard = GlobalStateSource().make_guard(functools.partial(_guard_state, is_on))
-            context.guards_context.dynamo_guards.add(guard)
+        is_on = _C.is_enabled(_C.Switch.accelerate)
+        guard_on(_C.is_enabled, _C.Switch.accelerate, is_on)
         if not is_on:
             return compile_graph(*args, **kwargs)
         _offer_to_lower_pytorchs_divisions()
@@ -84,21 +79,3 @@ def follow_accelerate() -> None:
             return compile_graph(*call.args, **call.kwargs)
 
     compile_fx.compile_fx = compile_by_state
-
-
-def forget_unguarded_code() -> None:
-    """Dynamo would crash if that happened in the midst of a compilation, as by an import in it."""
-    if CompileContext.try_get() is None:
-        torch._dynamo.reset_code_caches()
-
-
-def _guard_state(was_on: bool, builder: Any, guard: Any) -> None:
-    compilation = CompileContext.try_get()
-
-    def holds(frame: Any) -> bool:
-        # Dynamo insists that a new guard holds, though another thread may have changed the state.
-        return _C.is_accelerating() == was_on or (
-            compilation is not None and CompileContext.try_get() is compilation
-        )
-
-    add_guard(builder, holds, f"torch_divv3.accelerate() is {'on' if was_on else 'off'}")

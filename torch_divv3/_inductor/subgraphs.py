@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from torch._guards import compile_context
 from torch._inductor.ir import TensorBox
 from torch._inductor.lowering import lowerings, to_dtype
 from torch._inductor.pattern_matcher import fwd_only
@@ -30,7 +31,8 @@ def lower(
         else scalar_tensor(value, dtype=dtype, device=device)
         for value, dtype in zip(values, dtypes, strict=True)
     ]
-    with FakeTensorMode():  # the graph's own may hold sizes that are still pending
+    # The graph's fake mode may hold pending sizes, and its context lets exact() trace us again.
+    with FakeTensorMode(), compile_context(None):
         examples = [torch.empty((), dtype=dtype, device=device) for dtype in dtypes]
         formula = fwd_only(operator.modes[mode].formula, examples)
     results = PointwiseSubgraphLowering(formula, V.graph)

@@ -1,12 +1,15 @@
 """Loads the Ascend library as soon as torch_npu is there, whichever was imported first."""
 
+import functools
+import sys
+import warnings
 from importlib.util import find_spec
 from typing import Any, NoReturn
 
 import torch
 
+from _torch_divv3_autoload import after_import
 from torch_divv3._dispatch.table import OPERATORS, WITH_NUMBERS
-from torch_divv3._loading.after_import import after_import
 from torch_divv3._loading.library import REBUILD, misfit
 
 # Why NPU tensors are refused, if they are.
@@ -61,6 +64,31 @@ def _attach() -> None:
         # Otherwise the formula for other devices would serve, through CANN's inexact operators.
         for overload in overloads:
             torch.library.impl(overload.name(), "PrivateUse1", _refuse)
+
+
+@functools.cache
+def follow_exact() -> None:
+    after_import("torch_npu", _report_jit_mode)
+
+
+def _report_jit_mode() -> None:
+    """In that mode torch_npu's faults are unknown, and C++ cannot ask for it."""
+    if refusal:
+        warnings.warn(f"exact() cannot correct divisions on the NPU. {refusal}", stacklevel=1)
+        return
+    torch_npu = sys.modules["torch_npu"]
+    set_option = torch_npu._C._npu_setOption
+
+    def report() -> None:
+        torch.ops.torch_divv3._npu_set_jit(not torch_npu._C._npu_is_jit_compile_false())
+
+    def set_and_report(options: dict[str, str]) -> None:
+        set_option(options)
+        if torch_npu.npu.is_initialized():
+            report()
+
+    torch_npu._C._npu_setOption = set_and_report
+    torch_npu.npu._lazy_call(report)
 
 
 after_import("torch_npu", _attach)

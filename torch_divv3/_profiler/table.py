@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
-from torch_divv3._profiler.recorder import Findings, Place, Site, Sums
+from torch_divv3._profiler.places import BACKWARD, Place
+from torch_divv3._profiler.recorder import Findings, Site, Sums
 
 _MOST_ROWS = 12
 _SMALLEST_GAIN = 1.05  # less is lost in the noise of a run
-_ACCELERATED = "accelerated already"  # the reason that observation.cpp gives
-_ROW = "{:<27} {:<5} {:<18} {:<19} {:>9} {:>8} {:>8}"
+_LARGE_SHARE = 0.15
+# The reasons that observation.cpp gives for a call that a switch has taken.
+_TAKEN = ("accelerated already", "exact already")
+_ROW = "{:<25} {:<5} {:<16} {:<17} {:>9} {:>7} {:>7} {:>6}"
 
 
 def lines(processes: list[Findings]) -> list[str]:
@@ -17,59 +20,88 @@ def lines(processes: list[Findings]) -> list[str]:
         for site, sums in findings.sites.items():
             sites.setdefault(site, Sums()).add(sums)
     rows = sorted(sites.items(), key=lambda row: -row[1].pytorchs_seconds)
-    shown = [row for rank, row in enumerate(rows) if rank < _MOST_ROWS or row[0].warning]
+    shown = [row for rank, row in enumerate(rows) if rank < _MOST_ROWS or row[0].fault]
     found = [
         "",
         "torch_divv3: the lines that divide, and their total time with PyTorch's kernel and ours",
     ]
     if rows:
-        found.append(_ROW.format("line", "op", "dtypes", "shape", "calls", "PyTorch", "ours"))
+        found.append(
+            _ROW.format("line", "op", "dtypes", "shape", "calls", "PyTorch", "ours", "device")
+        )
     for site, sums in shown:
         found += _row(site, sums)
     if hidden := len(rows) - len(shown):
         found.append(f"and {hidden} cheaper ones, which the verdict counts")
     if any(findings.has_compiled for findings in processes):
         found.append("Divisions in the code that torch.compile generates are not seen.")
-    if marked := sum(bool(site.warning) for site in sites):
-        found.append(
-            f"torch_npu can be wrong in {marked} of these rows, whatever the verdict on speed."
-        )
     # Workers run beside the main process, which mostly waits if they are the ones with work to do.
     seconds = max(processes[0].seconds, sum(findings.busy_seconds for findings in processes))
-    return [*found, _verdict(sites, seconds)]
+    return [*found, *_verdict_on_speed(sites, seconds), *_verdict_on_values(sites)]
 
 
 def _row(site: Site, sums: Sums) -> list[str]:
     shape = "x".join(map(str, sums.shape)) or "one value"
-    cells = [_end_of(_place(site.place), 27), site.operation, _end_of(site.dtypes, 18)]
-    cells += [_end_of(shape, 19), str(sums.calls), _time(sums.pytorchs_seconds)]
+    cells = [_end_of(_place(site.place), 25), site.operation, _end_of(site.dtypes, 16)]
+    cells += [_end_of(shape, 17), str(sums.calls), _time(sums.pytorchs_seconds)]
     remarks = [f"called from {_end_of(_place(site.users_place), 27)}"] if site.users_place else []
-    if site.reason == _ACCELERATED:
-        remarks.append("accelerated already, so this is our kernel's time")
-    elif site.reason and not site.warning:
-        remarks.append(f"left to PyTorch: {site.reason}")
+    if site.reason in _TAKEN:
+        remarks.append(f"{site.reason}, so this is our time")
+    elif site.reason and not site.fault:
+        is_on_npu = site.device.startswith("npu")
+        remarks.append(f"left to PyTorch: {'no fault is known' if is_on_npu else site.reason}")
     return [
-        _ROW.format(*cells, "-" if site.reason else _time(sums.our_seconds)),
-        *(f"    {_end_of(text, 96)}" for text in ("; ".join(remarks), site.warning) if text),
+        _ROW.format(*cells, "-" if site.reason else _time(sums.our_seconds), site.device),
+        *(f"    {text}" for text in ("; ".join(remarks), *_on_values(site, sums)) if text),
     ]
 
 
-def _verdict(sites: dict[Site, Sums], seconds: float) -> str:
+def _on_values(site: Site, sums: Sums) -> list[str]:
+    compared, wrong, example = sums.values
+    fault = f"torch_npu's {site.operation} {site.fault}"
+    if wrong:
+        return [f"WRONG in {wrong:,} of {compared:,} values: {fault}", f"first: {example}"]
+    seen = f"no wrong value among {compared:,}" if compared else "not compared"
+    return [f"{seen}, but {fault}"] if site.fault else []
+
+
+def _verdict_on_values(sites: dict[Site, Sums]) -> list[str]:
+    exposed = [sums.values.wrong for site, sums in sites.items() if site.fault]
+    if any(exposed):
+        return [f"torch_npu got {sum(exposed):,} values wrong. TORCH_DIVV3_EXACT=1 corrects them."]
+    mild = "No wrong value was seen. TORCH_DIVV3_EXACT=1 keeps it so for other inputs."
+    return [mild] if exposed else []
+
+
+def _verdict_on_speed(sites: dict[Site, Sums], seconds: float) -> list[str]:
     if not sites:
-        return "No division by PyTorch's operators was seen, so accelerate() will not help."
+        return ["No division by PyTorch's operators was seen, so accelerate() will not help."]
     dividing = sum(sums.pytorchs_seconds for sums in sites.values())
     seconds = max(seconds, dividing)  # threads may divide at once
     gain = seconds / (seconds - dividing + sum(sums.our_seconds for sums in sites.values()))
-    share = f"Division is {dividing / seconds:.1%} of {_time(seconds)}."
     if gain >= _SMALLEST_GAIN:
-        return f"{share} TORCH_DIVV3_ACCELERATE=1 should make it {gain:.2f} times as fast."
-    if any(site.reason == _ACCELERATED for site in sites):
-        return f"{share} For a verdict, profile with accelerate() off."
-    return f"{share} accelerate() will not help: expect {gain:.2f} times the speed."
+        advice = f"TORCH_DIVV3_ACCELERATE=1 should make it {gain:.2f} times as fast."
+    elif any(site.reason in _TAKEN for site in sites):
+        advice = "For a verdict, profile with both switches off."
+    else:
+        advice = f"accelerate() will not help: expect {gain:.2f} times the speed."
+    verdict = f"Division is {dividing / seconds:.1%} of {_time(seconds)}. {advice}"
+    fusible = sum(sums.pytorchs_seconds for site, sums in sites.items() if _would_fuse(site))
+    if fusible < _LARGE_SHARE * seconds:
+        return [verdict]
+    return [
+        "Other elementwise work surrounds it: torch.compile with accelerate() should gain more.",
+        verdict,
+    ]
+
+
+def _would_fuse(site: Site) -> bool:
+    is_surrounded = site.place is not None and site.place.has_elementwise_neighbours
+    return is_surrounded and site.device == "cpu" and site.operation != "/"
 
 
 def _place(place: Place | None) -> str:
-    if place and place.file.endswith("torch/autograd/graph.py"):
+    if place and place.file == BACKWARD:
         return "a backward pass"
     return f"{Path(place.file).name}:{place.line}" if place else "outside Python"
 

@@ -11,10 +11,16 @@ from typing import Any
 
 import torch
 
+from _torch_divv3_autoload import after_import
 from torch_divv3 import _switches
 from torch_divv3._dispatch.table import OPERATORS, WITH_NUMBERS
-from torch_divv3._loading.after_import import after_import
-from torch_divv3._torch_private import INDUCTOR, FakeTensorMode, add_to_cache_keys, load
+from torch_divv3._torch_private import (
+    INDUCTOR,
+    FakeTensorMode,
+    add_to_cache_keys,
+    forget_compiled_code,
+    load,
+)
 from torch_divv3._tracing.digest import build_digest
 
 
@@ -32,7 +38,7 @@ def _install(name: str) -> None:
 def follow_accelerate() -> None:
     if _may_fuse():
         if INDUCTOR in sys.modules:
-            _install("forget_unguarded_code")
+            forget_compiled_code()
         after_import(INDUCTOR, lambda: _install("follow_accelerate"))
 
 

@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from _torch_divv3_autoload import after_import
 from torch_divv3._formulas.kernels import _unravel as unravel_by_divisions
 from torch_divv3._loading import npu
-from torch_divv3._loading.after_import import after_import
 from torch_divv3._switches import is_on
 
 VARIABLE = "TORCH_DIVV3_TRITON"

@@ -3,7 +3,6 @@
 import json
 import re
 import runpy
-import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -87,21 +86,6 @@ def test_the_command_finds_out_whether_torch_npu_truncates_int32_exactly(monkeyp
             verdict,
             None,
         )
-
-
-@stand_in_only
-def test_the_profiler_marks_the_lines_where_torch_npu_is_inexact(tmp_path):
-    lines = ["import torch, torch_npu, torch_divv3", "x = torch.arange(1, 9).int().npu()"]
-    lines += ["x // x", "x % 7", "x // 7", "torch_divv3.remainder(x, x)"]
-    (tmp_path / "program.py").write_text("\n".join(lines))
-    command = [sys.executable, "-m", "torch_divv3", "--profile", tmp_path / "program.py"]
-    report = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stderr
-    remarks = dict(re.findall(r"^program.py:(\d) .*\n +(.*)", report, flags=re.MULTILINE))
-    assert remarks == {
-        "3": "torch_npu's // is wrong above 2^24",
-        "4": "torch_npu's % is wrong above 2^24",
-        "5": "left to PyTorch: on the NPU, with no known fault",
-    }
 
 
 @pytest.mark.parametrize("name", [".", "missing/a.json", "README.md/a.json"])

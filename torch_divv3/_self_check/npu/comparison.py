@@ -13,7 +13,6 @@ from torch_divv3._dispatch.operands import is_integer, name_of
 from torch_divv3._drop_in import div, div_no_nan, divmod, floor_divide, fmod, remainder
 from torch_divv3._self_check.npu.liveness import check_device_still_works
 from torch_divv3._self_check.npu.route_checks import dtypes_of_chip
-from torch_divv3._self_check.npu.torch_npu_faults import REFUSED, UNKNOWN, known_fault
 from torch_divv3._self_check.race import race
 from torch_divv3._self_check.values import describe_difference, hard_operands
 
@@ -31,7 +30,8 @@ OPERATIONS: dict[str, tuple[Call, Call | None]] = {
     "divmod": (divmod, None),
     "div_no_nan": (div_no_nan, None),
 }
-_EXPECTED = {REFUSED: "refused", UNKNOWN: None}
+# By the words of csrc/npu/faults.cpp. Any other fault gives wrong values.
+_VERDICTS = {None: "exact", "is refused": "refused", "is not known to be right": None}
 _SIDES = ("torch_npu", "ours")
 # Elements, and the calls in a graph: a small one would time only its own replay.
 SIZES = {4096: 10, 4_000_000: 1}
@@ -61,29 +61,27 @@ def show_comparison(rows: list[dict[str, Any]], timed: bool) -> None:
             _show_row(row)
 
 
+def expected_of_torch_npu(name: str, dtype: torch.dtype, by_number: bool) -> str | None:
+    """By CANN's sources: "exact", "wrong", "refused", or None if they do not say."""
+    return _VERDICTS.get(torch.ops.torch_divv3._npu_fault(name, dtype, by_number), "wrong")
+
+
 def _exactness(name: str, dtype: torch.dtype, by_number: bool) -> dict[str, Any]:
-    chip = torch.ops.torch_divv3._npu_chip()
     ours, theirs = OPERATIONS[name]
-    fault = known_fault(chip, name, dtype, by_number)
-    expected = "exact" if fault is None else _EXPECTED.get(fault, "wrong")
     row: dict[str, Any] = {"operation": name, "dtype": name_of(dtype), "by_number": by_number}
-    operands = _operands(name, dtype, by_number)
+    operands = _operands(dtype, by_number)
     row["ours"] = _try(ours, ours, *operands)
     row["sound"] = row["ours"]["verdict"] == "exact"
+    expected = theirs and expected_of_torch_npu(name, dtype, by_number)
     # At this setting a refusal comes from the task queue, and stops it for good.
-    if theirs is None or (os.environ.get("TASK_QUEUE_ENABLE") == "2" and _is_refused(name, dtype)):
+    if theirs is None or (os.environ.get("TASK_QUEUE_ENABLE") == "2" and expected == "refused"):
         row["torch_npu"] = {"verdict": None}
     else:
-        row["torch_npu"] = _try(theirs, ours, *operands)
-        row["torch_npu"]["expected"] = None if chip == "other" else expected
+        row["torch_npu"] = _try(theirs, ours, *operands) | {"expected": expected}
     return row
 
 
-def _is_refused(name: str, dtype: torch.dtype) -> bool:
-    return known_fault("910B", name, dtype, by_number=False) == REFUSED  # no chip takes more
-
-
-def _operands(name: str, dtype: torch.dtype, by_number: bool) -> tuple[Tensor, list[Any]]:
+def _operands(dtype: torch.dtype, by_number: bool) -> tuple[Tensor, list[Any]]:
     """A dividend, and its divisors."""
     x, y = hard_operands(dtype)
     if is_integer(dtype):

@@ -1,0 +1,161 @@
+"""exact() on an NPU: torch_npu's operators give the CPU's values."""
+
+import itertools
+import operator
+from functools import partial
+
+import overloads
+import samples
+import torch
+import torch_npu
+from npu_support import (
+    CHIP,
+    FRACTAL_NZ,
+    assert_matches,
+    cost_of,
+    needs_capture,
+    only_on,
+    stand_in_only,
+)
+from samples import FLOATS, ORDERED, SIGNED, each
+
+import torch_divv3
+from torch_divv3 import exact
+from torch_divv3._self_check.npu.comparison import OPERATIONS, expected_of_torch_npu
+
+ROUNDING = ["//", "trunc", "%", "fmod"]
+
+
+def hard_pair(dtype):
+    if dtype in FLOATS:
+        return [part[::7].clone() for part in samples.hard_float_pairs(dtype, 200)]
+    return samples.nearly_exact_pairs(dtype, 200)
+
+
+@each("dtype", ORDERED)
+def test_every_rounding_overload_gives_the_cpus_values(dtype):
+    x, y = (operand.npu() for operand in hard_pair(dtype))
+    for name in overloads.ROUNDING:
+        for theirs, ours in overloads.calls_of(name, x, y, 0.1 if dtype in FLOATS else 41):
+            with exact():
+                assert_matches(theirs(), ours())
+
+
+@each("dtype", FLOATS)
+def test_real_division_is_handed_on_unless_more_than_its_last_bit_can_differ(dtype):
+    x, y = (operand.npu() for operand in samples.random_pair(dtype, 100))
+    for name in set(overloads.NAMES) - set(overloads.ROUNDING):
+        for theirs, _ in overloads.calls_of(name, x, y, 0.1):
+            with exact() as handle:
+                theirs()
+            assert handle.calls == 0
+    limits = torch.finfo(dtype)
+    for size, number in ((limits.max, 1e5), (limits.tiny, 1e-8), (limits.tiny, 1e-39)):
+        x = torch.tensor([size], dtype=dtype)
+        with exact():
+            result = (x.npu() / number).cpu()
+        torch.testing.assert_close(result, x / number, rtol=limits.eps, atol=0)
+
+
+def test_mixed_dtypes_and_scalars_on_either_side():
+    dtypes = [torch.bool, torch.uint8, torch.int16, torch.int32, torch.int64]
+    dtypes += [torch.float16, torch.float32, torch.float64]
+    values = torch.tensor([2**31 - 1, 2**24 + 1, 2047, -41, 1]), torch.tensor([3, 1, 41, 41, 7])
+    for name, left, right in itertools.product(ROUNDING, dtypes, dtypes):
+        ours, theirs = OPERATIONS[name]
+        x, y = values[0].to(left), values[1].to(right)
+        pairs = [(x, y, x.npu(), y.npu()), (x, y[2], x.npu(), y[2]), (x, y[2], x.npu(), y[2].npu())]
+        pairs += [(x, y[2].item(), x.npu(), y[2].item()), (x[2], y, x[2].npu(), y.npu())]
+        pairs += [(x[4].item(), y, x[4].item(), y.npu())] * (name != "fmod")
+        for a, b, *on_npu in pairs:
+            if torch.result_type(a, b) != torch.bool:
+                with exact():
+                    assert_matches(theirs(*on_npu), ours(a, b))
+
+
+@each("dtype", [*FLOATS, *SIGNED, torch.uint8])
+def test_pytorchs_own_samples(dtype):
+    for theirs, ours, operands, keywords in overloads.opinfo_calls(dtype, "npu"):
+        with exact():
+            result = theirs(*operands, **keywords)
+        right = ours(*(n.cpu() if torch.is_tensor(n) else n for n in operands), **keywords)
+        if ours is torch_divv3.div and not keywords.get("rounding_mode"):
+            torch.testing.assert_close(result.cpu(), right, equal_nan=True)
+        else:
+            assert_matches(result, right)
+        name = {"remainder": "%", "fmod": "fmod"}.get(ours.__name__, "//")
+        if CHIP != "other" and expected_of_torch_npu(name, dtype, False) != "refused":
+            plain = theirs(*operands, **keywords)
+            assert (result.dtype, result.stride()) == (plain.dtype, plain.stride())
+
+
+@each("name", ROUNDING)
+def test_strides_and_version_counters_stay_torch_npus(name):
+    theirs = OPERATIONS[name][1]
+    x = torch.arange(1, 25, dtype=torch.float16).view(1, 2, 3, 4)
+    for operand in (x.npu().mT, x.npu().permute(0, 3, 1, 2), x.npu()[..., ::2]):
+        plain = theirs(operand, operand).stride()
+        with exact():
+            assert theirs(operand, operand).stride() == plain
+    x = x.npu()
+    before = x._version
+    with exact():
+        x //= 0.1
+    assert x._version == before + 1
+
+
+def test_what_we_refuse_goes_to_torch_npu():
+    x = torch.tensor([7, 9], dtype=torch.int32).npu()
+    plain = (x % 0).tolist(), (x % 2**40).tolist()
+    with exact() as handle:
+        assert ((x % 0).tolist(), (x % 2**40).tolist()) == plain
+    assert handle.calls == 0
+
+
+def test_a_private_format_is_kept(private_formats):
+    x = torch.arange(512, dtype=torch.float32).view(16, 32) * 1e6
+    blocked = torch_npu.npu_format_cast(x.npu(), FRACTAL_NZ)
+    with exact():
+        results = blocked % 7, blocked.clone().remainder_(7)
+    for result in results:
+        assert torch_npu.get_npu_format(result) == FRACTAL_NZ
+        assert_matches(result, x % 7)
+
+
+@only_on("910B", "950")
+def test_in_jit_mode_no_call_is_trusted_to_torch_npu():
+    x = torch.tensor([2**40 + 1]).npu()
+    with exact() as handle:
+        x // 3
+        assert handle.calls == 0
+        torch.npu.set_compile_mode(jit_compile=True)
+        try:
+            result = x // 3
+        finally:
+            torch.npu.set_compile_mode(jit_compile=False)
+        x // 3
+    assert (handle.calls, result.item()) == (1, (2**40 + 1) // 3)
+
+
+@stand_in_only
+@needs_capture
+def test_a_graph_keeps_the_route_that_it_was_captured_with():
+    x = torch.zeros(2, dtype=torch.int32).npu()
+    graph = torch.npu.NPUGraph()
+    with exact(), torch.npu.graph(graph):
+        results = x % 1009, x.float() // 0.1
+    ids = torch.tensor([1301049985, 1], dtype=torch.int32)
+    x.copy_(ids)
+    graph.replay()
+    assert_matches(results[0], ids % 1009)
+    assert_matches(results[1], torch_divv3.floor_divide(ids.float(), 0.1))
+
+
+@stand_in_only
+@only_on("910B", "950")
+def test_a_right_call_with_a_scalar_dividend_or_in_place_adds_no_kernel():
+    x = torch.tensor([3, 4]).npu()
+    for call in (partial(operator.mod, 7, x), partial(operator.ifloordiv, x, 1), partial(x.div, 2)):
+        plain = cost_of(call).kernels
+        with exact():
+            assert cost_of(call).kernels == plain
