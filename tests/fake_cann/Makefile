@@ -12,11 +12,14 @@ DIV_V3 := $(OUT)/div_v3/op_api/lib/libcust_opapi.so
 IMPORTERS := $(wildcard $(TORCH_NPU)/_C*.so $(TORCH_NPU)/lib/*.so)
 
 .DELETE_ON_ERROR:
-all: $(EMPTY) $(DIV_V3)
+all: $(EMPTY) $(DIV_V3) $(OUT)/lib/libhost_operators.so
 
 $(OUT)/objects/%.o: %.cpp Makefile
 	@mkdir -p $(@D)
 	$(CXX) $(CXXFLAGS) -c $< -o $@
+
+# GCC sees overflows that are not there when it inlines torch 2.7's IValue.
+$(OUT)/objects/host_operators.o: CXXFLAGS += -O0
 
 # torch_npu loads only if every symbol that it imports exists. Those in accepted.txt succeed
 # without doing anything; the rest report "feature not supported" unless runtime/ defines them.
@@ -38,6 +41,10 @@ $(OUT)/lib/libopapi.so: $(call objects,opapi/*.cpp) $(OUT)/lib/libascendcl.so
 $(DIV_V3): $(call objects,div_v3.cpp) $(OUT)/lib/libopapi.so
 	@mkdir -p $(@D)
 	$(LINK)
+
+# aclInit opens this, when PyTorch's and torch_npu's libraries are already loaded.
+$(OUT)/lib/libhost_operators.so: $(call objects,host_operators.cpp) $(OUT)/lib/libascendcl.so
+	$(LINK) -L$(TORCH)/lib -L$(TORCH_NPU)/lib -L$(PREFIX)/lib -lc10 -ltorch_cpu -ltorch_npu
 
 # torch_npu opens these by name, and finds what it needs of them in libascendcl.so.
 $(EMPTY): $(OUT)/lib/libascendcl.so

@@ -1,4 +1,6 @@
 // Devices, contexts, versions and error text.
+#include <dlfcn.h>
+
 #include <cstdlib>
 #include <cstring>
 #include <string_view>
@@ -49,6 +51,16 @@ int current_device() { return thread_device; }
 using namespace fake_cann;
 
 extern "C" {
+
+// By now torch_npu has registered the kernels that are to be replaced, and has run none.
+aclError aclInit(const char*) {
+  void* library = dlopen("libhost_operators.so", RTLD_NOW);
+  if (!library) {
+    return fail(ACL_ERROR_INTERNAL_ERROR, dlerror());
+  }
+  reinterpret_cast<void (*)()>(dlsym(library, "fake_cann_replace_kernels"))();
+  return ACL_SUCCESS;
+}
 
 // As in CANN, reading the text clears it.
 const char* aclGetRecentErrMsg() {
