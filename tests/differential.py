@@ -122,7 +122,8 @@ def listed_difference(case):
         return "uint16, uint32 and uint64"
     if dtype in samples.INTEGERS:
         limits = torch.iinfo(dtype)
-        numbers = [o for o in (case.x, case.y) if not isinstance(o, torch.Tensor)]
+        scalars = [o for o in (case.x, case.y) if not isinstance(o, torch.Tensor) or o.dim() == 0]
+        numbers = [o.item() if isinstance(o, torch.Tensor) else o for o in scalars]
         return None if all(limits.min <= n <= limits.max for n in numbers) else "a Python integer"
     if dtype in (torch.float16, torch.bfloat16) and case.rounds:
         is_tensor = isinstance(case.y, torch.Tensor)

@@ -136,8 +136,8 @@ def test_compiled_code_follows_the_switch(backend):
     x, y = samples.hard_float_pairs(torch.float32, 200)
     lowest = torch.iinfo(torch.int32).min
     compiled = torch.compile(program, backend=backend, fullgraph=True, dynamic=True)
-    floor = torch.compile(lambda x: x // 3, backend=backend)
-    large = torch.tensor([16777222.0, 16777226.0] * 20)
+    floor = torch.compile(lambda x: x // 7, backend=backend)
+    large = torch.linspace(1e7, 1e8, 500)
     before = floor(large)
     with exact():
         counts = [torch.tensor([lowest, 7, -9], dtype=torch.int32) for _ in range(2)]
@@ -146,9 +146,9 @@ def test_compiled_code_follows_the_switch(backend):
             assert_same(got, right)
         assert counts[0].tolist() == [lowest, -7, 9]
         assert all(map(is_fused, codes)) and len(codes) == (backend == "inductor")
-        assert_same(floor(large), oracle.floor_divide(large, 3))
+        assert_same(floor(large), oracle.floor_divide(large, 7))
     assert_same(floor(large), before)
-    assert not torch.equal(before, oracle.floor_divide(large, 3))
+    assert not torch.equal(before, oracle.floor_divide(large, 7))
 
 
 def test_compiled_code_wraps_and_fails_as_eager_pytorch_does():

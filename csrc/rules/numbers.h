@@ -12,7 +12,7 @@ void check_number_fits(const char* name, const char* argument, const Operand& nu
                        at::ScalarType dtype);
 
 // That of a Python scalar or a 0-dim CPU tensor, which no device is waited for to read.
-std::optional<at::Scalar> host_value(const Operand& operand);
+C10_EXPORT std::optional<at::Scalar> host_value(const Operand& operand);
 
 std::string number_text(const Operand& number);
 

@@ -21,7 +21,8 @@ extern const Rules kCannRules;
 extern const Rules kPyTorchRules;
 
 // The dtype in which PyTorch computes.
-at::ScalarType promoted_dtype(Arithmetic arithmetic, const Operand& self, const Operand& other);
+C10_EXPORT at::ScalarType promoted_dtype(Arithmetic arithmetic, const Operand& self,
+                                         const Operand& other);
 
 inline c10::SymDimVector result_strides(const Call& call) {
   return call.op.rules.result_strides(call);

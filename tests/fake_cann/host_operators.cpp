@@ -32,9 +32,9 @@ const std::set<std::string> kLeftToTorchNpu = {
     // Divisions.
     "div", "div_", "floor_divide", "floor_divide_", "fmod", "fmod_", "remainder", "remainder_",
     // What else opapi/ models.
-    "add", "add_", "all", "bitwise_and.Scalar", "ceil", "complex", "eq", "fill_.Scalar", "floor",
-    "full", "gt", "logical_and", "lt.Scalar", "mul", "ne", "neg", "neg_", "ones", "ones_like",
-    "round.default", "sub", "sum", "where.self", "zero_", "zeros",
+    "add", "add_", "all", "bitwise_and.Scalar", "complex", "eq", "fill_.Scalar", "full", "gt",
+    "logical_and", "lt.Scalar", "mul", "ne", "neg", "neg_", "ones", "ones_like", "sub", "sum",
+    "where.self", "zero_", "zeros",
     // What is about storage or devices.
     "_lazy_clone", "_local_scalar_dense", "_pack_padded_sequence", "_pin_memory", "_to_copy",
     "_to_sparse", "as_strided_", "clone", "copy_", "empty", "empty_like", "empty_strided",

@@ -11,8 +11,11 @@ Task reduce(const Node& self, IntArray dims, bool keep_dims, Tensor out, Value s
   const auto rank = static_cast<int64_t>(self.shape.size());
   std::vector<bool> is_folded(rank, dims->values.empty());
   for (const int64_t dim : dims->values) {
-    require(dim >= -rank && dim < rank, "a dimension is out of range");
-    is_folded[(dim + rank) % rank] = true;
+    const int64_t bound = std::max<int64_t>(rank, 1);  // a 0-dim tensor has the dimensions 0 and -1
+    require(dim >= -bound && dim < bound, "a dimension is out of range");
+    if (rank > 0) {
+      is_folded[(dim + rank) % rank] = true;
+    }
   }
   Shape shape;
   for (int64_t dim = 0; dim < rank; ++dim) {

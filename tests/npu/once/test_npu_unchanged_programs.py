@@ -37,7 +37,7 @@ def test_the_examples_are_wrong_on_a_910b_and_right_under_exact(example, backend
 def test_the_variable_works_whichever_is_imported_first(first, chip):
     source = f"""
         import site
-        site.addpackage({str(ROOT)!r}, "torch_divv3.pth", None)  # as at the start of an installation
+        site.addpackage({str(ROOT)!r}, "torch_divv3.pth", None)  # as if it were installed
         import {first}, torch, torch_npu
         ids = torch.tensor([1301049985], dtype=torch.int32).npu()
         print((ids % 1009).item(), (ids.char() % 16).item(), (torch.ones(1).npu() // 0.1).item())
