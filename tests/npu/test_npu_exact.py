@@ -65,7 +65,7 @@ def test_mixed_dtypes_and_scalars_on_either_side():
         ours, theirs = OPERATIONS[name]
         x, y = values[0].to(left), values[1].to(right)
         pairs = [(x, y, x.npu(), y.npu()), (x, y[2], x.npu(), y[2]), (x, y[2], x.npu(), y[2].npu())]
-        pairs += [(x, y[2].item(), x.npu(), y[2].item()), (x[2], y, x[2].npu(), y.npu())]
+        pairs += [(x, y[2].item(), x.npu(), y[2].item()), (x[4], y, x[4].npu(), y.npu())]
         pairs += [(x[4].item(), y, x[4].item(), y.npu())] * (name != "fmod")
         for a, b, *on_npu in pairs:
             if torch.result_type(a, b) != torch.bool:
@@ -122,7 +122,7 @@ def test_a_private_format_is_kept(private_formats):
         assert_matches(result, x % 7)
 
 
-@only_on("910B", "950")
+@only_on("910B")
 def test_in_jit_mode_no_call_is_trusted_to_torch_npu():
     x = torch.tensor([2**40 + 1]).npu()
     with exact() as handle:

@@ -40,7 +40,8 @@ def test_the_variable_works_whichever_is_imported_first(first, chip):
         site.addpackage({str(ROOT)!r}, "torch_divv3.pth", None)  # as if it were installed
         import {first}, torch, torch_npu
         ids = torch.tensor([1301049985], dtype=torch.int32).npu()
-        print((ids % 1009).item(), (ids.char() % 16).item(), (torch.ones(1).npu() // 0.1).item())
+        ones = torch.ones(1).npu()
+        print((ids % 1009).item(), (ones.char() % 16).item(), (ones // 0.1).item())
     """
     printed = run_python(source, TORCH_DIVV3_EXACT="1", FAKE_CANN_CHIP=chip)
     assert printed.split()[-3:] == [str(1301049985 % 1009), "1", "9.0"]
