@@ -28,7 +28,7 @@ test: test-cpu test-npu
 build: $(ENVIRONMENT)
 	$(PYTHON) setup.py --quiet egg_info build_ext --inplace
 
-# Its version ends in the release of torch that it fits, as in 0.3.0+torch2.13.
+# Its version ends in the release of torch that it fits, as in 0.4.0+torch2.13.
 wheel: $(ENVIRONMENT)
 	rm -rf build/lib.*
 	$(PYTHON) setup.py --quiet egg_info --tag-build=+torch$$($(PYTHON) -c \
@@ -45,16 +45,16 @@ test-triton: build
 
 # Emulation is slow, so these leave out the tests that are the same on every processor.
 ARM_PYTEST := python -m pytest -q --timeout=3600
-ARM_TESTS := accelerate autograd differential div_no_nan fusion layouts numbers process_states \
-  pytorch_faults pytorchs_bits unravel_index values
-ARM_VALUES := tests/test_values.py tests/test_pytorchs_bits.py \
-  -k "not complex128 and not test_a_repeated_operand"
+ARM_TESTS := $(addprefix tests/,accelerate autograd cpu inductor/test_fusion.py rules/test_scalars.py) \
+  --ignore=tests/cpu/test_instruction_sets.py
+ARM_VALUES := tests/cpu/test_values.py tests/accelerate/test_pytorchs_bits.py \
+  -k "not complex128 and not decomposition and not test_a_repeated_operand"
 
 # The values are repeated on an Armv9 core with 256-bit SVE, where we and PyTorch take other paths,
 # and on the scalar kernels. onnxruntime crashes under qemu as it is imported.
 test-arm:
 	tests/arm/run --npu make build
-	tests/arm/run $(ARM_PYTEST) --numprocesses=auto -k "not onnx" $(ARM_TESTS:%=tests/test_%.py)
+	tests/arm/run $(ARM_PYTEST) --numprocesses=auto -k "not onnx and not exported and not decomposition" $(ARM_TESTS)
 	QEMU_CPU=max,sve256=on tests/arm/run $(ARM_PYTEST) $(ARM_VALUES)
 	ATEN_CPU_CAPABILITY=default tests/arm/run $(ARM_PYTEST) $(ARM_VALUES)
 	tests/arm/run --npu $(ARM_PYTEST) tests/npu/test_npu_routes.py tests/npu/test_npu_autograd.py

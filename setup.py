@@ -28,8 +28,8 @@ from torch.utils.cpp_extension import BuildExtension, CppExtension, include_path
 
 SOURCES = Path("csrc")
 TORCH_MINOR = ".".join(torch.__version__.split(".")[:2])
-APART = ("npu", "inductor")  # the folders of csrc that are not part of the main library
-SHIPPED = ("inductor/*.h", "ops/*.h", "cpu/arithmetic/*.h", "cpu/simd/*.h", "cpu/loops/float_*.h")
+APART = ("npu", "inductor", "core")  # the folders of csrc that give the main library no unit
+SHIPPED = ("inductor/*.h", "core/*.h", "cpu/arithmetic/*.h", "cpu/simd/*.h", "cpu/loops/float_*.h")
 # By release of torch. From 2.10 on, every torch_npu serves.
 OLDEST_TORCH_NPU = {"2.7": "2.7.1.post4", "2.8": "2.8.0.post4", "2.9": "2.9.0.post2"}
 

@@ -22,6 +22,7 @@ from benchmarks import (
     flat,
     layouts,
     libraries,
+    limit,
     random_layouts,
     remainders,
     sweep,
@@ -31,6 +32,7 @@ from benchmarks.timing import Result, measure
 
 SUITES = {
     "libraries": libraries.cases,
+    "limit": limit.cases,
     "flat": flat.cases,
     "layouts": layouts.broadcast,
     "large": layouts.large,
@@ -115,7 +117,7 @@ def main() -> None:
     }
     caption = ", ".join(f"{key} {value}" for key, value in setting.items())
     print(caption)
-    print("A peer's column is its time divided by ours.")
+    print("A peer's column is its time divided by ours. Libraries are shown as gains over eager.")
     results = []
     for suite in arguments.suites or DEFAULT_SUITES:
         if measured := run_suite(suite, arguments):

@@ -15,7 +15,7 @@ from torch import Tensor
 import torch_divv3
 from benchmarks.operands import dividends, divisors
 from benchmarks.random_layouts import describe, random_shape, random_view
-from torch_divv3._dispatch.operands import is_integer, name_of
+from torch_divv3._table.operands import is_integer, name_of
 
 SLOWEST_ALLOWED = 1.1
 DTYPES = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64]

@@ -80,7 +80,7 @@ void marked(Run run) {
   asm volatile("yield" ::: "memory");
 }
 
-template <class T, Arithmetic arithmetic, int x_step, int y_step>
+template <class T, DivisionKind arithmetic, int x_step, int y_step>
 bool agree(Element element, int bits) {
   constexpr Rounding rounding = integer_rounding<T>(kOf<arithmetic>.rounding);
   constexpr int kLongRow = 2 * kShortRow, kRoom = kLongRow * (x_step > 1 ? x_step : 1);
@@ -115,7 +115,7 @@ bool agree(Element element, int bits) {
   return std::memcmp(ours, plain, sizeof ours) == 0;
 }
 
-template <class T, Arithmetic arithmetic>
+template <class T, DivisionKind arithmetic>
 bool agree(Element element, std::string_view layout, int bits) {
   if constexpr (kOf<arithmetic>.divides() && !kOf<arithmetic>.is_true_division() &&
                 kOf<arithmetic>.steps == Steps::Wide) {
@@ -130,8 +130,8 @@ bool agree(Element element, std::string_view layout, int bits) {
 template <class T>
 bool agree(Element element, std::string_view arithmetic, std::string_view layout, int bits) {
 #define DIVV3_CASE(name, ...) \
-  if (arithmetic == #name) return agree<T, Arithmetic::name>(element, layout, bits);
-  DIVV3_ARITHMETICS(DIVV3_CASE)
+  if (arithmetic == #name) return agree<T, DivisionKind::name>(element, layout, bits);
+  DIVV3_DIVISION_KINDS(DIVV3_CASE)
 #undef DIVV3_CASE
   std::abort();
 }

@@ -20,7 +20,7 @@ CORES = {
     "Neoverse V1": ("neoverse-v1", "cortex-a76"),
     "Neoverse V2": ("neoverse-v2", "max"),
 }
-# With the element's name in csrc/ops/dtypes.h, and the bits of the operands' sizes.
+# With the element's name in csrc/core/dtypes.h, and the bits of the operands' sizes.
 OPERANDS = {
     "int8": ("Char", 7),
     "uint8": ("Byte", 8),

@@ -11,7 +11,7 @@ from torch import Tensor
 import torch_divv3
 from benchmarks.operands import dividends, divisors
 from benchmarks.timing import Case
-from torch_divv3._dispatch.operands import name_of
+from torch_divv3._table.operands import name_of
 
 SIZE = 262_144
 SMALL_BLOCKS = [

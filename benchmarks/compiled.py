@@ -57,6 +57,13 @@ def hard_cases(device: torch.device) -> Iterator[Case]:
         ("roll, beside a %", lambda v, i: (v.roll(5, 1) + 1, i % 3), (x.view(512, -1), few)),
     ):
         yield _case(name, run, inputs, NEVER_SLOWER)
+    # No division at all: Inductor's integer loops bound what fusing one can gain.
+    yield Case(
+        "Inductor's int64 + 1",
+        len(index),
+        partial(torch.compile(lambda i: i + 1), index),
+        {"torch": lambda: index + 1},
+    )
 
 
 def _case(name: str, run: Callable[..., Any], inputs: tuple[Any, ...], target: float) -> Case:

@@ -10,7 +10,7 @@ from torch import Tensor
 import torch_divv3
 from benchmarks.operands import ROUNDING, dividends, divisors, tolerance
 from benchmarks.timing import Case
-from torch_divv3._dispatch.operands import name_of
+from torch_divv3._table.operands import name_of
 
 TIMES_TORCH = {torch.float32: 8, torch.bfloat16: 15, torch.int32: 15, torch.int64: 6}
 SIZE = 262_144

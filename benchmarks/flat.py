@@ -13,7 +13,7 @@ from benchmarks.operands import (
     divisors,
 )
 from benchmarks.timing import Case
-from torch_divv3._dispatch.operands import name_of
+from torch_divv3._table.operands import name_of
 
 SHAPE = (262_144,)
 MILLION = (1_000_000,)

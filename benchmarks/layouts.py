@@ -8,7 +8,7 @@ from torch import Tensor
 import torch_divv3
 from benchmarks.operands import dividends, division, divisors
 from benchmarks.timing import ADD, Call, Case
-from torch_divv3._dispatch.operands import name_of
+from torch_divv3._table.operands import name_of
 
 MIB = 2**20
 

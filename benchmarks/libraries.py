@@ -1,4 +1,4 @@
-"""Functions of public libraries and a whole pipeline, unchanged, with and without accelerate()."""
+"""Functions of public libraries, unchanged, under accelerate(), Inductor and both."""
 
 import random
 from collections.abc import Callable, Iterator
@@ -8,6 +8,35 @@ import torch
 
 from benchmarks.timing import Call, Case
 from torch_divv3 import accelerate
+
+
+def hypervector_similarity() -> Call:
+    import torchhd
+
+    queries, classes = (torchhd.random(n, 10_000, vsa="MCR", block_size=1000) for n in (8, 26))
+    return partial(torchhd.cosine_similarity, queries, classes)
+
+
+def hypervector_binding() -> Call:
+    import torchhd
+
+    return partial(
+        torchhd.bind, *(torchhd.random(64, 10_000, vsa="MCR", block_size=1000) for _ in "ab")
+    )
+
+
+def byte_hashes() -> Call:
+    from transformers.models.blt.modeling_blt import byte_group_hash_function
+
+    return partial(byte_group_hash_function, torch.randint(256, (32, 8192)), 3, max_hash=500_002)
+
+
+def character_hashes() -> Call:
+    from transformers.models.canine.modeling_canine import CanineEmbeddings
+
+    return partial(
+        CanineEmbeddings._hash_bucket_tensors, None, torch.randint(2**16, (64, 2048)), 8, 16384
+    )
 
 
 def quantiser_codes() -> Call:
@@ -62,6 +91,10 @@ def training_step() -> Call:
 
 
 CALLS: dict[str, Callable[[], Call]] = {
+    "torchhd cosine_similarity": hypervector_similarity,
+    "torchhd bind": hypervector_binding,
+    "transformers byte_group_hash_function": byte_hashes,
+    "transformers CANINE hash buckets": character_hashes,
     "vector-quantize-pytorch FSQ.indices_to_codes": quantiser_codes,
     "MONAI unravel_index": voxel_coordinates,
     "kornia hls_to_rgb": colour_conversion,
@@ -71,10 +104,24 @@ CALLS: dict[str, Callable[[], Call]] = {
 }
 
 
+# They draw random numbers, which compiled code draws differently.
+NOT_COMPILED = (
+    "PyG negative_sampling",
+    "kornia augmentation pipeline",
+    "transformer training step",
+)
+
+
 def cases(device: torch.device) -> Iterator[Case]:
     for name, prepare in CALLS.items() if device.type == "cpu" else ():
         plain = prepare()
-        yield Case(name, 0, accelerate(plain), {"torch": plain}, {"torch": 1 / 1.1})
+        ways = {"accelerate()": accelerate(plain)}
+        if name not in NOT_COMPILED:
+            torch.compiler.reset()
+            ways["Inductor"] = torch.compile(plain)  # it keeps a graph for each state of the switch
+            ways["both"] = accelerate(ways["Inductor"])
+        targets = {"accelerate()": 1 / 1.1, "both": 5}
+        yield Case(name, 0, plain, ways, targets, rtol=1e-5, atol=1e-5, shows_gains=True)
 
 
 def _seeded(call: Call) -> Call:

@@ -15,8 +15,8 @@ import torch
 
 import torch_divv3
 from benchmarks.operands import dividends, divisors
-from torch_divv3._dispatch.operands import name_of
 from torch_divv3._self_check.race import race
+from torch_divv3._table.operands import name_of
 from torch_divv3._triton import switch
 
 SIZES = (4096, 2**24)

@@ -9,7 +9,7 @@ from torch import Tensor
 
 import torch_divv3
 from benchmarks.timing import ADD, Case
-from torch_divv3._dispatch.operands import is_integer, name_of
+from torch_divv3._table.operands import is_integer, name_of
 
 MODES = ("real", "trunc", "floor")
 ROUNDING = {"real": None, "trunc": "trunc", "floor": "floor"}

@@ -12,7 +12,7 @@ from torch import Tensor
 import torch_divv3
 from benchmarks.operands import dividends, divisors
 from benchmarks.timing import Case
-from torch_divv3._dispatch.operands import name_of
+from torch_divv3._table.operands import name_of
 
 CELLS = 400
 SIDES = (2, 2, 3, 3, 4, 5, 8, 16, 17, 32, 50, 64, 100, 224)

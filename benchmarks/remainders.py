@@ -11,7 +11,7 @@ from torch import Tensor
 import torch_divv3
 from benchmarks.operands import as_array, dividends, divisors, has_array, tolerance
 from benchmarks.timing import Call, Case
-from torch_divv3._dispatch.operands import name_of
+from torch_divv3._table.operands import name_of
 
 SIZE = 262_144
 TIMES_TORCH = {

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from benchmarks.operands import MODES, comparison, dividends, division, divisors
 from benchmarks.timing import ADD, Case
-from torch_divv3._dispatch.operands import is_integer, name_of
 from torch_divv3._self_check.values import DTYPES
+from torch_divv3._table.operands import is_integer, name_of
 
 SIZES = (1, 64, 2**12, 2**16, 2**20, 2**26)
 SMALLEST_WITH_TARGET = 2**12

@@ -32,6 +32,8 @@ class Case:
     atol: float = 0.0
     unchecked: tuple[str, ...] = ()  # peers that compute something else
     threads: int = 1
+    # `ours` is plain eager PyTorch, and the peers are ways to speed it up.
+    shows_gains: bool = False
     halves_targets: bool = False  # for narrower vectors than AVX-512's
 
 
@@ -54,7 +56,10 @@ def measure(suite: str, case: Case, device: torch.device, seconds: float) -> Res
     with np.errstate(all="ignore"):
         name = case.name + _check_agreement(case, device)
         times = race({"ours": case.ours, **case.peers}, seconds, synchronise)
-    speedups = {peer: times[peer] / times["ours"] for peer in case.peers}
+    speedups = {
+        peer: (times[peer] / times["ours"]) ** (-1 if case.shows_gains else 1)
+        for peer in case.peers
+    }
     targets = {
         peer: _scaled(target) if case.halves_targets else target
         for peer, target in case.targets.items()

@@ -13,12 +13,11 @@ BLOCKS, BLOCK_SIZE, HEADS, WIDTH = 132_000, 128, 2, 1
 REQUESTS, BLOCKS_PER_REQUEST = 4, 2
 
 
-def store(cache: Tensor, slots: Tensor, keys_and_values: Tensor) -> None:
-    """The cache is [block, head, offset, key or value, width]."""
+def rows_of(slots: Tensor) -> Tensor:
+    """For each token and head, its row in a cache of [block, head, offset, key or value, width]."""
     blocks, offsets = slots // BLOCK_SIZE, slots % BLOCK_SIZE
     heads = torch.arange(HEADS, device=slots.device)
-    rows = (blocks[:, None] * HEADS + heads) * BLOCK_SIZE + offsets[:, None]
-    cache.view(-1, 2, WIDTH)[rows] = keys_and_values
+    return (blocks[:, None] * HEADS + heads) * BLOCK_SIZE + offsets[:, None]
 
 
 def attend(cache: Tensor, block_table: Tensor, queries: Tensor) -> Tensor:
@@ -36,8 +35,8 @@ def run(device: str, backend: str | None = None) -> Tensor:
     slots = (block_table[..., None] * BLOCK_SIZE + torch.arange(BLOCK_SIZE)).flatten().int()
     keys_and_values = torch.randn(len(slots), HEADS, 2, WIDTH).half()
     queries = torch.randn(REQUESTS, HEADS, 1, WIDTH)
-    write = torch.compile(store, backend=backend) if backend else store
-    write(cache, slots.to(device), keys_and_values.to(device))
+    locate = torch.compile(rows_of, backend=backend) if backend else rows_of
+    cache.view(-1, 2, WIDTH)[locate(slots.to(device))] = keys_and_values.to(device)
     return attend(cache, block_table.to(device), queries.to(device)).cpu()
 
 

@@ -1,15 +1,18 @@
 import os
+import re
 import tempfile
 
 import pytest
 import torch
 from hypothesis import settings
+from processes import ROOT
 
-import torch_divv3
+import torch_divv3  # noqa: F401  (before any test imports the compiler)
 
 # Inductor's disk cache would serve code that an earlier state of the sources compiled.
 _inductor_cache = tempfile.TemporaryDirectory(prefix="torch_divv3_inductor_")
 os.environ["TORCHINDUCTOR_CACHE_DIR"] = _inductor_cache.name
+os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # each test compiles one kernel at a time
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
@@ -25,12 +28,6 @@ def pytest_unconfigure():
 
 
 @pytest.fixture
-def ours():
-    """What the value tests divide with. test_other_devices.py puts the formulas in its place."""
-    return torch_divv3
-
-
-@pytest.fixture
 def set_threads():
     before = torch.get_num_threads()
     yield torch.set_num_threads
@@ -40,3 +37,17 @@ def set_threads():
 @pytest.fixture(params=["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"])
 def device(request):
     return request.param
+
+
+@pytest.fixture
+def entry_point(tmp_path):
+    """The entry point of pyproject.toml, as pip would record it."""
+    (target,) = re.findall(r'backends"]\n(.*)', (ROOT / "pyproject.toml").read_text())
+    record = tmp_path / "torch_divv3-0.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text("Name: torch_divv3\nVersion: 0\n")
+    (record / "entry_points.txt").write_text("[torch.backends]\n" + target.replace('"', ""))
+    return {
+        "PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT)]),
+        "TORCH_DEVICE_BACKEND_AUTOLOAD": "1",
+    }

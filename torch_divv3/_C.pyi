@@ -4,12 +4,12 @@ from typing import Any, Literal
 
 import torch
 
-# Each operator's name, its arithmetic in each mode, whether it follows PyTorch's rules, and
+# Each operator's name, its division kind in each mode, whether it follows PyTorch's rules, and
 # whether it waits for a device to look for a zero divisor.
 def operators() -> list[tuple[str, list[str], bool, bool]]: ...
 
-# For each arithmetic: its count of outputs, whether it divides, and whether that is true division.
-def arithmetics() -> dict[str, tuple[int, bool, bool]]: ...
+# For each kind: its count of outputs, whether it divides, and whether that is true division.
+def kinds() -> dict[str, tuple[int, bool, bool]]: ...
 
 # The function takes (x, y, out, mode), and gives None for arguments that must be routed in Python.
 def shortcut_to(name: str, /) -> Callable[[object, object, object, object], Any]: ...

@@ -11,15 +11,15 @@ from torch_divv3._loading import library as _library  # noqa: F401  (checks befo
 # isort: split
 from torch_divv3 import _accelerate
 from torch_divv3._accelerate import accelerate, exact
+from torch_divv3._decompositions import kernels as _kernels  # noqa: F401
 from torch_divv3._drop_in import div, div_no_nan, floor_divide, fmod, remainder, unravel_index
 from torch_divv3._drop_in import divmod as divmod  # not in __all__, where it would hide Python's
-from torch_divv3._formulas import kernels as _kernels  # noqa: F401
 from torch_divv3._loading import npu as _npu  # noqa: F401
 from torch_divv3._operators import Mode, cpu_capability, div_v3, greater, real_div, reshape
-from torch_divv3._tracing import compile as _compile  # noqa: F401
+from torch_divv3._tracing.compile import keep_opaque as _keep_opaque
 from torch_divv3._triton import switch as _triton_switch
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __all__ = [
     "Mode",
@@ -38,5 +38,7 @@ __all__ = [
     "unravel_index",
 ]
 
+_keep_opaque(div, floor_divide, remainder, fmod, divmod, div_no_nan, unravel_index)
+_keep_opaque(div_v3, real_div, greater, reshape)
 _triton_switch.follow_the_environment()
 _accelerate.follow_the_environment()  # last, so that an import that fails accelerates nothing

@@ -13,11 +13,11 @@ import torch
 
 import torch_divv3
 from torch_divv3 import Mode, _switches
-from torch_divv3._dispatch.operands import name_of
 from torch_divv3._profiler.launch import profile
 from torch_divv3._self_check import triton, values
 from torch_divv3._self_check.npu import report as npu_report
 from torch_divv3._self_check.race import race
+from torch_divv3._table.operands import name_of
 
 _RACE_ELEMENTS = 262_144
 

@@ -5,14 +5,14 @@ from typing import Any, cast
 
 import torch
 from torch import Tensor
-from torch.compiler import is_dynamo_compiling
+from torch.overrides import handle_torch_function, has_torch_function
 
-from torch_divv3._dispatch.kinds import Kind, kind_of
-from torch_divv3._dispatch.operands import Number, is_integer, python_number
-from torch_divv3._dispatch.routing import by_pytorchs_rules, has_proxy, record
-from torch_divv3._dispatch.table import OPERATORS
-from torch_divv3._formulas import unravel
-from torch_divv3._torch_private import is_jit_tracing, is_symbolic
+from torch_divv3._decompositions import unravel
+from torch_divv3._router import subclasses
+from torch_divv3._router.route import route
+from torch_divv3._table.operands import Number, is_integer, python_scalar
+from torch_divv3._table.operators import OPERATORS
+from torch_divv3._torch_private import is_jit_tracing
 from torch_divv3._tracing import script
 
 _DIV = OPERATORS["torch_divv3::div"]
@@ -60,14 +60,11 @@ def div(
     with ties to even. Without one, integers give floats.
     """
     mode = _MODES.get(rounding_mode)
-    if not is_dynamo_compiling() and (result := _DIV.shortcut(input, other, out, mode)) is not None:
+    if (result := _DIV.shortcut(input, other, out, mode)) is not None:
         return result
     if mode is None:
         raise RuntimeError(f"{_EXPECTED_MODES}, not {rounding_mode!r}")
-    pytorchs = None if rounding_mode in ("ceil", "round") else torch.div
-    return by_pytorchs_rules(
-        _DIV, input, other, mode, out, div, pytorchs, rounding_mode=rounding_mode
-    )
+    return route(div, _DIV, input, other, mode, out, rounding_mode=rounding_mode)
 
 
 @script.scriptable(_DIV, str(_FLOOR))
@@ -79,12 +76,9 @@ def floor_divide(
     For floats it is the floor of the exact quotient on every device, so 1.0 by 0.1 is 9. Beyond
     2**24 (2**53 for float64) it is the IEEE quotient.
     """
-    if (
-        not is_dynamo_compiling()
-        and (result := _DIV.shortcut(input, other, out, _FLOOR)) is not None
-    ):
+    if (result := _DIV.shortcut(input, other, out, _FLOOR)) is not None:
         return result
-    return by_pytorchs_rules(_DIV, input, other, _FLOOR, out, floor_divide, _pytorchs_floor_divide)
+    return route(floor_divide, _DIV, input, other, _FLOOR, out)
 
 
 @script.scriptable(_REMAINDER)
@@ -92,31 +86,25 @@ def remainder(
     input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None
 ) -> Tensor:
     """``input % other``, with the sign of `other`. It is right for every pair of floats."""
-    if (
-        not is_dynamo_compiling()
-        and (result := _REMAINDER.shortcut(input, other, out, 0)) is not None
-    ):
+    if (result := _REMAINDER.shortcut(input, other, out, 0)) is not None:
         return result
-    return by_pytorchs_rules(_REMAINDER, input, other, 0, out, remainder, torch.remainder)
+    return route(remainder, _REMAINDER, input, other, 0, out)
 
 
 @script.scriptable(_FMOD)
 def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None) -> Tensor:
     """C's remainder, with the sign of `input`. It is exact for every pair of floats."""
-    if not is_dynamo_compiling() and (result := _FMOD.shortcut(input, other, out, 0)) is not None:
+    if (result := _FMOD.shortcut(input, other, out, 0)) is not None:
         return result
-    return by_pytorchs_rules(_FMOD, input, other, 0, out, fmod, torch.fmod)
+    return route(fmod, _FMOD, input, other, 0, out)
 
 
 @script.scriptable(_DIVMOD)
 def divmod(input: Tensor | Number, other: Tensor | Number) -> tuple[Tensor, Tensor]:
     """`floor_divide` and `remainder`, bit for bit, in one pass."""
-    if (
-        not is_dynamo_compiling()
-        and (result := _DIVMOD.shortcut(input, other, None, 0)) is not None
-    ):
+    if (result := _DIVMOD.shortcut(input, other, None, 0)) is not None:
         return result
-    return by_pytorchs_rules(_DIVMOD, input, other, 0, None, divmod, _pytorchs_divmod)
+    return route(divmod, _DIVMOD, input, other, 0, None)
 
 
 @script.scriptable(_DIV_NO_NAN)
@@ -124,19 +112,16 @@ def div_no_nan(
     input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None
 ) -> Tensor:
     """`div`, but +0 wherever `other` is zero. Every derivative is zero there too."""
-    if (
-        not is_dynamo_compiling()
-        and (result := _DIV_NO_NAN.shortcut(input, other, out, 0)) is not None
-    ):
+    if (result := _DIV_NO_NAN.shortcut(input, other, out, 0)) is not None:
         return result
-    return by_pytorchs_rules(_DIV_NO_NAN, input, other, 0, out, div_no_nan, None)
+    return route(div_no_nan, _DIV_NO_NAN, input, other, 0, out)
 
 
 @script.scripted_as(script.unravel_index)
 def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> tuple[Tensor, ...]:
     """`torch.unravel_index`. On the CPU an index outside the shape raises a ValueError."""
-    if has_proxy(indices, shape):
-        return record(unravel_index, indices, shape)
+    if has_torch_function((indices, shape)):
+        return handle_torch_function(unravel_index, (indices, shape), indices, shape)
     if not (isinstance(indices, Tensor) and is_integer(indices.dtype)):
         found = indices.dtype if isinstance(indices, Tensor) else type(indices).__name__
         raise TypeError(f"unravel_index: indices must be a tensor of integers, not {found}")
@@ -145,11 +130,11 @@ def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> t
         if indices.is_cpu and not torch.compiler.is_compiling() and indices.ne(0).any():
             raise ValueError("torch_divv3::unravel_index: an index is outside the shape []")
         return ()
-    if hasattr(indices, "device_mesh"):
+    if subclasses.is_dtensor(indices):
         from torch_divv3.distributed import _unravel_index as unravel_dtensor
 
         return unravel_dtensor(cast(Any, indices), sizes)
-    if kind_of(indices) is Kind.FOREIGN:
+    if subclasses.knows_only_aten(indices):
         return tuple(unravel.checked_coordinates(indices, sizes, divmod))
     if is_jit_tracing():
         return tuple(script.traced_unravel_index(indices, sizes))
@@ -161,22 +146,13 @@ def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> t
 
 def _sizes(shape: Any) -> list[Any]:
     is_sequence = isinstance(shape, Sequence) or getattr(shape, "ndim", 0) == 1
-    sizes = [python_number(size) for size in (shape if is_sequence else [shape])]
+    sizes = [python_scalar(size) for size in (shape if is_sequence else [shape])]
+    if torch.compiler.is_compiling():  # Dynamo passes a NumPy scalar as a 0-dim tensor
+        sizes = [size.item() if isinstance(size, Tensor) else size for size in sizes]
     for size in sizes:
         is_traced_size = isinstance(size, Tensor) and is_jit_tracing()
         if not (isinstance(size, (int, torch.SymInt)) or is_traced_size):
             raise TypeError(f"unravel_index: shape must hold integers, but is {shape!r}")
-        if isinstance(size, int) and not is_symbolic(size) and not 0 <= size < 2**63:
+        if isinstance(size, int) and not 0 <= size < 2**63:
             raise ValueError(f"unravel_index: shape {shape!r} has the impossible size {size}")
     return sizes
-
-
-def _pytorchs_floor_divide(x: Any, y: Any, **out: Tensor) -> Tensor:
-    """`torch.floor_divide` has no gradient, but some subclasses know no rounding_mode."""
-    if any(isinstance(operand, Tensor) and operand.requires_grad for operand in (x, y)):
-        return torch.div(x, y, rounding_mode="floor", **out)
-    return torch.floor_divide(x, y, **out)
-
-
-def _pytorchs_divmod(x: Any, y: Any) -> tuple[Tensor, Tensor]:
-    return _pytorchs_floor_divide(x, y), torch.remainder(x, y)

@@ -6,15 +6,14 @@ from typing import Literal, Union
 
 import torch
 from torch import Tensor
-from torch.compiler import is_dynamo_compiling
+from torch.overrides import handle_torch_function, has_torch_function
 
 from torch_divv3 import _C
-from torch_divv3._dispatch.operands import Number, exceeds_64_bits
-from torch_divv3._dispatch.routing import by_canns_rules, has_proxy
-from torch_divv3._dispatch.table import OPERATORS
+from torch_divv3._router.route import route
+from torch_divv3._table.operands import Number
+from torch_divv3._table.operators import OPERATORS
 from torch_divv3._torch_private import is_jit_tracing
 from torch_divv3._tracing import script
-from torch_divv3._tracing.numbers import traceable
 
 _DIV_V3 = OPERATORS["cann::div_v3"]
 _REAL_DIV = OPERATORS["cann::real_div"]
@@ -44,7 +43,7 @@ def div_v3(x: Tensor, y: Tensor | Number, mode: int = 0, *, out: Tensor | None =
 
     Mode 2 is ``floor(x / y)``, so 1.0 by 0.1 is 10. For Python's rule, use `floor_divide`.
     """
-    if not is_dynamo_compiling() and (result := _DIV_V3.shortcut(x, y, out, mode)) is not None:
+    if (result := _DIV_V3.shortcut(x, y, out, mode)) is not None:
         return result
     if isinstance(mode, Mode):
         mode = mode.value
@@ -53,7 +52,7 @@ def div_v3(x: Tensor, y: Tensor | Number, mode: int = 0, *, out: Tensor | None =
             f"cann::div_v3: mode must be Mode.REAL, Mode.TRUNC or Mode.FLOOR, but is {mode!r}. "
             "torch_divv3.div takes a rounding_mode by name"
         )
-    return by_canns_rules(_DIV_V3, x, y, mode, out, div_v3)
+    return route(div_v3, _DIV_V3, x, y, mode, out, mode=mode)
 
 
 @script.scriptable(_REAL_DIV)
@@ -62,26 +61,24 @@ def real_div(x: Tensor, y: Tensor | Number, *, out: Tensor | None = None) -> Ten
 
     Integers are truncated: uint8 200 by 255 is 0. For a float quotient, use `div`.
     """
-    if not is_dynamo_compiling() and (result := _REAL_DIV.shortcut(x, y, out, 0)) is not None:
+    if (result := _REAL_DIV.shortcut(x, y, out, 0)) is not None:
         return result
-    return by_canns_rules(_REAL_DIV, x, y, 0, out, real_div)
+    return route(real_div, _REAL_DIV, x, y, 0, out)
 
 
 @script.scriptable(_GREATER)
 def greater(x: Tensor, y: Tensor | Number, *, out: Tensor | None = None) -> Tensor:
     """``x > y`` as bool. An integer outside the range of an integer `x` compares by value."""
-    if not is_dynamo_compiling() and (result := _GREATER.shortcut(x, y, out, 0)) is not None:
+    if (result := _GREATER.shortcut(x, y, out, 0)) is not None:
         return result
-    y = traceable(y) if isinstance(y, int) else y
-    if isinstance(y, int) and exceeds_64_bits(y) and not (has_proxy(x) or x.is_floating_point()):
-        all_false = greater(x, 2**64 - 1, out=out)
-        return all_false if y > 0 else all_false.fill_(True)
-    return by_canns_rules(_GREATER, x, y, 0, out, greater)
+    return route(greater, _GREATER, x, y, 0, out)
 
 
 @script.scripted_as(script.reshape)
 def reshape(x: Tensor, shape: Sequence[int | torch.SymInt]) -> Tensor:
     """A view of the contiguous `x` with another shape, never a copy. One size may be -1."""
+    if has_torch_function((x,)):
+        return handle_torch_function(reshape, (x,), x, shape)
     if is_jit_tracing():
         return script.traced_reshape(x, shape)
     return torch.ops.cann.reshape.default(x, shape)

@@ -1,19 +1,20 @@
 """The one way to PyTorch's private interfaces. A release without one costs a warning and speed.
 
-_inductor/ is built on them throughout, so it is imported only through `load`. ruff bans the rest.
+_inductor/ is built on them throughout, and is installed under a guard. ruff bans the rest.
 """
 
 import contextlib
 import functools
-import importlib
 import pkgutil
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import torch
 import torch._guards
+
+from _torch_divv3_autoload import after_import
 
 
 @functools.cache
@@ -30,14 +31,12 @@ def find(name: str, loss: str) -> Any:
         return None
 
 
-@functools.cache
-def load(module: str, loss: str) -> Any:
-    """A module of ours that is built on private interfaces, or None and a warning."""
+@contextlib.contextmanager
+def warning_if_it_fails(loss: str) -> Iterator[None]:
     try:
-        return importlib.import_module(module)
-    except (ImportError, AttributeError, TypeError, OSError) as error:
+        yield
+    except (ImportError, AttributeError, KeyError, TypeError, OSError) as error:
         warn_once(loss, str(error))
-        return None
 
 
 # torch 2.7 gives a custom operator no Python integer beyond int64.
@@ -65,9 +64,27 @@ def assert_when_run(condition: torch.Tensor, message: str) -> None:
     torch.ops.aten._assert_async.msg(condition.all().cpu(), message)
 
 
-def mark_constant(function: Callable[..., Any]) -> None:
-    """As torch.compiler.assume_constant_result does, which would import the compiler."""
-    function._dynamo_marked_constant = True  # type: ignore[attr-defined]
+def allow_in_graph(functions: Sequence[Callable[..., Any]], helpers: Sequence[str]) -> None:
+    torch.compiler.allow_in_graph(list(functions))
+    # Or Dynamo would trace into one that is compiled directly, or that follows a graph break.
+    with warning_if_it_fails("cannot compile its functions directly"):
+        for module in (functions[0].__module__, *helpers):
+            torch._dynamo.trace_rules.add(module)
+
+
+def skip_aliasing_check(overloads: list[Any]) -> None:
+    """A compiled function's first run has a mode that fails any operator on a bare subclass."""
+    name = "torch._functorch._aot_autograd.runtime_wrappers"
+
+    def call(mode: Any, overload: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        return overload(*args, **kwargs)
+
+    def register() -> None:
+        mode = getattr(sys.modules[name], "_AnalyzeCustomOpInputOutputMode", None)
+        for overload in overloads if mode else ():
+            torch.library.register_torch_dispatch(overload, mode, call)
+
+    after_import(name, register)
 
 
 def run_uncompiled(function: Callable[[], None]) -> None:
@@ -82,18 +99,16 @@ def has_compiled() -> bool:
     return bool(compiler and compiler.counters["stats"]["unique_graphs"])
 
 
-def add_to_cache_keys(name: str, digest: Callable[[], str]) -> None:
-    """Does nothing while the compiler is not loaded."""
+def add_to_cache_keys(functions: list[str], digest: Callable[[], str]) -> None:
+    """Lets graphs with these functions be cached, once the compiler is loaded."""
     config: Any = sys.modules.get("torch._inductor.config")
-    if config is None:
-        return
     if hasattr(config, "unsafe_marked_cacheable_functions"):
         # This table is part of every cache key. It is per thread and users may replace it.
         entries = config.unsafe_marked_cacheable_functions
-        if name not in entries:
-            config.unsafe_marked_cacheable_functions = {**entries, name: digest()}
-    elif digest() not in torch.compiler.config.cache_key_tag:  # torch 2.7
-        torch.compiler.config.cache_key_tag += digest()
+        if functions[0] not in entries:
+            config.unsafe_marked_cacheable_functions = entries | dict.fromkeys(functions, digest())
+    elif config:  # torch 2.7
+        set_cache_tag(digest(), True)
 
 
 def set_cache_tag(tag: str, is_set: bool) -> None:
@@ -142,9 +157,23 @@ def forget_compiled_code() -> None:
         torch._dynamo.reset_code_caches()
 
 
+def specialize_floats(arguments: Sequence[Any]) -> None:
+    """Makes Dynamo compile for each value. If the compiler did that later, as it does for a float
+    that also has other uses, its caches would serve one value's graph for the next."""
+    floats = [each for each in arguments if isinstance(each, torch.SymFloat)]
+    if floats and is_in_a_compiler():
+        from torch._dynamo.symbolic_convert import TensorifyState
+
+        for symbol in set().union(*(each.node._expr.free_symbols for each in floats)):
+            TensorifyState.specialize(str(symbol))
+
+
 def is_in_a_compiler() -> bool:
     """In torch.compile or AOTInductor. An exported program keeps PyTorch's operators."""
-    return torch._guards.CompileContext.try_get() is not None and not is_exporting()
+    inductor = sys.modules.get("torch._inductor.virtualized")
+    if inductor and inductor.V.aot_compilation is True:
+        return True
+    return torch._guards.TracingContext.try_get() is not None and not torch.compiler.is_exporting()
 
 
 def is_decomposing(proxy_mode: Any) -> bool:
@@ -157,31 +186,13 @@ def dispatched_overloads(packet: Any) -> list[Any]:
     return [each for each in overloads if torch._C._dispatch_has_kernel(each.name())]
 
 
-def is_exporting() -> bool:
-    """Up to torch 2.10, Dynamo answers the public function with True in torch.compile too."""
-    return torch.compiler.is_exporting() and getattr(torch.compiler, "_is_exporting_flag", True)
-
-
-def is_symbolic(number: Any) -> bool:
-    """Under Dynamo a symbolic number passes for an int or a float."""
-    if not torch.compiler.is_dynamo_compiling():
-        return isinstance(number, (torch.SymInt, torch.SymFloat, torch.SymBool))
-    from torch.fx.experimental import symbolic_shapes
-
-    if hasattr(symbolic_shapes, "has_static_value"):
-        return not symbolic_shapes.has_static_value(number)
-    # torch 2.7 cannot tell, and only a float goes stale. Its strict export fixes every float, and
-    # says so only here.
-    return isinstance(number, float) and not torch._dynamo.config.specialize_float
-
-
 def holds_now(condition: Any) -> bool:
     """Guards on a symbolic condition. One that depends on data counts as false."""
     from torch.fx.experimental import symbolic_shapes
 
     if hasattr(symbolic_shapes, "guard_or_false"):
         return symbolic_shapes.guard_or_false(condition)
-    return True if condition else False  # noqa: SIM210  torch 2.7 cannot trace bool() of it
+    return condition.node.has_hint() and bool(condition)  # torch 2.7
 
 
 def hint_of(size: Any) -> int:
@@ -213,8 +224,8 @@ def _origins(node: Any) -> set[str]:
     return set().union(*(_origins(operand.node()) for operand in node.inputs()))
 
 
-def key_shardings_by_numbers(overloads: list[Any]) -> None:
-    """Before torch 2.9, a cached redistribution reuses the number of the call that made it."""
+def key_shardings_by_scalars(overloads: list[Any]) -> None:
+    """Before torch 2.9, a cached redistribution reuses the scalar of the call that made it."""
     if torch.__version__ < "2.9":
         dispatcher = find(
             "torch.distributed.tensor:DTensor._op_dispatcher", "may reuse a DTensor's divisor"

@@ -7,8 +7,8 @@ import torch
 from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Shard
 from torch.distributed.tensor.experimental import register_sharding
 
-from torch_divv3._dispatch.table import OPERATORS, Operator
-from torch_divv3._torch_private import key_shardings_by_numbers
+from torch_divv3._table.operators import OPERATORS, Operator
+from torch_divv3._torch_private import key_shardings_by_scalars
 
 __all__: list[str] = []
 
@@ -39,11 +39,11 @@ def _follow(shape: torch.Size, result: torch.Size, dim: int) -> Placement:
 
 def _strategies_of(operator: Operator) -> Callable[..., list[_Strategy]]:
     def strategies(x: Any, y: Any, mode: int = 0, *, out: Any = None) -> list[_Strategy]:
-        arithmetic = operator.modes[mode]
+        kind = operator.modes[mode]
         found = _elementwise(x, y, out=out)
-        if arithmetic.is_linear:
+        if kind.is_linear:
             found += _pending_sums(x, y, out)
-        return [(result * arithmetic.outputs, inputs) for result, inputs in found]
+        return [(result * kind.outputs, inputs) for result, inputs in found]
 
     return strategies
 
@@ -73,4 +73,4 @@ def _unravel_index(indices: DTensor, shape: Sequence[int]) -> tuple[DTensor, ...
 
 for _operator in OPERATORS.values():
     register_sharding(_operator.overloads())(_strategies_of(_operator))
-    key_shardings_by_numbers(_operator.overloads())
+    key_shardings_by_scalars(_operator.overloads())

@@ -6,53 +6,51 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_divv3._dispatch.table import OPERATORS, WITH_NUMBERS, Operator
-from torch_divv3._formulas import unravel
-from torch_divv3._formulas.operands import evaluate
+from torch_divv3._decompositions import unravel
+from torch_divv3._decompositions.operands import evaluate
+from torch_divv3._table.operators import OPERATORS, WITH_NUMBERS, Operator
 
 __all__ = ["decompositions", "onnx_translation_table"]
 
 _Table = dict[Callable[..., Any], Callable[..., Any]]
+_NEED_REMAINDERS = ("ExactFloor", "Ceil", "Remainder", "Fmod", "DivMod")
 
 
 def decompositions() -> _Table:
     """A table for `ExportedProgram.run_decompositions` that leaves only ATen operators."""
-    return _table(_decomposition, _decompose_with_numbers, _decompose_unravel_index)
+    return _table(_decomposition, _decompose_unravel_index) | {
+        WITH_NUMBERS[0]: _decompose_with_numbers,
+        WITH_NUMBERS[1]: lambda *call: _decompose_with_numbers(*call)[0],
+    }
 
 
 def onnx_translation_table() -> _Table:
     """A `custom_translation_table` for `torch.onnx.export`. Needs the `onnx` extra."""
     from torch_divv3._tracing import onnx
 
-    return _table(onnx.translation, onnx.with_numbers, onnx.unravel_index)
+    return _table(onnx.translation, onnx.unravel_index)
 
 
 def _table(
-    form_of: Callable[[Operator], Callable[..., Any]],
-    with_numbers: Callable[..., Any],
-    unravel_index: Callable[..., Any],
+    form_of: Callable[[Operator], Callable[..., Any]], unravel_index: Callable[..., Any]
 ) -> _Table:
     table = {
         overload: form_of(operator)
         for operator in OPERATORS.values()
         for overload in operator.functional_overloads()
     }
-
-    def with_numbers_single(
-        self: Any, other: Any, name: str, mode: int, self_is_number: bool, other_is_number: bool
-    ) -> Any:
-        return with_numbers(self, other, name, mode, self_is_number, other_is_number)[0]
-
-    return {
-        **table,
-        **dict(zip(WITH_NUMBERS, (with_numbers, with_numbers_single), strict=True)),
-        torch.ops.torch_divv3.unravel_index.default: unravel_index,
-    }
+    return table | {torch.ops.torch_divv3.unravel_index.default: unravel_index}
 
 
 def _decomposition(operator: Operator) -> Callable[..., Any]:
     def decompose(self: Any, other: Any, mode: int = 0) -> Any:
-        return operator.unpacked(evaluate(operator, self, other, mode))
+        results = evaluate(operator, self, other, mode)
+        is_npu_float = results[0].device.type == "npu" and results[0].is_floating_point()
+        if is_npu_float and operator.modes[mode].name in _NEED_REMAINDERS:
+            raise NotImplementedError(
+                f"{operator.name}: torch_npu has no exact float remainder to decompose this into"
+            )
+        return operator.unpacked(results)
 
     return decompose
 

@@ -10,8 +10,8 @@
 #include <atomic>
 
 #include "accelerate/exact.h"
+#include "core/torch_releases.h"
 #include "cpu/backend.h"
-#include "ops/torch_releases.h"
 
 namespace divv3::accelerate {
 namespace {
@@ -43,8 +43,8 @@ struct Replacement {
   int64_t mode_for() const { return mode; }
   int64_t mode_for(RoundingMode rounding) const {
     if (!rounding) return mode;
-    if (*rounding == "floor") return op.mode_number(Arithmetic::ExactFloor);
-    return *rounding == "trunc" ? op.mode_number(Arithmetic::Trunc) : -1;
+    if (*rounding == "floor") return op.mode_number(DivisionKind::ExactFloor);
+    return *rounding == "trunc" ? op.mode_number(DivisionKind::Trunc) : -1;
   }
 };
 
@@ -68,7 +68,7 @@ bool is_taken_by(Switch which, Attempt attempt) {
 }
 
 const Tensor& as_tensor(const Tensor& tensor) { return tensor; }
-Tensor as_tensor(const Scalar& number) { return at::native::wrapped_scalar_tensor(number); }
+Tensor as_tensor(const Scalar& scalar) { return at::native::wrapped_scalar_tensor(scalar); }
 
 // `Left` and `Right` are Tensor or Scalar. `Rounding` is RoundingMode, or nothing.
 template <class Signature, class Left, class Right, class... Rounding>
@@ -184,13 +184,13 @@ void intercept(torch::Library& library, const std::string& name, Replacement our
 torch::Library* intercept_all() {
   auto* library = new torch::Library(torch::Library::IMPL, "aten", c10::DispatchKey::BackendSelect,
                                      __FILE__, __LINE__);
-  const auto replacement = [](const char* name, Arithmetic arithmetic) {
-    return Replacement{find_operator(name), find_operator(name).mode_number(arithmetic)};
+  const auto replacement = [](const char* name, DivisionKind kind) {
+    return Replacement{find_operator(name), find_operator(name).mode_number(kind)};
   };
-  const Replacement real = replacement("torch_divv3::div", Arithmetic::Real),
-                    floor = replacement("torch_divv3::div", Arithmetic::ExactFloor),
-                    remainder = replacement("torch_divv3::remainder", Arithmetic::Remainder),
-                    fmod = replacement("torch_divv3::fmod", Arithmetic::Fmod);
+  const Replacement real = replacement("torch_divv3::div", DivisionKind::Real),
+                    floor = replacement("torch_divv3::div", DivisionKind::ExactFloor),
+                    remainder = replacement("torch_divv3::remainder", DivisionKind::Remainder),
+                    fmod = replacement("torch_divv3::fmod", DivisionKind::Fmod);
   const auto family = [&](const std::string& name, const std::string& suffix,
                           const char* functional, const char* out, Replacement ours,
                           auto... rounding) {

@@ -2,9 +2,9 @@
 
 #include <ATen/Version.h>
 
-#include "rules/numbers.h"
 #include "rules/operands.h"
 #include "rules/rules.h"
+#include "rules/scalars.h"
 
 namespace divv3::accelerate {
 namespace {
@@ -30,14 +30,14 @@ void round_as_pytorch_does_to_16_bits(Call& call) {
     call.other_dtype = call.dtype;
   } else if (!call.traits().is_true_division() && !is_one_value(call.other, call.dtype)) {
     const bool truncates = call.traits().rounding == Rounding::Trunc;
-    call.arithmetic = truncates ? Arithmetic::StepwiseTrunc : Arithmetic::StepwiseFloor;
+    call.kind = truncates ? DivisionKind::StepwiseTrunc : DivisionKind::StepwiseFloor;
   }
 }
 
 }  // namespace
 
 Decision with_pytorchs_bits(const Invocation& given) {
-  const at::ScalarType dtype = promoted_dtype(given.arithmetic(), given.self, given.other);
+  const at::ScalarType dtype = promoted_dtype(given.kind(), given.self, given.other);
   if (c10::isComplexType(dtype)) return "complex numbers";
   if (!is_supported(dtype)) return "an unsupported dtype";
   if (c10::isReducedFloatingType(dtype) && pytorch_uses_sve()) return "16-bit floats with SVE";
@@ -47,12 +47,12 @@ Decision with_pytorchs_bits(const Invocation& given) {
     return "uint64 with another dtype";
   for (const Operand* operand : {&given.self, &given.other}) {
     if (operand->value() && c10::isIntegralType(dtype, false) &&
-        !number_fits(*operand->value(), dtype))
+        !scalar_fits(*operand->value(), dtype))
       return "a number that would wrap";
   }
   Call call = given.op.rules.check(given);
-  if (call.arithmetic == Arithmetic::ExactFloor && c10::isFloatingType(dtype))
-    call.arithmetic = Arithmetic::PyTorchFloor;
+  if (call.kind == DivisionKind::ExactFloor && c10::isFloatingType(dtype))
+    call.kind = DivisionKind::PyTorchFloor;
   if (c10::isReducedFloatingType(dtype)) round_as_pytorch_does_to_16_bits(call);
   return call;
 }

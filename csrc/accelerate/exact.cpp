@@ -8,14 +8,14 @@ namespace divv3::accelerate {
 namespace {
 
 const char* fault_on_cpu(const Invocation& given) {
-  const Traits& traits = traits_of(given.arithmetic());
+  const Traits& traits = traits_of(given.kind());
   if (traits.is_true_division()) {
     const bool is_complex =
         c10::isComplexType(given.self.dtype()) || c10::isComplexType(given.other.dtype());
     return is_complex ? "may overflow on the way" : nullptr;
   }
   if (traits.is_truncated_quotient()) {
-    const at::ScalarType dtype = promoted_dtype(given.arithmetic(), given.self, given.other);
+    const at::ScalarType dtype = promoted_dtype(given.kind(), given.self, given.other);
     if (dtype == at::kFloat || dtype == at::kDouble) return nullptr;
   }
   return "rounds floats twice, or writes before it refuses a zero divisor";

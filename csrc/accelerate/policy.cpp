@@ -5,8 +5,8 @@
 #include <atomic>
 
 #include "accelerate/profit.h"
+#include "core/torch_releases.h"
 #include "cpu/loops/threads.h"
-#include "ops/torch_releases.h"
 #include "rules/rules.h"
 
 namespace divv3::accelerate {
@@ -30,6 +30,8 @@ Decision decide_or_throw(Intercepted& given) {
   Decision decision = with_pytorchs_bits(given.invocation());
   const std::optional<Call>& call = decision.call;
   if (!call) return decision;
+  // PyTorch cannot divide these dtypes, so there is no wrapping of its own to follow.
+  if (c10::isBarebonesUnsignedType(call->dtype)) check_host_operands_fit(*call);
   if (given.out && !given.op.rules.check_destination(*call, *given.out, Form::Out))
     return "out has another dtype or shape";
   const int64_t elements = c10::multiply_integers(c10::asIntArrayRefUnchecked(call->shape));

@@ -7,10 +7,10 @@
 
 namespace divv3::accelerate {
 
-// A Python scalar may arrive as a tensor. Its value is then kept in `number`.
-inline Operand unwrapped(const at::Tensor& tensor, at::Scalar& number) {
+// A Python scalar may arrive as a tensor. Its value is then kept in `scalar`.
+inline Operand unwrapped(const at::Tensor& tensor, at::Scalar& scalar) {
   if (!tensor.unsafeGetTensorImpl()->is_wrapped_number()) return tensor;
-  return number = at::native::_local_scalar_dense_cpu(tensor);
+  return scalar = at::native::_local_scalar_dense_cpu(tensor);
 }
 inline Operand unwrapped(const at::Scalar& given, at::Scalar&) { return given; }
 

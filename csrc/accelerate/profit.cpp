@@ -5,23 +5,24 @@
 namespace divv3::accelerate {
 namespace {
 
-constexpr int64_t kFewestElements = 2048;   // that repay the planning of tiles
+constexpr int64_t kFewestElements = 2048;  // that repay the planning of tiles
+constexpr int64_t kFewestSearched = 256;
 constexpr int64_t kFewestScattered = 1000;  // below that, our quicker start decides
 
 // How many consecutive elements PyTorch's inner loop can compute with vectors, as far as `other`
-// has a say. It is 1 where either is transposed or has a step.
+// has a say. It is 1 where either is transposed or strided.
 int64_t vectorised_run(const at::Tensor& large, const at::Tensor& other) {
   const c10::IntArrayRef sizes = large.sizes(), strides = large.strides();
   const c10::IntArrayRef other_sizes = other.sizes(), other_strides = other.strides();
-  int64_t run = 1, other_step = 0;
+  int64_t run = 1, other_advances = 0;
   for (size_t dim = sizes.size(); dim-- > 0;) {
     // The search starts over after each dimension, and ends because `run` only grows.
     if (strides[dim] != run || sizes[dim] <= 1) continue;
     const size_t own = dim + other_sizes.size() - sizes.size();
     const int64_t stride =
         own < other_sizes.size() && other_sizes[own] != 1 ? other_strides[own] : 0;
-    if (run == 1) other_step = stride != 0;
-    if (stride != other_step * run) break;
+    if (run == 1) other_advances = stride != 0;
+    if (stride != other_advances * run) break;
     run *= sizes[dim];
     dim = sizes.size();
   }
@@ -33,24 +34,25 @@ struct Layout {
   Layout(const at::Tensor& large, const at::Tensor& small, const at::Tensor* out)
       : elements(large.numel()),
         run(vectorised_run(large, small)),
-        has_gaps(!large.is_non_overlapping_and_dense() || !small.is_non_overlapping_and_dense()) {
+        is_non_contiguous(!large.is_non_overlapping_and_dense() ||
+                          !small.is_non_overlapping_and_dense()) {
     if (!out || out->numel() == 0) return;
     run = std::min(run, vectorised_run(*out, large));
-    has_gaps |= !out->is_non_overlapping_and_dense();
+    is_non_contiguous |= !out->is_non_overlapping_and_dense();
   }
 
   // We gather such elements into vectors, which can take as long as PyTorch's one by one division.
-  bool is_scattered() const { return elements > 1 && (run == 1 || (has_gaps && run < 4)); }
+  bool is_scattered() const { return elements > 1 && (run == 1 || (is_non_contiguous && run < 4)); }
 
   int64_t elements, run;
-  bool has_gaps;
+  bool is_non_contiguous;
 };
 
 // PyTorch vectorises `/` and trunc of floats, and cannot be beaten on rows that fill its vectors.
 bool beats_one_float_division(at::ScalarType dtype, const Layout& layout, bool truncates) {
   constexpr int64_t kPyTorchStepBytes = 64;
   const int64_t threads = layout.elements > cpu::kPyTorchGrain ? at::get_num_threads() : 1;
-  // Asking threads about their environment costs a small share what a thin lead gains.
+  // With little work for each thread, asking for their float environments costs all that we gain.
   const bool has_small_shares = threads > 1 && layout.elements <= 2 * cpu::kPyTorchGrain * threads;
   if (layout.run == layout.elements && c10::isReducedFloatingType(dtype)) {
     if (dtype == at::kBFloat16) return !has_small_shares;
@@ -58,14 +60,14 @@ bool beats_one_float_division(at::ScalarType dtype, const Layout& layout, bool t
   }
   if (layout.elements < kFewestElements || layout.is_scattered()) return false;
   const int64_t row_bytes = layout.run * c10::elementSize(dtype);
-  if (layout.has_gaps || has_small_shares) return row_bytes < kPyTorchStepBytes / 2;
+  if (layout.is_non_contiguous || has_small_shares) return row_bytes < kPyTorchStepBytes / 2;
   return dtype == at::kBFloat16 || row_bytes < kPyTorchStepBytes;
 }
 
 }  // namespace
 
 bool is_quicker_here(const Intercepted& given) {
-  const Traits& traits = traits_of(given.op.modes[given.mode].arithmetic);
+  const Traits& traits = traits_of(given.op.modes[given.mode].kind);
   const bool self_is_large = given.self.numel() >= given.other.numel();
   const at::Tensor& large = self_is_large ? given.self : given.other;
   const at::Tensor& small = self_is_large ? given.other : given.self;
@@ -75,6 +77,10 @@ bool is_quicker_here(const Intercepted& given) {
   const auto layout = [&] { return Layout(large, small, given.out); };
 
   if (!traits.is_true_division() && !(truncates && has_floats)) {
+    // We must first search a divisor for zeros if `out` exists, which is slow for a strided one.
+    if (given.out && !has_floats && large.numel() < kFewestSearched &&
+        !c10::isBarebonesUnsignedType(dtype) && !given.other.is_non_overlapping_and_dense())
+      return false;
     // A recent processor truncates an integer, or divides a wide one, as fast as it gathers one.
     // PyTorch cannot divide the "barebones" dtypes at all.
     const bool is_close = dtype == at::kLong || dtype == at::kInt ||
@@ -89,7 +95,7 @@ bool is_quicker_here(const Intercepted& given) {
     return beats_one_float_division(is_widened ? small.scalar_type() : dtype, lying, truncates);
   }
   // PyTorch converts integers in a pass of its own.
-  return !lying.is_scattered() && !(large.itemsize() >= 4 && lying.has_gaps);
+  return !lying.is_scattered() && !(large.itemsize() >= 4 && lying.is_non_contiguous);
 }
 
 }  // namespace divv3::accelerate

@@ -1,4 +1,4 @@
-// Whether our kernel beats PyTorch's. `python -m benchmarks accelerated-sweep` holds it to that.
+// Whether our kernel beats PyTorch's. `python -m benchmarks.accelerated_sweep` holds it to that.
 #pragma once
 
 #include "accelerate/policy.h"

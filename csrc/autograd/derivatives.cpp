@@ -14,14 +14,13 @@ namespace {
 using at::Tensor;
 
 Tensor drop_in_divide(const Value& left, const Value& right,
-                      Arithmetic arithmetic = Arithmetic::Real) {
+                      DivisionKind kind = DivisionKind::Real) {
   static const Operator& div = find_operator("torch_divv3::div");
-  return Invocation{div, left.operand(), right.operand(), div.mode_number(arithmetic)}.call()[0];
+  return Invocation{div, left.operand(), right.operand(), div.mode_number(kind)}.call()[0];
 }
 
 Value conjugate(const Value& value) {
-  return value.tensor.defined() ? Value(value.tensor.conj(), value.holds_number)
-                                : value.number.conj();
+  return value.tensor.defined() ? Value(value.tensor.conj()) : value.scalar.conj();
 }
 
 // Our formula and kernels, in float32 for 16-bit floats: g / y and -g * (x / y) / y.
@@ -48,7 +47,7 @@ struct CannQuotient {
   }
 
   static Both<Tensor> gradients(const Primals& primals, const Tensor& grad, Both<bool> needed) {
-    if (primals.divisor.is_number()) return {divide(grad, conjugate(primals.divisor)), {}};
+    if (primals.divisor.is_scalar()) return {divide(grad, conjugate(primals.divisor)), {}};
     // Hooks may give a saved tensor back in another dtype.
     const auto restored = [&](const Value& saved) {
       return saved.tensor.to(grad.scalar_type()).conj();
@@ -77,9 +76,8 @@ struct CannQuotient {
 struct PyTorchQuotient {
   // ATen's division where it has the same bits, since Inductor fuses it on every device.
   static Tensor divide(const Value& left, const Value& right) {
-    if (left.is_number() || right.holds_number || left.tensor.is_complex())
-      return drop_in_divide(left, right);
-    return right.is_number() ? left.tensor.div(right.number) : left.tensor.div(right.tensor);
+    if (left.is_scalar() || left.tensor.is_complex()) return drop_in_divide(left, right);
+    return right.is_scalar() ? left.tensor.div(right.scalar) : left.tensor.div(right.tensor);
   }
 
   static Tensor widened(const Tensor& tensor) { return tensor; }
@@ -97,7 +95,7 @@ template <class Formula>
 Tensor quotient_tangent(const Primals& primals, const Tensor& result,
                         const Both<Tensor>& tangents) {
   const Value y =
-      primals.divisor.is_number() ? primals.divisor : Formula::widened(primals.divisor.tensor);
+      primals.divisor.is_scalar() ? primals.divisor : Formula::widened(primals.divisor.tensor);
   Tensor change = Formula::widened(tangents[0]);
   if (tangents[1].defined()) {
     const Tensor quotient = y.tensor.dtype() == primals.divisor.tensor.dtype()
@@ -111,14 +109,14 @@ Tensor quotient_tangent(const Primals& primals, const Tensor& result,
 }
 
 // A remainder is x - q * y, where the rounded quotient q is flat.
-Both<Tensor> remainder_gradients(Arithmetic rounded, const Primals& primals, const Tensor& grad,
+Both<Tensor> remainder_gradients(DivisionKind rounded, const Primals& primals, const Tensor& grad,
                                  Both<bool> needed) {
   if (!needed[1]) return {grad, {}};
   return {needed[0] ? grad : Tensor(),
           grad.neg().mul(drop_in_divide(primals.dividend, primals.divisor, rounded))};
 }
 
-Tensor remainder_tangent(Arithmetic rounded, const Primals& primals, const Tensor& result,
+Tensor remainder_tangent(DivisionKind rounded, const Primals& primals, const Tensor& result,
                          const Both<Tensor>& tangents) {
   Tensor change = tangents[0];
   if (tangents[1].defined()) {
@@ -135,7 +133,7 @@ Both<Tensor> quotient_gradients(const Primals& primals, const Tensor& grad, Both
   const Value y = conjugate(primals.divisor);
   if (needed[1] || (y.tensor.defined() && y.tensor.dim() > 0))
     return Formula::gradients(primals, grad.to_dense(), needed);
-  return {y.tensor.defined() ? grad.div(y.tensor.resolve_conj()) : grad.div(y.number), {}};
+  return {y.tensor.defined() ? grad.div(y.tensor.resolve_conj()) : grad.div(y.scalar), {}};
 }
 
 // div_no_nan's derivatives are those of 0 / 1 wherever the divisor is zero. `where` selects and
@@ -144,27 +142,27 @@ class ZeroDivisors {
  public:
   ZeroDivisors(const Primals& primals, at::ScalarType dtype) : primals_(primals), dtype_(dtype) {
     const Tensor& y = primals.divisor.tensor;
-    if (!primals.divisor.is_number())
+    if (!primals.divisor.is_scalar())
       mask_ = (y.dim() == 0 ? y.to(at::toOpMathType(dtype)) : y).eq(0);
   }
 
   Both<Tensor> gradients(const Tensor& sparse_or_dense, Both<bool> needed) const {
     const Tensor grad =
         sparse_or_dense.layout() == at::kStrided ? sparse_or_dense : sparse_or_dense.to_dense();
-    if (!mask_.defined()) return {by_number(grad, conjugate(primals_.divisor)), {}};
+    if (!mask_.defined()) return {by_scalar(grad, conjugate(primals_.divisor)), {}};
     return PyTorchQuotient::gradients(harmless_primals(), zeroed(grad), needed);
   }
 
   Tensor tangent(const Tensor& result, const Both<Tensor>& tangents) const {
-    if (!mask_.defined()) return by_number(tangents[0].to(result.scalar_type()), primals_.divisor);
+    if (!mask_.defined()) return by_scalar(tangents[0].to(result.scalar_type()), primals_.divisor);
     return quotient_tangent<PyTorchQuotient>(harmless_primals(), result,
                                              {zeroed(tangents[0]), zeroed(tangents[1])});
   }
 
  private:
-  static Tensor by_number(const Tensor& left, const Value& number) {
+  static Tensor by_scalar(const Tensor& left, const Value& scalar) {
     static const Operator& div_no_nan = find_operator("torch_divv3::div_no_nan");
-    return Invocation{div_no_nan, left, number.operand()}.call()[0];
+    return Invocation{div_no_nan, left, scalar.operand()}.call()[0];
   }
 
   Tensor zeroed(const Tensor& tensor) const {
@@ -174,13 +172,13 @@ class ZeroDivisors {
   Primals harmless_primals() const {
     const Value& x = primals_.dividend;
     const Tensor dividend =
-        x.tensor.defined() ? x.tensor : at::scalar_tensor(x.number, x.number.type());
+        x.tensor.defined() ? x.tensor : at::scalar_tensor(x.scalar, x.scalar.type());
     return {zeroed(dividend.to(dtype_)), at::where(mask_, true, primals_.divisor.tensor)};
   }
 
   const Primals& primals_;
   at::ScalarType dtype_;
-  Tensor mask_;  // undefined for a number
+  Tensor mask_;  // undefined for a scalar
 };
 
 }  // namespace
@@ -209,8 +207,8 @@ Both<Tensor> gradients(Derivative derivative, const Primals& primals, const Tens
     case Derivative::QuotientOrZero:
       return ZeroDivisors(primals, grad.scalar_type()).gradients(grad, needed);
     case Derivative::Remainder:
-      return remainder_gradients(Arithmetic::ExactFloor, primals, grad, needed);
-    case Derivative::Fmod: return remainder_gradients(Arithmetic::Trunc, primals, grad, needed);
+      return remainder_gradients(DivisionKind::ExactFloor, primals, grad, needed);
+    case Derivative::Fmod: return remainder_gradients(DivisionKind::Trunc, primals, grad, needed);
   }
   __builtin_unreachable();
 }
@@ -226,8 +224,8 @@ Tensor tangent(Derivative derivative, const Primals& primals, const Tensor& resu
     case Derivative::QuotientOrZero:
       return ZeroDivisors(primals, result.scalar_type()).tangent(result, tangents);
     case Derivative::Remainder:
-      return remainder_tangent(Arithmetic::ExactFloor, primals, result, tangents);
-    case Derivative::Fmod: return remainder_tangent(Arithmetic::Trunc, primals, result, tangents);
+      return remainder_tangent(DivisionKind::ExactFloor, primals, result, tangents);
+    case Derivative::Fmod: return remainder_tangent(DivisionKind::Trunc, primals, result, tangents);
   }
   __builtin_unreachable();
 }

@@ -3,26 +3,23 @@
 
 #include <array>
 
-#include "ops/invocation.h"
+#include "core/invocation.h"
 
 namespace divv3::autograd {
 
 // An Operand that owns what it refers to.
 struct Value {
   Value() = default;
-  Value(at::Tensor tensor, bool holds_number = false)
-      : tensor(std::move(tensor)), holds_number(holds_number) {}
-  Value(at::Scalar number) : number(std::move(number)) {}
+  Value(at::Tensor tensor) : tensor(std::move(tensor)) {}
+  Value(at::Scalar scalar) : scalar(std::move(scalar)) {}
   explicit Value(const Operand& operand)
-      : Value(operand.scalar_argument() ? Value(*operand.scalar_argument())
-                                        : Value(*operand.tensor_argument(), operand.is_number())) {}
+      : Value(operand.scalar() ? Value(*operand.scalar()) : Value(*operand.tensor())) {}
 
-  bool is_number() const { return holds_number || !tensor.defined(); }
-  Operand operand() const { return tensor.defined() ? Operand(tensor, holds_number) : number; }
+  bool is_scalar() const { return !tensor.defined(); }
+  Operand operand() const { return tensor.defined() ? Operand(tensor) : scalar; }
 
-  at::Tensor tensor;  // undefined for `number`
-  at::Scalar number;
-  bool holds_number = false;
+  at::Tensor tensor;  // undefined for `scalar`
+  at::Scalar scalar;
 };
 
 // Of the dividend and the divisor.

@@ -7,7 +7,7 @@
 
 #include <mutex>
 
-#include "ops/torch_releases.h"
+#include "core/torch_releases.h"
 #include "rules/sizes.h"
 
 namespace divv3::autograd {
@@ -56,24 +56,21 @@ struct Packing {
   }
 };
 using MaybeTensor = std::optional<at::Tensor>;
-using State = Packing<std::vector<int64_t>, bool, MaybeTensor, at::Scalar, bool, Shape, bool,
-                      MaybeTensor, at::Scalar, bool, Shape, bool>;
+using State = Packing<std::vector<int64_t>, bool, MaybeTensor, at::Scalar, Shape, bool, MaybeTensor,
+                      at::Scalar, Shape, bool>;
 
 variable_list backward_from_state(const variable_list& grads,
                                   const std::vector<c10::IValue>& state) {
-  const auto [derivatives, sums_dividend, x, x_number, x_is_held, x_shape, needs_x, y, y_number,
-              y_is_held, y_shape, needs_y] = State::unpack(state);
-  const Primals primals{x ? Value(*x, x_is_held) : x_number, y ? Value(*y, y_is_held) : y_number,
-                        sums_dividend};
+  const auto [derivatives, sums_dividend, x, x_scalar, x_shape, needs_x, y, y_scalar, y_shape,
+              needs_y] = State::unpack(state);
+  const Primals primals{x ? Value(*x) : x_scalar, y ? Value(*y) : y_scalar, sums_dividend};
   return backward(grads, derivatives, primals, {needs_x, needs_y}, x_shape, y_shape);
 }
 
 struct SavedOperand {
   void save(const Operand& operand, bool is_used) {
-    holds_number = operand.is_held();
-    if (is_used && operand.scalar_argument()) number = *operand.scalar_argument();
-    if (is_used && operand.tensor_argument())
-      tensor = SavedVariable(*operand.tensor_argument(), false);
+    if (is_used && operand.scalar()) scalar = *operand.scalar();
+    if (is_used && operand.tensor()) tensor = SavedVariable(*operand.tensor(), false);
   }
   MaybeTensor unpack() const {
     at::Tensor unpacked = tensor.unpack();
@@ -81,12 +78,11 @@ struct SavedOperand {
   }
   Value value() const {
     MaybeTensor unpacked = unpack();
-    return unpacked ? Value(std::move(*unpacked), holds_number) : number;
+    return unpacked ? Value(std::move(*unpacked)) : scalar;
   }
 
   SavedVariable tensor;
-  at::Scalar number;
-  bool holds_number = false;
+  at::Scalar scalar;
   Shape shape;  // if its gradient may be all zeros
 };
 
@@ -134,8 +130,7 @@ class DivisionBackward final : public torch::autograd::TraceableFunction {
     args.collect(sums_dividend_);
     for (const SavedOperand* operand : {&dividend_, &divisor_}) {
       args.collect(operand->tensor, false);
-      args.collect(operand->number);
-      args.collect(operand->holds_number);
+      args.collect(operand->scalar);
       args.collect(operand->shape);
     }
   }
@@ -146,10 +141,10 @@ class DivisionBackward final : public torch::autograd::TraceableFunction {
     [[maybe_unused]] static const std::string bound = compiler->bind_function(
         saved.get_py_compiler(), name(), backward_from_state, State::schema());
     for_each_swapped([&](auto& member) { saved.before(member); });
-    const auto state = State::pack(
-        c10::IntArrayRef(derivatives_).vec(), sums_dividend_, dividend_.unpack(), dividend_.number,
-        dividend_.holds_number, dividend_.shape, task_should_compute_output(0), divisor_.unpack(),
-        divisor_.number, divisor_.holds_number, divisor_.shape, task_should_compute_output(1));
+    const auto state = State::pack(c10::IntArrayRef(derivatives_).vec(), sums_dividend_,
+                                   dividend_.unpack(), dividend_.scalar, dividend_.shape,
+                                   task_should_compute_output(0), divisor_.unpack(),
+                                   divisor_.scalar, divisor_.shape, task_should_compute_output(1));
     const auto outputs = compiled::get_input_metadata(next_edges());
     variable_list result = compiler->call_function(
         saved.get_py_compiler(), "apply_functional", name(), grads, state,
@@ -163,7 +158,7 @@ class DivisionBackward final : public torch::autograd::TraceableFunction {
   void for_each_swapped(Function function) {
     for (SavedOperand* operand : {&dividend_, &divisor_}) {
       function(operand->tensor);
-      function(operand->number);
+      function(operand->scalar);
       function(operand->shape);
     }
   }

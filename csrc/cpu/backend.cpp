@@ -30,14 +30,14 @@ class Work {
       : call_(call),
         environment_(is_one_ieee_operation(call) ? FloatEnvironment::current()
                                                  : FloatEnvironment::kDefault),
-        loop_{call.arithmetic, call.dtype, input_of(call.self, call.dtype, converted_[0]),
+        loop_{call.kind, call.dtype, input_of(call.self, call.dtype, converted_[0]),
               input_of(call.other, call.other_dtype, converted_[1]),
               call.other_dtype != call.dtype} {}
 
   bool has_zero_divisor() const {
     if (!call_.divides_integers() || (call_.self.tensor() && call_.self.tensor()->numel() == 0))
       return false;
-    return loop_.right.tensor ? has_zero(*loop_.right.tensor) : loop_.right.number.is_zero();
+    return loop_.right.tensor ? has_zero(*loop_.right.tensor) : loop_.right.scalar.is_zero();
   }
 
   bool run(c10::ArrayRef<at::Tensor> outputs, Destination destination) const {

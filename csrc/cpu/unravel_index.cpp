@@ -1,5 +1,5 @@
 // torch_divv3::unravel_index on the CPU: one divmod for each dimension, while a block of indices is
-// in the cache. The other devices and the tracers are in torch_divv3/_formulas/unravel.py.
+// in the cache. The other devices and the tracers are in torch_divv3/_decompositions/unravel.py.
 #include <ATen/EmptyTensor.h>
 #include <torch/library.h>
 
@@ -18,17 +18,17 @@ constexpr int64_t kIndicesPerBlock = 1024;
 bool unravel_block(const int64_t* indices, c10::IntArrayRef shape,
                    c10::ArrayRef<int64_t*> coordinates, int64_t first, int64_t count) {
   static const auto divmod =
-      active_kernels().row_kernel(kernels::Element::Long, Arithmetic::DivMod);
+      active_kernels().row_kernel(kernels::Element::Long, DivisionKind::DivMod);
   const auto block = [](const int64_t* data, int64_t step = sizeof(int64_t)) {
     return kernels::Block{reinterpret_cast<char*>(const_cast<int64_t*>(data)), step, 0};
   };
   // The outermost coordinate holds the quotient so far.
   int64_t* const outermost = coordinates[0] + first;
-  const int64_t* rest = indices + first;
-  if (shape.size() == 1) std::copy_n(rest, count, outermost);
-  for (size_t dim = shape.size() - 1; dim > 0; --dim, rest = outermost) {
+  const int64_t* quotient = indices + first;
+  if (shape.size() == 1) std::copy_n(quotient, count, outermost);
+  for (size_t dim = shape.size() - 1; dim > 0; --dim, quotient = outermost) {
     const kernels::Rows rows{{block(outermost), block(coordinates[dim] + first)},
-                             block(rest),
+                             block(quotient),
                              block(&shape[dim], 0),
                              count,
                              1,

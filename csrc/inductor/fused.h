@@ -26,11 +26,11 @@ constexpr bool kIsConstant<Constant<T, value>> = true;
 template <class Operand>
 constexpr bool kIsVector = !std::is_arithmetic_v<Operand> && !kIsConstant<Operand>;
 
-// A number that is only known when the kernel runs.
+// A scalar that is only known when the kernel runs.
 template <class T>
-DIVV3_INLINE T fitted(const Thread& thread, int64_t number) {
-  const T narrow = static_cast<T>(number);
-  if (static_cast<int64_t>(narrow) == number && (std::is_signed_v<T> || number >= 0)) return narrow;
+DIVV3_INLINE T fitted(const Thread& thread, int64_t scalar) {
+  const T narrow = static_cast<T>(scalar);
+  if (static_cast<int64_t>(narrow) == scalar && (std::is_signed_v<T> || scalar >= 0)) return narrow;
   thread.fail("torch_divv3: a number does not fit the integer dtype of its division");
   return 1;
 }
@@ -44,62 +44,48 @@ DIVV3_INLINE Position opaque(Position position) {
 }
 
 // One integer, for which the processor's own division is quicker than a vector's.
-template <class T, Arithmetic arithmetic>
+template <class T, DivisionKind kind>
 DIVV3_INLINE T divide_integer(const Thread& thread, T dividend, T divisor) {
-  using Unsigned = std::make_unsigned_t<T>;
-  constexpr Rounding rounding = integer_rounding<T>(kOf<arithmetic>.rounding);
-  constexpr bool wants_quotient = kOf<arithmetic>.yield == Yield::Quotient;
+  using Word = std::common_type_t<T, int>;
   if (__builtin_expect(divisor == 0, 0)) {
     thread.met_zero_divisor();
     return 0;
   }
-  // MIN / -1 would trap.
-  if (std::is_signed_v<T> && divisor == T(-1)) return wants_quotient ? -Unsigned(dividend) : 0;
-  const T truncated = dividend / divisor, rest = dividend % divisor;
-  const bool is_negative = std::is_signed_v<T> && (rest ^ divisor) < 0;
-  int step = 0;
-  if constexpr (rounding == Rounding::Floor) {
-    step = -((rest != 0) & is_negative);
-  } else if constexpr (rounding == Rounding::Ceil) {
-    step = (rest != 0) & !is_negative;
-  } else if constexpr (rounding == Rounding::Nearest) {  // as in finish_estimate
-    const auto size = [](T value) { return Unsigned(value > 0 ? value : -Unsigned(value)); };
-    const Unsigned lead = size(rest) + (truncated & 1), lack = size(divisor) - size(rest);
-    if (lead > lack) step = is_negative ? -1 : 1;
-  } else {
-    static_assert(rounding == Rounding::Trunc);
-  }
-  return wants_quotient ? truncated + step : rest - step * Unsigned(divisor);
+  constexpr Yield yield = kOf<kind>.yield;
+  const auto [quotient, remainder] =
+      divide_scalars<Word, integer_rounding<T>(kOf<kind>.rounding), yield,
+                     std::make_unsigned_t<Word>>(dividend, divisor);
+  return yield == Yield::Quotient ? quotient : remainder;
 }
 
 // The floor as in RepeatedDivider, which needs no remainder. The compiler supplies the multiplier.
-template <class T, Arithmetic arithmetic, T divisor>
+template <class T, DivisionKind kind, T divisor>
 DIVV3_INLINE T divide_integer(const Thread& thread, T dividend, Constant<T, divisor>) {
-  if constexpr (integer_rounding<T>(kOf<arithmetic>.rounding) == Rounding::Floor) {
+  if constexpr (integer_rounding<T>(kOf<kind>.rounding) == Rounding::Floor) {
     using Unsigned = std::make_unsigned_t<std::common_type_t<T, int>>;
     constexpr Unsigned sign = divisor < 0 ? -1 : 1;
     const Unsigned below = -Unsigned(divisor < 0 ? dividend > 0 : dividend < 0);
     const Unsigned floor = ((sign * dividend) ^ below) / (sign * divisor) ^ below;
-    return kOf<arithmetic>.yield == Yield::Quotient ? floor : dividend - floor * divisor;
+    return kOf<kind>.yield == Yield::Quotient ? floor : dividend - floor * divisor;
   } else {
-    return divide_integer<T, arithmetic>(thread, dividend, divisor);
+    return divide_integer<T, kind>(thread, dividend, divisor);
   }
 }
 
-template <class T, Arithmetic arithmetic>
+template <class T, DivisionKind kind>
 __attribute__((noinline)) Vec<T> divide_out_of_line(Vec<T> left, Vec<T> right) {
   asm volatile("");  // or the compiler may move the call across a change of the environment
-  return PerLane<T, arithmetic>{}(left, right).at[0];
+  return PerLane<T, kind>{}(left, right).at[0];
 }
 
-template <class T, Arithmetic arithmetic>
+template <class T, DivisionKind kind>
 __attribute__((noinline, cold, const)) Vec<T> divide_in_default_environment(Vec<T> left,
                                                                             Vec<T> right) {
   const cpu::FloatEnvironmentGuard guard;
-  return divide_out_of_line<T, arithmetic>(left, right);
+  return divide_out_of_line<T, kind>(left, right);
 }
 
-template <class T, Arithmetic arithmetic>
+template <class T, DivisionKind kind>
 DIVV3_INLINE Vec<T> divide_lanes(const Thread& thread, Vec<T> left, Vec<T> right) {
   if constexpr (std::is_integral_v<T>) {
     if (__builtin_expect(any(right == 0), 0)) {
@@ -108,22 +94,22 @@ DIVV3_INLINE Vec<T> divide_lanes(const Thread& thread, Vec<T> left, Vec<T> right
       right = right == 0 ? 1 : right;
     }
   }
-  constexpr bool is_one_step = std::is_floating_point_v<T> && kOf<arithmetic>.is_true_division();
+  constexpr bool is_one_step = std::is_floating_point_v<T> && kOf<kind>.is_true_division();
   if (!is_one_step && __builtin_expect(!thread.has_default_environment, 0))
-    return divide_in_default_environment<T, arithmetic>(left, right);
-  return PerLane<T, arithmetic>{}(left, right).at[0];
+    return divide_in_default_environment<T, kind>(left, right);
+  return PerLane<T, kind>{}(left, right).at[0];
 }
 
-template <class T, Arithmetic arithmetic>
+template <class T, DivisionKind kind>
 DIVV3_INLINE Vec<T> divide_by_one_integer(const Thread& thread, Vec<T> left, T divisor) {
   if (__builtin_expect(divisor == 0, 0)) {
     thread.met_zero_divisor();
     return Vec<T>{};
   }
   if constexpr (std::is_signed_v<T>) {
-    if (divisor < 0) return ByOneInteger<T, arithmetic, true>(divisor)(left).at[0];
+    if (divisor < 0) return ByOneInteger<T, kind, true>(divisor)(left).at[0];
   }
-  return ByOneInteger<T, arithmetic, false>(divisor)(left).at[0];
+  return ByOneInteger<T, kind, false>(divisor)(left).at[0];
 }
 
 // One of our vectors, from lane `first` on. ATen's may be wider.
@@ -145,10 +131,10 @@ DIVV3_INLINE Vec<T> ones_from(int64_t count, Vec<T> values, std::index_sequence<
 }
 
 // Only the first `count` lanes of a vector hold elements.
-template <class T, Arithmetic arithmetic, class Left, class Right>
+template <class T, DivisionKind kind, class Left, class Right>
 DIVV3_INLINE auto divide(const Thread& thread, const Left& left, const Right& right,
                          int64_t count = 1) {
-  static_assert(kOf<arithmetic>.outputs() == 1);
+  static_assert(kOf<kind>.outputs() == 1);
   if constexpr (kIsVector<Left> || kIsVector<Right>) {
     // Setting up a multiplier takes a division, which only for bytes is cheap enough to repeat.
     constexpr bool multiplies = kIsConstant<Right> || (!kIsVector<Right> && sizeof(T) == 1);
@@ -160,25 +146,24 @@ DIVV3_INLINE auto divide(const Thread& thread, const Left& left, const Right& ri
       if (first >= count) {
         // Nothing to divide.
       } else if constexpr (multiplies) {
-        lanes = divide_by_one_integer<T, arithmetic>(thread, lanes, static_cast<T>(right));
+        lanes = divide_by_one_integer<T, kind>(thread, lanes, static_cast<T>(right));
       } else {
         const Vec<T> divisors =
             ones_from<T>(count - first, lanes_from<T>(right, first), LaneIndices<Vec<T>>{});
-        lanes = divide_lanes<T, arithmetic>(thread, lanes, divisors);
+        lanes = divide_lanes<T, kind>(thread, lanes, divisors);
       }
       store(reinterpret_cast<char*>(&result) + first * sizeof(T), lanes);
     }
     return result;
   } else if constexpr (std::is_integral_v<T>) {
-    return divide_integer<T, arithmetic>(thread, static_cast<T>(left), right);
+    return divide_integer<T, kind>(thread, static_cast<T>(left), right);
   } else {
     const Vec<T> dividend = lanes_from<T>(left, 0), divisor = lanes_from<T>(right, 0);
     if (__builtin_expect(!thread.has_default_environment, 0))
-      return T{divide_lanes<T, arithmetic>(thread, dividend, divisor)[0]};
+      return T{divide_lanes<T, kind>(thread, dividend, divisor)[0]};
     // The divider takes one float several times as fast as a vector.
     const Vec<T> quotient = splat<Vec<T>>(dividend[0] / divisor[0]);
-    return T{
-        yielded<T, arithmetic>(divide_floats<arithmetic>(dividend, divisor, quotient)).at[0][0]};
+    return T{yielded<T, kind>(divide_floats<kind>(dividend, divisor, quotient)).at[0][0]};
   }
 }
 

@@ -67,22 +67,22 @@ Launch::Launch(const EntryPoints& entry_points)
 }
 
 void* Launch::describe(const at::Tensor& tensor) {
-  if (tensor.is_cpu()) return describe_number(tensor);
+  if (tensor.is_cpu()) return describe_scalar(tensor);
   static const Destroy destroy = find<Destroy>("aclDestroyTensor");
   return resources_->keep(ConvertType(tensor), destroy);
 }
 
 // torch_npu's scalars are all int64 or float64, to which CANN would promote the other operand.
-void* Launch::describe_number(const at::Tensor& number) {
+void* Launch::describe_scalar(const at::Tensor& scalar) {
   static const Destroy destroy = find<Destroy>("aclDestroyScalar");
   static const auto create = find<void* (*)(const void*, aclDataType)>("aclCreateScalar");
-  return resources_->keep(create(number.const_data_ptr(), ConvertType(number.scalar_type())),
+  return resources_->keep(create(scalar.const_data_ptr(), ConvertType(scalar.scalar_type())),
                           destroy);
 }
 
-void* Launch::describe(const at::Scalar& number) {
+void* Launch::describe(const at::Scalar& scalar) {
   static const Destroy destroy = find<Destroy>("aclDestroyScalar");
-  return resources_->keep(ConvertType(number), destroy);
+  return resources_->keep(ConvertType(scalar), destroy);
 }
 
 void* Launch::describe(at::IntArrayRef integers) {

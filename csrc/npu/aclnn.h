@@ -36,7 +36,7 @@ class Launch {
 
   // A CPU tensor becomes a scalar of its dtype.
   void* describe(const at::Tensor& tensor);
-  void* describe(const at::Scalar& number);
+  void* describe(const at::Scalar& scalar);
   void* describe(at::IntArrayRef integers);
   template <class Integer, class = std::enable_if_t<std::is_integral_v<Integer>>>
   Integer describe(Integer value) {
@@ -56,7 +56,7 @@ class Launch {
  private:
   struct Resources;
 
-  void* describe_number(const at::Tensor& number);
+  void* describe_scalar(const at::Tensor& scalar);
   void enqueue(int plan_status, uint64_t workspace_bytes, aclOpExecutor* executor);
 
   const EntryPoints& entry_points_;
@@ -74,21 +74,21 @@ struct Aclnn : EntryPoints {
   }
 };
 
-// An operator with a second form, for when its second operand is a number: see steps.h.
+// An operator with a second form, for when its second operand is a scalar: see steps.h.
 template <class... Rest>
 struct Binary {
   Binary(const char* tensor_form, const char* scalar_form)
-      : by_tensor(tensor_form), by_number(scalar_form) {}
+      : by_tensor(tensor_form), by_scalar(scalar_form) {}
 
-  void operator()(const at::Tensor& x, const at::Tensor& y, const Rest&... rest) const {
-    (y.is_cpu() ? by_number : by_tensor)(x, y, rest...);
+  void operator()(const at::Tensor& x, const at::Tensor& y, const Rest&... remainder) const {
+    (y.is_cpu() ? by_scalar : by_tensor)(x, y, remainder...);
   }
 
-  Aclnn<at::Tensor, at::Tensor, Rest...> by_tensor, by_number;
+  Aclnn<at::Tensor, at::Tensor, Rest...> by_tensor, by_scalar;
 };
 
 // The output is the last argument, except for the in-place operators, where it is the first.
-// Above each is where CANN's ops-math 9.1.0 plans it. The scalar forms hand their kernel the number
+// Above each is where CANN's ops-math 9.1.0 plans it. The scalar forms hand their kernel the scalar
 // unchanged, if it has the tensor's dtype; routes.cpp knows the exceptions.
 namespace aclnn {
 
@@ -104,7 +104,7 @@ inline const Aclnn<Tensor, Tensor, Tensor, Scalar, Tensor> Addcmul{"aclnnAddcmul
 // aclnn_all.cpp:292
 inline const Aclnn<Tensor, at::IntArrayRef, bool, Tensor> All{"aclnnAll"};
 // aclnn_bitwise_and_scalar.cpp:194
-inline const Aclnn<Tensor, Tensor, Tensor> AndNumber{"aclnnBitwiseAndScalar"};
+inline const Aclnn<Tensor, Tensor, Tensor> AndScalar{"aclnnBitwiseAndScalar"};
 // aclnn_ceil.cpp
 inline const Aclnn<Tensor, Tensor> Ceil{"aclnnCeil"};
 // aclnn_clamp.cpp:387
@@ -132,7 +132,7 @@ inline const Aclnn<Tensor, Scalar> InplaceFillScalar{"aclnnInplaceFillScalar"};
 // aclnn_logical_and.cpp:132
 inline const Aclnn<Tensor, Tensor, Tensor> LogicalAnd{"aclnnLogicalAnd"};
 // aclnn_lt_scalar.cpp:318, 391
-inline const Aclnn<Tensor, Tensor, Tensor> LtNumber{"aclnnLtScalar"};
+inline const Aclnn<Tensor, Tensor, Tensor> LtScalar{"aclnnLtScalar"};
 // aclnn_mul.cpp:609, 414
 inline const Binary<Tensor> Mul{"aclnnMul", "aclnnMuls"};
 // aclnn_ne_tensor.cpp:207

@@ -28,6 +28,8 @@ bool has_no_elements(const Call& call) {
 }
 
 void check_on_device(const Call& call) {
+  TORCH_CHECK(call.shape.size() <= 8, call.op.name, ": the result has rank ", call.shape.size(),
+              ", but an NPU supports at most 8");
   check_chip_has(call.op.name, call.dtype);
   for (const at::Tensor* operand : {call.self.tensor(), call.other.tensor()}) {
     if (operand && !operand->is_cpu()) check_chip_has(call.op.name, operand->scalar_type());

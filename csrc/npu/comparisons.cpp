@@ -13,7 +13,7 @@ using at::Tensor;
 // Subtracting 2^63 flips the top bit, which turns unsigned order into signed order.
 Tensor in_signed_order(const Tensor& uint64) {
   const Tensor bits = as_signed(uint64);
-  const Tensor top_bit = number_like(bits, std::numeric_limits<int64_t>::min());
+  const Tensor top_bit = scalar_like(bits, std::numeric_limits<int64_t>::min());
   return bits.is_cpu() ? bits.bitwise_xor(top_bit)
                        : evaluate(bits, at::kLong, aclnn::Sub, bits, top_bit, 1);
 }
@@ -34,12 +34,12 @@ void greater(const Tensor& x, const Tensor& y, const Tensor& out) {
 Tensor opposes(const Tensor& values, const Tensor& divisor) {
   const Temporaries make{values, values.scalar_type()};
   if (divisor.is_cpu()) {
-    return divisor.item<double>() < 0 ? make.mask(aclnn::Gt, values, make.number(0))
-                                      : make.mask(aclnn::LtNumber, values, make.number(0));
+    return divisor.item<double>() < 0 ? make.mask(aclnn::Gt, values, make.scalar(0))
+                                      : make.mask(aclnn::LtScalar, values, make.scalar(0));
   }
   // A product with the divisor itself could underflow to zero.
   const Tensor sign = evaluate(divisor, make.dtype, aclnn::Sign, divisor);
-  return make.mask(aclnn::LtNumber, make.values(aclnn::Mul, values, sign), make.number(0));
+  return make.mask(aclnn::LtScalar, make.values(aclnn::Mul, values, sign), make.scalar(0));
 }
 
 bool contains_zero(const Tensor& integers) {

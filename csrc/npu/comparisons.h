@@ -5,7 +5,7 @@
 
 namespace divv3::npu {
 
-// Writes x > y. The operands have one dtype, and broadcast to `out`. `y` may be a number.
+// Writes x > y. The operands have one dtype, and broadcast to `out`. `y` may be a scalar.
 void greater(const at::Tensor& x, const at::Tensor& y, const at::Tensor& out);
 
 // The only step that waits for the device.

@@ -12,13 +12,13 @@ struct Division {
   Division(at::Tensor x, at::Tensor y, at::ScalarType dtype)
       : x(std::move(x)), y(std::move(y)), dtype(dtype) {}
 
-  // Plain. `x` is on the device, and `y` may be a number: see steps.h.
+  // Plain. `x` is on the device, and `y` may be a scalar: see steps.h.
   at::Tensor x, y;
   // The dtype whose values they hold. Either may have been widened since.
   at::ScalarType dtype;
 
-  // The divisor, if it is an integer number. A uint64 is given as its bits.
-  std::optional<int64_t> number() const {
+  // The divisor, if it is an integer scalar. A uint64 is given as its bits.
+  std::optional<int64_t> scalar() const {
     if (!y.is_cpu() || !c10::isIntegralType(dtype, false)) return std::nullopt;
     return (dtype == at::kUInt64 ? y.view(at::kLong) : y).item<int64_t>();
   }
@@ -32,7 +32,7 @@ struct Division {
   // Only MIN / -1 leaves the range of its dtype.
   bool quotient_fits(const at::Tensor& out) const {
     return !c10::isIntegralType(dtype, false) || !c10::isSignedType(dtype) ||
-           out.itemsize() > c10::elementSize(dtype) || number().value_or(-1) != -1;
+           out.itemsize() > c10::elementSize(dtype) || scalar().value_or(-1) != -1;
   }
 };
 

@@ -12,7 +12,7 @@
 #include "npu/faults.h"
 #include "npu/operands.h"
 #include "npu/steps.h"
-#include "rules/numbers.h"
+#include "rules/scalars.h"
 
 namespace divv3::npu {
 namespace {
@@ -36,33 +36,43 @@ bool is_in_private_format(const at::Tensor* tensor) {
 const char* fault_of_real_division(const Invocation& given) {
   if (is_wide_unsigned(given.self.dtype()) || is_wide_unsigned(given.other.dtype()))
     return torch_npu_fault(Operation::Real, at::kUInt32, false);
+  // torch_npu takes such a float64 for a Python scalar, and divides integers by it in float32.
+  const auto is_host_double = [](const Operand& operand) {
+    return operand.tensor() && operand.dtype() == at::kDouble && operand.tensor()->is_cpu();
+  };
+  if ((is_host_double(given.self) || is_host_double(given.other)) &&
+      c10::isFloatingType(given.self.dtype()) != c10::isFloatingType(given.other.dtype()))
+    return kUnknown;
   const std::optional<at::Scalar> divisor = host_value(given.other);
   if (!divisor || divisor->isComplex()) return nullptr;
   const double magnitude = std::abs(divisor->toDouble());
   const auto is_within = [&](double limit) { return 1 / limit <= magnitude && magnitude <= limit; };
   if (is_within(0x1p14) || magnitude == 0) return nullptr;
-  const at::ScalarType dtype = promoted_dtype(given.arithmetic(), given.self, given.other);
+  const at::ScalarType dtype = promoted_dtype(given.kind(), given.self, given.other);
   const bool narrows_to_float16 = dtype == at::kHalf && chip() != Chip::Ascend950;
   if (c10::isComplexType(dtype) || (!narrows_to_float16 && is_within(0x1p126))) return nullptr;
   return dtype == at::kDouble ? nullptr : torch_npu_fault(Operation::Real, dtype, true);
 }
 
 const char* fault(const Invocation& given) {
-  const Operation operation = operation_of(traits_of(given.arithmetic()));
+  const Operation operation = operation_of(traits_of(given.kind()));
   if (operation == Operation::Real) return fault_of_real_division(given);
-  const at::ScalarType dtype = promoted_dtype(given.arithmetic(), given.self, given.other);
+  const at::ScalarType dtype = promoted_dtype(given.kind(), given.self, given.other);
   const at::Tensor *self = given.self.tensor(), *other = given.other.tensor();
   if (const char* found = torch_npu_fault(operation, dtype, !other)) return found;
+  if (operation == Operation::Fmod && ((self && self->is_cpu()) || (other && other->is_cpu())))
+    return kRefused;
   // torch_npu passes some 0-dim CPU tensors as scalars.
   if (other && other->is_cpu()) {
     if (const char* found = torch_npu_fault(operation, dtype, true)) return found;
   }
   // The table does not cover these. The last three take torch_npu's older, compiled operators.
-  const auto is_converted = [&](const at::Tensor* tensor) {
-    return tensor && tensor->scalar_type() != dtype &&
-           (c10::isFloatingType(dtype) || tensor->dim() == 0 || tensor->scalar_type() == at::kBool);
+  const auto is_converted = [&](const Operand& operand) {
+    if (operand.dtype() == at::kBool) return true;
+    return operand.tensor() && operand.dtype() != dtype &&
+           (c10::isFloatingType(dtype) || operand.tensor()->dim() == 0);
   };
-  const bool is_uncharted = is_converted(self) || is_converted(other) ||
+  const bool is_uncharted = is_converted(given.self) || is_converted(given.other) ||
                             (given.destination && given.destination->scalar_type() != dtype) ||
                             compiles_operators.load(std::memory_order_relaxed) ||
                             is_in_private_format(self) || is_in_private_format(other) ||

@@ -5,7 +5,6 @@
 namespace divv3::npu {
 namespace {
 
-constexpr char kRefused[] = "is refused";
 constexpr char kAbove24Bits[] = "is wrong above 2^24";
 constexpr char kReciprocal[] = "multiplies by the reciprocal";
 constexpr char kNarrowsScalar[] = "rounds the scalar to 16 bits";
@@ -21,7 +20,7 @@ const char* fault_on_910b(Operation operation, at::ScalarType dtype, bool by_sca
     case Operation::Floor:
     case Operation::Fmod:
     case Operation::Remainder:
-      if (is_short || dtype == at::kFloat) return "is wrong for a large quotient";
+      if (is_short || dtype == at::kFloat) return "rounds the product of quotient and divisor";
       // For // and fmod, a Python integer widens the tensor to int64.
       return dtype == at::kInt && (!by_scalar || operation == Operation::Remainder) ? kAbove24Bits
                                                                                     : nullptr;

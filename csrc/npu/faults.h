@@ -9,6 +9,7 @@ namespace divv3::npu {
 // A few words, or null where torch_npu is right.
 const char* torch_npu_fault(Operation operation, at::ScalarType dtype, bool by_scalar);
 
+inline constexpr char kRefused[] = "is refused";
 inline constexpr char kUnknown[] = "is not known to be right";
 
 }  // namespace divv3::npu

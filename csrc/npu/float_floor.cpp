@@ -31,28 +31,29 @@ void round_unless_by_zero(const Tensor& nearly_whole, const Tensor& quotient, co
   const Temporaries make{out, quotient.scalar_type()};
   if (y.is_cpu()) return finish_floats(out, make.dtype, aclnn::Round, nearly_whole);
   finish_floats(out, make.dtype, aclnn::SWhere,
-                evaluate(y, at::kBool, aclnn::Eq, y, make.number(0)), quotient,
+                evaluate(y, at::kBool, aclnn::Eq, y, make.scalar(0)), quotient,
                 make.values(aclnn::Round, nearly_whole));
 }
 
 // The exact quotient is its floor plus r / y, where r is Python's remainder. The rounded quotient
 // is less than half a last place off, and r / y far less. So their difference is nearest to the
 // floor. Where floats skip integers, it rounds back to the quotient.
-void by_remainder(const Division& wide, const Tensor& rest, bool were_narrower, const Tensor& out) {
+void by_remainder(const Division& wide, const Tensor& remainder, bool were_narrower,
+                  const Tensor& out) {
   const Temporaries make{out, wide.dtype};
   const auto divided = [&](const Tensor& dividend) {
     return make.values(by_one_operator, Operation::Real, Division{dividend, wide.y, wide.dtype});
   };
   const Tensor quotient = divided(wide.x);
-  Tensor fraction = make.values(aclnn::Abs, divided(rest));
+  Tensor fraction = make.values(aclnn::Abs, divided(remainder));
   if (!wide.y.is_cpu()) {  // it may be infinite
-    fraction = make.values(aclnn::SWhere, make.mask(aclnn::Eq, rest, wide.y),
-                           on_device(make.number(1), out.device()), fraction);
+    fraction = make.values(aclnn::SWhere, make.mask(aclnn::Eq, remainder, wide.y),
+                           on_device(make.scalar(1), out.device()), fraction);
   }
   Tensor nearly_whole = make.values(aclnn::Sub, quotient, fraction, 1);
   if (were_narrower) {
     const Tensor is_beyond_float32 =
-        make.mask(aclnn::Gt, make.values(aclnn::Abs, nearly_whole), make.number(0x1p24 + 0.5));
+        make.mask(aclnn::Gt, make.values(aclnn::Abs, nearly_whole), make.scalar(0x1p24 + 0.5));
     nearly_whole = make.values(aclnn::SWhere, is_beyond_float32,
                                cast(cast(quotient, at::kFloat), at::kDouble), nearly_whole);
   }
@@ -61,12 +62,12 @@ void by_remainder(const Division& wide, const Tensor& rest, bool were_narrower, 
 
 // The upper and lower 12 bits of float32 values. A product of two halves is exact.
 std::pair<Tensor, Tensor> halves(const Tensor& floats) {
-  const Tensor bits = floats.view(at::kInt), mask = number_like(bits, -(1 << 12));
+  const Tensor bits = floats.view(at::kInt), mask = scalar_like(bits, -(1 << 12));
   if (floats.is_cpu()) {
     const Tensor upper = bits.bitwise_and(mask).view(at::kFloat);
     return {upper, floats.sub(upper)};
   }
-  const Tensor upper = evaluate(bits, at::kInt, aclnn::AndNumber, bits, mask).view(at::kFloat);
+  const Tensor upper = evaluate(bits, at::kInt, aclnn::AndScalar, bits, mask).view(at::kFloat);
   return {upper, evaluate(floats, at::kFloat, aclnn::Sub, floats, upper, 1)};
 }
 
@@ -77,7 +78,7 @@ Tensor exact_residual(const Temporaries& make, const Tensor& x, const Tensor& wh
   // Zero times an infinite divisor would be NaN.
   const Tensor finite =
       y.is_cpu() ? y : evaluate(y, at::kFloat, aclnn::Clamp, y, -kLargest, kLargest);
-  const auto [y_upper, y_lower] = y_is_short ? std::pair(finite, make.number(0)) : halves(finite);
+  const auto [y_upper, y_lower] = y_is_short ? std::pair(finite, make.scalar(0)) : halves(finite);
   const auto [upper, lower] = halves(whole);
   Tensor residual = x;
   for (const Tensor& part : {upper, lower}) {
@@ -119,17 +120,18 @@ void exact_floor(const Division& division, const Tensor& out) {
                is_computed_in_float64(division, wide), out);
 }
 
-void float_divmod(const Division& division, const Tensor& quotient, const Tensor& rest) {
+void float_divmod(const Division& division, const Tensor& quotient, const Tensor& remainder) {
   if (floors_by_residual(division)) {
     exact_floor(division, quotient);
-    return float_remainder(Operation::Remainder, division, rest);
+    return float_remainder(Operation::Remainder, division, remainder);
   }
-  const Division wide = widened_for_floor(division, rest.device());
-  const Tensor wide_rest =
-      wide.dtype == rest.scalar_type() ? rest : at::empty(rest.sizes(), wide.x.options());
-  float_remainder(Operation::Remainder, wide, wide_rest);
-  by_remainder(wide, wide_rest, is_computed_in_float64(division, wide), quotient);
-  if (!wide_rest.is_same(rest)) round_into(rest, wide_rest);
+  const Division wide = widened_for_floor(division, remainder.device());
+  const Tensor wide_remainder = wide.dtype == remainder.scalar_type()
+                                    ? remainder
+                                    : at::empty(remainder.sizes(), wide.x.options());
+  float_remainder(Operation::Remainder, wide, wide_remainder);
+  by_remainder(wide, wide_remainder, is_computed_in_float64(division, wide), quotient);
+  if (!wide_remainder.is_same(remainder)) round_into(remainder, wide_remainder);
 }
 
 }  // namespace divv3::npu

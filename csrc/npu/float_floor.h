@@ -8,6 +8,7 @@ namespace divv3::npu {
 Route exact_floor;
 
 // Both outputs are new.
-void float_divmod(const Division& division, const at::Tensor& quotient, const at::Tensor& rest);
+void float_divmod(const Division& division, const at::Tensor& quotient,
+                  const at::Tensor& remainder);
 
 }  // namespace divv3::npu

@@ -50,20 +50,20 @@ void remainder_in_stages(Operation operation, const Division& division,
   const Tensor x = cast(division.x, at::kFloat), y = cast(division.y, at::kFloat);
   // Mod gives NaN for an infinite divisor. One above every float16 keeps the dividend.
   const Tensor finite = y.is_cpu() ? y : evaluate(y, at::kFloat, aclnn::Clamp, y, -0x1p17, 0x1p17);
-  Tensor rest = x;
+  Tensor remainder = x;
   for (const int shift : shifts) {
     const double scale = std::ldexp(1.0, shift);
-    const Tensor multiple = y.is_cpu() ? make.number(y.item<double>() * scale)
+    const Tensor multiple = y.is_cpu() ? make.scalar(y.item<double>() * scale)
                             : shift
-                                ? evaluate(y, at::kFloat, aclnn::Mul, finite, make.number(scale))
+                                ? evaluate(y, at::kFloat, aclnn::Mul, finite, make.scalar(scale))
                                 : finite;
-    rest = make.values(aclnn::Fmod, rest, multiple);
+    remainder = make.values(aclnn::Fmod, remainder, multiple);
   }
   // The quotient is now -1 or 0, so this only adds y where the signs differ.
-  if (operation == Operation::Remainder) rest = make.values(aclnn::Remainder, rest, y);
+  if (operation == Operation::Remainder) remainder = make.values(aclnn::Remainder, remainder, y);
   // A difference of zero is +0, but must have the dividend's sign.
-  finish_floats(out, at::kFloat, aclnn::SWhere, make.mask(aclnn::Eq, rest, make.number(0)),
-                evaluate(x, at::kFloat, aclnn::Mul, x, make.number(0)), rest);
+  finish_floats(out, at::kFloat, aclnn::SWhere, make.mask(aclnn::Eq, remainder, make.scalar(0)),
+                evaluate(x, at::kFloat, aclnn::Mul, x, make.scalar(0)), remainder);
 }
 
 // The sum of two float32 values may be rounded to float64 first: 53 bits are over twice 24.
@@ -72,9 +72,9 @@ void remainder_in_float64(Operation operation, const Division& division, const T
   if (exact_dtype(operation, at::kDouble))
     return finish_floats(out, at::kDouble, by_one_operator, operation, wide);
   const Temporaries make{out, at::kDouble};
-  const Tensor rest = make.values(by_one_operator, Operation::Fmod, wide);
-  finish_floats(out, at::kDouble, aclnn::SWhere, opposes(rest, wide.y),
-                make.values(aclnn::Add, rest, on_device(wide.y, out.device()), 1), rest);
+  const Tensor remainder = make.values(by_one_operator, Operation::Fmod, wide);
+  finish_floats(out, at::kDouble, aclnn::SWhere, opposes(remainder, wide.y),
+                make.values(aclnn::Add, remainder, on_device(wide.y, out.device()), 1), remainder);
 }
 
 }  // namespace

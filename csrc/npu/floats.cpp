@@ -32,7 +32,7 @@ void float_trunc(const Division& division, const Tensor& out) {
   const bool has_float32_floor = exact_dtype(Operation::Floor, division.dtype).has_value();
   const Temporaries make{out, has_float32_floor ? at::kFloat : at::kDouble};
   const Tensor quotient = cast(wide_quotient(division, out), make.dtype);
-  finish_floats(out, make.dtype, aclnn::SWhere, make.mask(aclnn::Gt, quotient, make.number(0)),
+  finish_floats(out, make.dtype, aclnn::SWhere, make.mask(aclnn::Gt, quotient, make.scalar(0)),
                 make.values(aclnn::Floor, quotient), make.values(aclnn::Ceil, quotient));
 }
 
@@ -66,8 +66,8 @@ void quotient_or_zero(const Division& division, const Tensor& out) {
   const Tensor& y = division.y;
   if (y.is_cpu())
     return y.is_nonzero() ? real_quotient(division, out) : aclnn::InplaceFillScalar(out, 0);
-  aclnn::SWhere(evaluate(y, at::kBool, aclnn::Eq, y, number_like(y, 0)),
-                on_device(number_like(out, 0), out.device()),
+  aclnn::SWhere(evaluate(y, at::kBool, aclnn::Eq, y, scalar_like(y, 0)),
+                on_device(scalar_like(out, 0), out.device()),
                 evaluate(out, out.scalar_type(), real_quotient, division), out);
 }
 

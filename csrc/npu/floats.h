@@ -1,8 +1,8 @@
 // The quotients of floats and complex numbers.
 #pragma once
 
+#include "core/division_kind.h"
 #include "npu/division.h"
-#include "ops/arithmetic.h"
 
 namespace divv3::npu {
 

@@ -14,7 +14,7 @@ using at::Tensor;
 
 constexpr int64_t kHighest = std::numeric_limits<int64_t>::max();
 
-// That of the steps around a floor: int32, which is vector arithmetic, where it holds the values.
+// The dtype for the steps around a floor. int32 is preferred, as it runs on the vector unit.
 // Sums and products may wrap on the way to a result that fits.
 at::ScalarType step_dtype(at::ScalarType dtype) {
   return c10::elementSize(dtype) <= 2 || dtype == at::kInt ? at::kInt : at::kLong;
@@ -50,20 +50,20 @@ Tensor as_uint64(const Tensor& bits) { return bits.view(at::kUInt64); }
 void uint64_floor(const Division& division, const Tensor& out) {
   const Workbench bench{out, for_steps(division)};
   const Tensor &x = bench.wide.x, &y = bench.wide.y;
-  const Tensor half = evaluate(x, at::kLong, aclnn::AndNumber,
-                               evaluate(x, at::kLong, aclnn::FloorDivide, x, bench.number(2)),
-                               bench.number(kHighest));
+  const Tensor half = evaluate(x, at::kLong, aclnn::AndScalar,
+                               evaluate(x, at::kLong, aclnn::FloorDivide, x, bench.scalar(2)),
+                               bench.scalar(kHighest));
   const Tensor two_or_zero =
       y.is_cpu() ? y.gt(0).mul(2)
                  : evaluate(y, at::kLong, aclnn::Mul,
-                            evaluate(y, at::kLong, aclnn::Gt, y, bench.number(0)), bench.number(2));
+                            evaluate(y, at::kLong, aclnn::Gt, y, bench.scalar(0)), bench.scalar(2));
   const Tensor estimate =
       bench.values(aclnn::Mul, bench.values(aclnn::FloorDivide, half, y), two_or_zero);
-  const Tensor rest = bench.values(aclnn::Sub, x, bench.values(aclnn::Mul, estimate, y), 1);
-  const Tensor most_rest =
-      y.is_cpu() ? y.sub(1) : evaluate(y, at::kLong, aclnn::Sub, y, bench.number(1), 1);
+  const Tensor remainder = bench.values(aclnn::Sub, x, bench.values(aclnn::Mul, estimate, y), 1);
+  const Tensor largest_remainder =
+      y.is_cpu() ? y.sub(1) : evaluate(y, at::kLong, aclnn::Sub, y, bench.scalar(1), 1);
   bench.finish_quotient(aclnn::Add, estimate,
-                        bench.mask(greater, as_uint64(rest), as_uint64(most_rest)), 1);
+                        bench.mask(greater, as_uint64(remainder), as_uint64(largest_remainder)), 1);
 }
 
 // The 910B's int32 FloorDiv and FloorMod round x and x / y to float32, but subtract in int32. So
@@ -72,7 +72,7 @@ void uint64_floor(const Division& division, const Tensor& out) {
 bool takes_two_int32_passes(const Division& division) {
   constexpr int64_t kLargestDivisor = (1 << 24) - 512;
   if (chip() != Chip::Ascend910B || division.dtype != at::kInt) return false;
-  const int64_t magnitude = std::abs(division.number().value_or(0));
+  const int64_t magnitude = std::abs(division.scalar().value_or(0));
   return 1 < magnitude && magnitude <= kLargestDivisor;  // a quotient of 2^31 would not fit
 }
 
@@ -80,8 +80,8 @@ void floor_in_two_passes(const Division& division, const Tensor& out) {
   const Workbench bench{out, for_steps(division)};
   const auto& [x, y, dtype] = bench.wide;
   const Tensor estimate = bench.values(aclnn::FloorDivide, x, y);
-  const Tensor rest = bench.values(aclnn::Sub, x, bench.values(aclnn::Mul, estimate, y), 1);
-  const Tensor correction = bench.values(aclnn::FloorDivide, rest, y);
+  const Tensor remainder = bench.values(aclnn::Sub, x, bench.values(aclnn::Mul, estimate, y), 1);
+  const Tensor correction = bench.values(aclnn::FloorDivide, remainder, y);
   bench.finish_quotient(aclnn::Add, estimate, correction, 1);
 }
 
@@ -98,17 +98,17 @@ void trunc_from_floor(const Division& division, const Tensor& out) {
   const Workbench bench{out, for_steps(division)};
   const auto& [x, y, dtype] = bench.wide;
   // Adding y - 1 turns the floor of a negative dividend into its ceiling, and cannot overflow.
-  if (const int64_t number = division.number().value_or(0); number > 0) {
+  if (const int64_t scalar = division.scalar().value_or(0); scalar > 0) {
     const Tensor shifted =
         bench.values(aclnn::Add, x,
-                     bench.values(aclnn::Mul, bench.values(aclnn::LtNumber, x, bench.number(0)),
-                                  bench.number(number - 1)),
+                     bench.values(aclnn::Mul, bench.values(aclnn::LtScalar, x, bench.scalar(0)),
+                                  bench.scalar(scalar - 1)),
                      1);
     return integer_floor({shifted, y, dtype}, out);
   }
   const Tensor floor = bench.values(integer_floor, bench.wide);
   const Tensor is_one_short = bench.mask(aclnn::LogicalAnd, is_inexact(bench, floor),
-                                         bench.mask(aclnn::LtNumber, floor, bench.number(0)));
+                                         bench.mask(aclnn::LtScalar, floor, bench.scalar(0)));
   bench.finish_quotient(aclnn::Add, floor, is_one_short, 1);
 }
 
@@ -119,7 +119,7 @@ void integer_trunc(const Division& division, const Tensor& out) {
 
 void integer_ceiling(const Division& division, const Tensor& out) {
   // -(x // -y), for a scalar y. A tensor may hold MIN, which cannot be negated.
-  if (division.number().value_or(0) > 1 && division.dtype != at::kUInt64) {
+  if (division.scalar().value_or(0) > 1 && division.dtype != at::kUInt64) {
     const Division mirrored{division.x, negated(cast(division.y, step_dtype(division.dtype))),
                             division.dtype};
     const Workbench bench{out, mirrored};
@@ -132,11 +132,11 @@ void integer_ceiling(const Division& division, const Tensor& out) {
 
 // The remainder by a power of two is the low bits. The AI Core has no BitwiseAnd for 8 bits.
 bool by_low_bits(const Division& division, const Tensor& out) {
-  const int64_t number = division.number().value_or(0);
-  if (number <= 0 || (number & (number - 1)) != 0) return false;
+  const int64_t scalar = division.scalar().value_or(0);
+  if (scalar <= 0 || (scalar & (scalar - 1)) != 0) return false;
   const Tensor bits =
       division.x.itemsize() == 1 ? cast(division.x, at::kInt) : as_signed(division.x);
-  finish(out, bits.scalar_type(), true, aclnn::AndNumber, bits, number_like(bits, number - 1));
+  finish(out, bits.scalar_type(), true, aclnn::AndScalar, bits, scalar_like(bits, scalar - 1));
   return true;
 }
 
@@ -151,24 +151,25 @@ void remainder_after_floor(const Division& wide, const Tensor& floor, const Tens
   }
 }
 
-// The floor goes up where the rest is over half of y, or is half and the floor is odd.
+// The floor goes up where the remainder is over half of y, or half and the floor is odd.
 Tensor rounds_up(const Workbench& bench, const Tensor& floor) {
   const auto& [x, y, dtype] = bench.wide;
-  const Tensor rest = bench.values(remainder_after_floor, bench.wide, floor);
-  const Tensor odd = bench.values(aclnn::AndNumber, floor, bench.number(1));
+  const Tensor remainder = bench.values(remainder_after_floor, bench.wide, floor);
+  const Tensor odd = bench.values(aclnn::AndScalar, floor, bench.scalar(1));
   if (dtype == at::kUInt64) {
-    const Tensor lack = bench.values(aclnn::Sub, on_device(y, x.device()), rest, 1);
-    return bench.mask(greater, as_uint64(bench.values(aclnn::Add, rest, odd, 1)), as_uint64(lack));
+    const Tensor lack = bench.values(aclnn::Sub, on_device(y, x.device()), remainder, 1);
+    return bench.mask(greater, as_uint64(bench.values(aclnn::Add, remainder, odd, 1)),
+                      as_uint64(lack));
   }
-  // 2 |rest| - |y| lies between -|y| and |y| - 2, so it fits.
-  Tensor excess = bench.values(aclnn::Add, rest, bench.values(aclnn::Sub, rest, y, 1), 1);
+  // 2 |remainder| - |y| lies between -|y| and |y| - 2, so it fits.
+  Tensor excess = bench.values(aclnn::Add, remainder, bench.values(aclnn::Sub, remainder, y, 1), 1);
   if (y.is_cpu()) {
-    if (*bench.wide.number() < 0) excess = negated(excess);
+    if (*bench.wide.scalar() < 0) excess = negated(excess);
   } else if (c10::isSignedType(dtype)) {
-    const Tensor is_negative = evaluate(y, at::kBool, aclnn::LtNumber, y, bench.number(0));
+    const Tensor is_negative = evaluate(y, at::kBool, aclnn::LtScalar, y, bench.scalar(0));
     excess = bench.values(aclnn::SWhere, is_negative, negated(excess), excess);
   }
-  return bench.mask(aclnn::Gt, bench.values(aclnn::Add, excess, odd, 1), bench.number(0));
+  return bench.mask(aclnn::Gt, bench.values(aclnn::Add, excess, odd, 1), bench.scalar(0));
 }
 
 void integer_nearest(const Division& division, const Tensor& out) {
@@ -211,16 +212,16 @@ void integer_remainder(Operation operation, const Division& division, const Tens
       bench.values(operation == Operation::Fmod ? integer_trunc : integer_floor, bench.wide));
 }
 
-void integer_divmod(const Division& division, const Tensor& quotient, const Tensor& rest) {
+void integer_divmod(const Division& division, const Tensor& quotient, const Tensor& remainder) {
   const Workbench bench{quotient, for_steps(division)};
   if (quotient.itemsize() == bench.wide.x.itemsize() ||
       exact_dtype(Operation::Remainder, division.dtype) == bench.dtype) {
     integer_floor(bench.wide, quotient);
-    return remainder_after_floor(bench.wide, as_signed(quotient), rest);
+    return remainder_after_floor(bench.wide, as_signed(quotient), remainder);
   }
   const Tensor floor = bench.values(integer_floor, bench.wide);
   wrap_into(quotient, floor);
-  remainder_after_floor(bench.wide, floor, rest);
+  remainder_after_floor(bench.wide, floor, remainder);
 }
 
 }  // namespace divv3::npu

@@ -2,9 +2,9 @@
 // otherwise a few steps from the floor. Each is a Route.
 #pragma once
 
+#include "core/division_kind.h"
 #include "npu/chip.h"
 #include "npu/division.h"
-#include "ops/arithmetic.h"
 
 namespace divv3::npu {
 
@@ -14,6 +14,7 @@ void integer_quotient(const Division& division, Rounding rounding, const at::Ten
 void integer_remainder(Operation operation, const Division& division, const at::Tensor& out);
 
 // Both outputs are new.
-void integer_divmod(const Division& division, const at::Tensor& quotient, const at::Tensor& rest);
+void integer_divmod(const Division& division, const at::Tensor& quotient,
+                    const at::Tensor& remainder);
 
 }  // namespace divv3::npu

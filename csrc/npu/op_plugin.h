@@ -20,7 +20,7 @@ C10_IMPORT aclDataType ConvertType(at::ScalarType dtype);
 
 // Each creates a descriptor, which the caller destroys.
 C10_IMPORT aclTensor* ConvertType(const at::Tensor& tensor);
-C10_IMPORT aclScalar* ConvertType(const at::Scalar& number);
+C10_IMPORT aclScalar* ConvertType(const at::Scalar& scalar);
 C10_IMPORT aclIntArray* ConvertType(const at::IntArrayRef& integers);
 
 // The current stream. Both functions apply its limits on cores to the thread that calls them.

@@ -4,7 +4,7 @@
 #include <torch_npu/csrc/core/npu/NPUFormat.h>
 
 #include "npu/steps.h"
-#include "rules/numbers.h"
+#include "rules/scalars.h"
 
 namespace divv3::npu {
 namespace {
@@ -37,7 +37,7 @@ at::Tensor plain_operand(const Call& call, const Operand& operand, at::ScalarTyp
   const at::Tensor* tensor = operand.tensor();
   if (tensor && !tensor->is_cpu()) return converted(make_plain(*tensor), dtype);
   const at::Tensor given = tensor ? tensor->to(dtype).resolve_conj().resolve_neg()
-                                  : number_as_tensor(*operand.value(), dtype);
+                                  : scalar_as_tensor(*operand.value(), dtype);
   if (dtype == call.dtype) return given;
   // Most divisors, such as 2 or 0.5, survive narrowing, which saves two casts of the whole tensor.
   const at::Tensor narrow = given.to(call.dtype);

@@ -29,7 +29,7 @@ bool widens_dividend(Operation operation, const Tensor& x, const Tensor& y) {
 
 // The 950 multiplies by the reciprocal of a float scalar (aclnn_div.cpp:747,
 // truncate_div_dag.h:281), and another chip may.
-bool misuses_number(Operation operation, at::ScalarType dtype) {
+bool misuses_scalar(Operation operation, at::ScalarType dtype) {
   return (operation == Operation::Real || operation == Operation::Trunc) &&
          c10::isFloatingType(dtype) && dtype != at::kDouble && chip() != Chip::Ascend910B;
 }
@@ -64,7 +64,7 @@ void by_stock_operator(Operation operation, at::ScalarType exact, const Division
   const at::ScalarType computed = wider(exact, y);
 
   Tensor divisor = cast(y, computed);
-  if (divisor.is_cpu() && misuses_number(operation, computed)) {
+  if (divisor.is_cpu() && misuses_scalar(operation, computed)) {
     // DivMod would spend a kernel on giving it a dimension (aclnn_div.cpp:821).
     divisor = on_device(divisor, out.device()).view(c10::DimVector(out.dim() > 0, 1));
   }

@@ -14,15 +14,15 @@ Tensor low_part(const Tensor& wide, at::ScalarType dtype) {
   return wide.as_strided({wide.numel()}, {1}).view(dtype).as_strided(wide.sizes(), strides);
 }
 
-Tensor filled(const at::Scalar& number, at::ScalarType dtype, at::Device device) {
+Tensor filled(const at::Scalar& scalar, at::ScalarType dtype, at::Device device) {
   Tensor result = at::empty({}, at::TensorOptions(dtype).device(device));
-  aclnn::InplaceFillScalar(result, number);
+  aclnn::InplaceFillScalar(result, scalar);
   return result;
 }
 
 }  // namespace
 
-Tensor number_like(const Tensor& like, const at::Scalar& value) {
+Tensor scalar_like(const Tensor& like, const at::Scalar& value) {
   return at::scalar_tensor(value, like.scalar_type());
 }
 
@@ -53,7 +53,7 @@ Tensor negated(const Tensor& tensor) {
 
 void wrap_into(const Tensor& out, const Tensor& values) {
   if (!c10::isIntegralType(out.scalar_type(), false)) return aclnn::InplaceCopy(out, values);
-  // Most outputs with gaps are written by the AI CPU, which lacks uint16, uint32 and uint64.
+  // Most strided outputs are written by the AI CPU, which lacks uint16, uint32 and uint64.
   const Tensor target = as_signed(out);
   const bool widens = out.itemsize() > values.itemsize();
   aclnn::InplaceCopy(target, widens ? values : low_part(values, target.scalar_type()));

@@ -1,6 +1,6 @@
 // The small launches that routes are made of. None waits for the device.
 //
-// A number is a 0-dim CPU tensor. It is cast on the host, and reaches CANN as a scalar.
+// A scalar is a 0-dim CPU tensor. It is cast on the host, and reaches CANN as a scalar.
 #pragma once
 
 #include <ATen/ops/empty.h>
@@ -19,8 +19,8 @@ at::Tensor evaluate(const at::Tensor& like, at::ScalarType dtype, const Operator
   return result;
 }
 
-// A number in the dtype of `like`.
-at::Tensor number_like(const at::Tensor& like, const at::Scalar& value);
+// A scalar in the dtype of `like`.
+at::Tensor scalar_like(const at::Tensor& like, const at::Scalar& value);
 
 // To a float, or to an integer dtype that holds every value. Otherwise it may saturate.
 at::Tensor cast(const at::Tensor& tensor, at::ScalarType dtype);
@@ -32,7 +32,7 @@ at::Tensor negated(const at::Tensor& tensor);
 // Copies the dense `values` into `out`. Integers wrap.
 void wrap_into(const at::Tensor& out, const at::Tensor& values);
 
-// Fills a number into a 0-dim tensor on `device`, and leaves any other tensor as it is.
+// Fills a scalar into a 0-dim tensor on `device`, and leaves any other tensor as it is.
 at::Tensor on_device(const at::Tensor& tensor, at::Device device);
 
 // The same bits in a dtype that more of CANN's kernels accept.
@@ -80,7 +80,7 @@ struct Temporaries {
   at::Tensor mask(const Call&... op_and_arguments) const {
     return evaluate(out, at::kBool, op_and_arguments...);
   }
-  at::Tensor number(const at::Scalar& value) const { return at::scalar_tensor(value, dtype); }
+  at::Tensor scalar(const at::Scalar& value) const { return at::scalar_tensor(value, dtype); }
 };
 
 }  // namespace divv3::npu

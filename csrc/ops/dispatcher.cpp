@@ -24,14 +24,13 @@ Results as_results(Tensor&& result) {
 Results as_results(std::tuple<Tensor, Tensor>&& pair) {
   return {std::move(std::get<0>(pair)), std::move(std::get<1>(pair))};
 }
-Results as_results(std::vector<Tensor>&& list) { return {list.begin(), list.end()}; }
 
 template <class Type>
 const Type& argument_of(const Operand& operand) {
   if constexpr (std::is_same_v<Type, Tensor>) {
-    return *operand.tensor_argument();
+    return *operand.tensor();
   } else {
-    return *operand.scalar_argument();
+    return *operand.scalar();
   }
 }
 
@@ -96,32 +95,6 @@ struct InPlaceSignature {
   static Tensor& apply(const Invocation& given, Target target) {
     return target(const_cast<Tensor&>(*given.destination), argument_of<Right>(given.other),
                   given.mode);
-  }
-};
-
-// See Note [Held numbers]. The result is a Tensor, or a vector of them.
-template <class Result>
-struct HeldNumbersSignature {
-  using Type = Result(const Tensor&, const Tensor&, std::string_view, int64_t, bool, bool);
-  struct Kernel : KernelBase {
-    using KernelBase::KernelBase;
-    Result operator()(DispatchKeySet keys, const Tensor& self, const Tensor& other,
-                      std::string_view name, int64_t mode, bool self_is_number,
-                      bool other_is_number) {
-      const Results results = layer(
-          keys, {find_operator(name), {self, self_is_number}, {other, other_is_number}, mode});
-      if constexpr (std::is_same_v<Result, Tensor>) {
-        return results[0];
-      } else {
-        return {results.begin(), results.end()};
-      }
-    }
-  };
-  template <class Target>
-  static Result apply(const Invocation& given, Target target) {
-    return target(argument_of<Tensor>(given.self), argument_of<Tensor>(given.other),
-                  std::string_view(given.op.name), given.mode, given.self.is_number(),
-                  given.other.is_number());
   }
 };
 
@@ -196,13 +169,8 @@ class Registry {
   }
 
   C10_ALWAYS_INLINE const Binding& binding_for(const Invocation& given) const {
-    if (given.self.is_held() || given.other.is_held()) {
-      TORCH_INTERNAL_ASSERT(given.form == Form::Functional && given.self.tensor_argument() &&
-                            given.other.tensor_argument());
-      return traits_of(given.arithmetic()).outputs() == 1 ? *held_for_one_ : *held_for_several_;
-    }
     const Binding* binding = by_operator_[&given.op - first_operator_][slot(
-        given.form, given.self.is_number(), given.other.is_number())];
+        given.form, given.self.is_scalar(), given.other.is_scalar())];
     TORCH_CHECK(binding, given.op.name, " has no overload for these arguments");
     return *binding;
   }
@@ -221,17 +189,10 @@ class Registry {
     for (const Operator& op : operators()) {
       for (const char* schema : op.schemas) add_overload(op, schema);
     }
-    held_for_several_ = add_held_operator<std::vector<Tensor>>("", "Tensor[]");
-    // Inductor's C++ wrapper crashes on a list of one tensor. This is no overload, because
-    // TorchScript tells those apart by their arguments.
-    held_for_one_ = add_held_operator<Tensor>("_single", "Tensor");
     // PyTorch's fallbacks for these keys would copy a lazily conjugated or negated input.
     for (const auto key : {c10::DispatchKey::Conjugate, c10::DispatchKey::Negative}) {
       add_kernels(
-          key,
-          [](const Overload& overload) {
-            return overload.op && overload.op->rules.reads_lazy_views;
-          },
+          key, [](const Overload& overload) { return overload.op->rules.reads_lazy_views; },
           [](const Binding&) { return torch::CppFunction::makeFallthrough(); });
     }
   }
@@ -244,18 +205,17 @@ class Registry {
     return namespace_of(name) == "cann" ? cann_ : private_;
   }
 
-  c10::OperatorHandle define(const std::string& space, const char* text,
-                             std::vector<at::Tag> tags) {
+  c10::OperatorHandle define(const std::string& space, const char* text) {
     // No `inplace` or `out` tag: with one, PyTorch trips over the argument name `mode`.
-    tags.push_back(at::Tag::pt2_compliant_tag);
-    library_for(space).def(text, std::as_const(tags));
+    const std::vector<at::Tag> tags{at::Tag::pointwise, at::Tag::pt2_compliant_tag};
+    library_for(space).def(text, tags);
     const c10::FunctionSchema schema = torch::schema(text);
     return c10::Dispatcher::singleton().findSchemaOrThrow((space + "::" + schema.name()).c_str(),
                                                           schema.overload_name().c_str());
   }
 
   void add_overload(const Operator& op, const char* text) {
-    const c10::OperatorHandle handle = define(namespace_of(op.name), text, {at::Tag::pointwise});
+    const c10::OperatorHandle handle = define(namespace_of(op.name), text);
     const std::vector<c10::Argument>& arguments = handle.schema().arguments();
     const bool left = arguments[0].type()->kind() == c10::TypeKind::NumberType;
     const bool right = arguments[1].type()->kind() == c10::TypeKind::NumberType;
@@ -269,24 +229,12 @@ class Registry {
     by_operator_[&op - first_operator_][slot(form, left, right)] = bindings_.back();
   }
 
-  template <class Result>
-  const Binding* add_held_operator(const char* suffix, const char* result) {
-    const std::string schema =
-        c10::str("with_numbers", suffix,
-                 "(Tensor self, Tensor other, str name, int mode, bool self_is_number, "
-                 "bool other_is_number) -> ",
-                 result);
-    return bindings_.emplace_back(new TypedBinding<HeldNumbersSignature<Result>>(
-        {nullptr, Form::Functional, true}, define("torch_divv3", schema.c_str(), {})));
-  }
-
   // Fragments, so that other packages can also bring CANN operators to their namespace.
   torch::Library cann_{torch::Library::FRAGMENT, "cann", std::nullopt, __FILE__, __LINE__};
   torch::Library private_{torch::Library::FRAGMENT, "torch_divv3", std::nullopt, __FILE__,
                           __LINE__};
   const Operator* first_operator_;
   std::vector<const Binding*> bindings_;
-  const Binding *held_for_one_, *held_for_several_;
   std::vector<std::array<const Binding*, 12>> by_operator_;
 };
 

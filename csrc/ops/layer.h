@@ -1,14 +1,14 @@
 // A layer is one function that serves every overload of every operator at a dispatch key.
 #pragma once
 
-#include "ops/invocation.h"
+#include "core/invocation.h"
 
 namespace divv3 {
 
 struct Overload {
-  const Operator* op;  // null for torch_divv3::with_numbers, which stands for any operator
+  const Operator* op;
   Form form;
-  bool takes_number;
+  bool takes_scalar;
 };
 
 inline bool writes(const Overload& overload) { return overload.form != Form::Functional; }

@@ -46,12 +46,12 @@ std::optional<Results> compute_in_one_launch(const Call& call, const at::Tensor*
     results.push_back(at::empty_strided_symint(call.shape, result_strides(call), options));
   if (out) resize_to_result(call, *out);
 
-  // At most one operand is a number, or a 0-dim CPU tensor, which wraps as it is converted.
-  int64_t number = 0;
+  // At most one operand is a scalar, or a 0-dim CPU tensor, which wraps as it is converted.
+  int64_t scalar = 0;
   const auto on_device_or_none = [&](const Operand& operand) -> c10::IValue {
     const at::Tensor* tensor = operand.tensor();
     if (tensor && !tensor->is_cpu()) return *tensor;
-    number = (tensor ? tensor->to(call.dtype).item() : *operand.scalar_argument()).toLong();
+    scalar = (tensor ? tensor->to(call.dtype).item() : *operand.scalar()).toLong();
     return {};
   };
   const Yield yield = call.traits().yield;
@@ -59,7 +59,7 @@ std::optional<Results> compute_in_one_launch(const Call& call, const at::Tensor*
       yield == Yield::Remainder ? c10::IValue() : c10::IValue(out ? *out : results.front()),
       yield == Yield::Quotient ? c10::IValue() : c10::IValue(out ? *out : results.back()),
       on_device_or_none(call.self), on_device_or_none(call.other)};
-  torch::jit::push(stack, number, rounding_of_integers(call.traits().rounding));
+  torch::jit::push(stack, scalar, rounding_of_integers(call.traits().rounding));
   launch.callBoxedForDispatchKey(key, stack);
   return stack[0].toBool() ? std::optional(results) : std::nullopt;
 }

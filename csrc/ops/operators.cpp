@@ -1,6 +1,6 @@
 // The elementwise operators. Exported programs hold these schemas and mode numbers, those of the
 // private namespace torch_divv3 too: a schema may only gain arguments with defaults.
-#include "ops/operator.h"
+#include "core/operator.h"
 
 #include <sstream>
 
@@ -9,7 +9,7 @@
 namespace divv3 {
 
 const std::vector<Operator>& operators() {
-  using A = Arithmetic;
+  using A = DivisionKind;
   using D = Derivative;
   // clang-format off
   static const std::vector<Operator> table = {
@@ -108,11 +108,11 @@ const Mode& Operator::mode(int64_t number) const {
   TORCH_CHECK(false, name, ": mode must be ", choices.str(), ", but is ", number);
 }
 
-int64_t Operator::mode_number(Arithmetic arithmetic) const {
+int64_t Operator::mode_number(DivisionKind kind) const {
   for (size_t number = 0; number < modes.size(); ++number) {
-    if (modes[number].arithmetic == arithmetic) return number;
+    if (modes[number].kind == kind) return number;
   }
-  TORCH_INTERNAL_ASSERT(false, name, " has no mode for ", traits_of(arithmetic).name);
+  TORCH_INTERNAL_ASSERT(false, name, " has no mode for ", traits_of(kind).name);
 }
 
 }  // namespace divv3

@@ -1,4 +1,4 @@
-// For devices without a kernel of ours: the formulas in torch_divv3/_formulas.
+// For devices without a kernel of ours: the decompositions in torch_divv3/_decompositions.
 #include "ops/backend.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
@@ -6,17 +6,17 @@
 #include <ATen/ops/full.h>
 #include <torch/library.h>
 
-#include "rules/numbers.h"
+#include "rules/scalars.h"
 
 namespace divv3 {
 namespace {
 
-// Only a number or a 0-dim CPU tensor can be elsewhere. A copy would wait for the device; filling
+// Only a scalar or a 0-dim CPU tensor can be elsewhere. A copy would wait for the device; filling
 // does not. An accelerator multiplies by the reciprocal of a float that stays on the CPU, which is
 // wrong by CANN's rules and right by PyTorch's.
-at::Tensor formula_operand(const Call& call, const Operand& operand, at::ScalarType dtype) {
+at::Tensor decomposed_operand(const Call& call, const Operand& operand, at::ScalarType dtype) {
   const at::Tensor tensor =
-      operand.tensor() ? operand.tensor()->to(dtype) : number_as_tensor(*operand.value(), dtype);
+      operand.tensor() ? operand.tensor()->to(dtype) : scalar_as_tensor(*operand.value(), dtype);
   const bool stays =
       call.op.rules.follows_pytorch && c10::isFloatingType(dtype) && &operand == &call.other;
   if (tensor.device() == call.device || stays) return tensor;
@@ -34,11 +34,11 @@ std::vector<at::Tensor> evaluate(const Call& call) {
       c10::Dispatcher::singleton()
           .findSchemaOrThrow("torch_divv3::formula", "")
           .typed<std::vector<at::Tensor>(const at::Tensor&, const at::Tensor&, std::string_view)>();
-  return formula.call(formula_operand(call, call.self, call.dtype),
-                      formula_operand(call, call.other, call.other_dtype), call.traits().name);
+  return formula.call(decomposed_operand(call, call.self, call.dtype),
+                      decomposed_operand(call, call.other, call.other_dtype), call.traits().name);
 }
 
-Results compute_by_formula(const Call& call) {
+Results compute_decomposed(const Call& call) {
   Results results;
   const c10::SymDimVector strides = result_strides(call);
   for (const at::Tensor& result : evaluate(call)) {
@@ -50,11 +50,11 @@ Results compute_by_formula(const Call& call) {
   return results;
 }
 
-void compute_by_formula_into(const Call& call, const at::Tensor& out) {
+void compute_decomposed_into(const Call& call, const at::Tensor& out) {
   store_result(call, evaluate(call)[0], out);
 }
 
-constexpr Backend kPortable{compute_by_formula, compute_by_formula_into};
+constexpr Backend kPortable{compute_decomposed, compute_decomposed_into};
 const Layer portable_layer({c10::DispatchKey::CompositeExplicitAutograd}, serve_with<kPortable>);
 
 }  // namespace

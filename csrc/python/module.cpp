@@ -28,11 +28,11 @@ bool is_plain_tensor(PyObject* object) {
          (!tensor.is_complex() || (tensor.is_cpu() && tensor.dim() > 0));
 }
 
-// `number` holds the value of a number.
-[[gnu::flatten]] std::optional<Operand> as_plain_operand(PyObject* object, at::Scalar& number) {
+// `scalar` holds the value of a scalar.
+[[gnu::flatten]] std::optional<Operand> as_plain_operand(PyObject* object, at::Scalar& scalar) {
   if (is_plain_tensor(object)) return THPVariable_Unpack(object);
-  if (PyFloat_CheckExact(object)) return number = PyFloat_AS_DOUBLE(object);
-  if (const auto integer = as_integer(object)) return number = *integer;
+  if (PyFloat_CheckExact(object)) return scalar = PyFloat_AS_DOUBLE(object);
+  if (const auto integer = as_integer(object)) return scalar = *integer;
   return std::nullopt;
 }
 
@@ -57,7 +57,7 @@ PyObject* shortcut(PyObject* capsule, PyObject* const* arguments, Py_ssize_t cou
   PyObject* const out = arguments[2] == Py_None ? nullptr : arguments[2];
   const auto mode = as_integer(arguments[3]);
   if (!self || !other || !mode || (out && !is_plain_tensor(out))) Py_RETURN_NONE;
-  if (self->is_number() && (other->is_number() || !op.rules.follows_pytorch)) Py_RETURN_NONE;
+  if (self->is_scalar() && (other->is_scalar() || !op.rules.follows_pytorch)) Py_RETURN_NONE;
   if (at::impl::torch_function_mode_enabled() ||
       c10::impl::tls_is_dispatch_key_included(c10::DispatchKey::Tracer))
     Py_RETURN_NONE;
@@ -93,15 +93,15 @@ pybind11::object shortcut_to(const std::string& name) {
 pybind11::list describe_operators() {
   pybind11::list rows;
   for (const Operator& op : operators()) {
-    std::vector<std::string> arithmetics;
-    for (const Mode& mode : op.modes) arithmetics.push_back(traits_of(mode.arithmetic).name);
-    rows.append(pybind11::make_tuple(op.name, arithmetics, op.rules.follows_pytorch,
-                                     op.waits_for_zero_check));
+    std::vector<std::string> kinds;
+    for (const Mode& mode : op.modes) kinds.push_back(traits_of(mode.kind).name);
+    rows.append(
+        pybind11::make_tuple(op.name, kinds, op.rules.follows_pytorch, op.waits_for_zero_check));
   }
   return rows;
 }
 
-pybind11::dict describe_arithmetics() {
+pybind11::dict describe_kinds() {
   pybind11::dict rows;
   for (const Traits& traits : kTraits)
     rows[traits.name] =
@@ -109,32 +109,32 @@ pybind11::dict describe_arithmetics() {
   return rows;
 }
 
-at::Scalar as_scalar(pybind11::handle number) {
-  PyObject* const object = number.ptr();
+at::Scalar as_scalar(pybind11::handle scalar) {
+  PyObject* const object = scalar.ptr();
   if (PyBool_Check(object)) return object == Py_True;
   if (const auto integer = as_integer(object)) return *integer;
-  if (PyLong_Check(object)) return number.cast<uint64_t>();
+  if (PyLong_Check(object)) return scalar.cast<uint64_t>();
   if (PyFloat_Check(object)) return PyFloat_AS_DOUBLE(object);
   return c10::complex<double>(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
 }
 
-// An operand that Python gave as a number, or as a tensor's (dtype, shape, strides).
+// An operand that Python gave as a scalar, or as a tensor's (dtype, shape, strides).
 class Described {
  public:
   explicit Described(pybind11::handle given) {
     if (!pybind11::isinstance<pybind11::tuple>(given)) {
-      number_ = as_scalar(given);
+      scalar_ = as_scalar(given);
       return;
     }
     using Sizes = std::vector<int64_t>;
     const auto [dtype, shape, strides] = given.cast<std::tuple<at::ScalarType, Sizes, Sizes>>();
     tensor_ = at::detail::empty_strided_meta(shape, strides, dtype);
   }
-  operator Operand() const { return tensor_.defined() ? Operand(tensor_) : Operand(number_); }
+  operator Operand() const { return tensor_.defined() ? Operand(tensor_) : Operand(scalar_); }
 
  private:
   at::Tensor tensor_;
-  at::Scalar number_;
+  at::Scalar scalar_;
 };
 
 pybind11::tuple plan(const std::string& name, int64_t mode, pybind11::handle self,
@@ -151,7 +151,7 @@ pybind11::object plan_pytorchs_bits(const std::string& name, int64_t mode, pybin
   const Described left(self), right(other);
   const auto [call, reason] = accelerate::with_pytorchs_bits({op, left, right, mode});
   if (!call) return pybind11::none();
-  return pybind11::make_tuple(op.mode_number(call->arithmetic), call->dtype, call->other_dtype);
+  return pybind11::make_tuple(op.mode_number(call->kind), call->dtype, call->other_dtype);
 }
 
 // `record` is never released: a thread may divide while the interpreter ends.
@@ -161,8 +161,8 @@ void start_observing(pybind11::function record) {
         if (seen.result.is_meta() || seen.result.is_nested()) return;
         const pybind11::gil_scoped_acquire locked;
         const auto given = [](const at::Tensor& tensor) {
-          at::Scalar number;
-          return accelerate::unwrapped(tensor, number).is_number() ? pybind11::cast(number)
+          at::Scalar scalar;
+          return accelerate::unwrapped(tensor, scalar).is_scalar() ? pybind11::cast(scalar)
                                                                    : pybind11::cast(tensor);
         };
         record(mode.name, given(seen.self), given(seen.other), seen.result, seen.reason, seen.fault,
@@ -176,7 +176,7 @@ void start_observing(pybind11::function record) {
 PYBIND11_MODULE(_C, module) {
   using namespace divv3;
   module.def("operators", describe_operators);
-  module.def("arithmetics", describe_arithmetics);
+  module.def("kinds", describe_kinds);
   module.def("shortcut_to", shortcut_to);
   module.def("plan", torch::wrap_pybind_function(plan));
   module.def("plan_pytorchs_bits", torch::wrap_pybind_function(plan_pytorchs_bits));

@@ -4,24 +4,24 @@
 
 #include <optional>
 
-#include "ops/invocation.h"
+#include "core/invocation.h"
 
 namespace divv3 {
 
 // An Invocation that has passed its operator's rules, and what they decided.
 struct Call {
   const Operator& op;
-  Arithmetic arithmetic;
+  DivisionKind kind;
   Operand self, other;
 
   at::ScalarType dtype;        // to which `self` is converted
   at::ScalarType other_dtype;  // the same, or float32 for a single divisor of 16-bit floats
   c10::SymDimVector shape;
   at::Device device;
-  // A comparison with a number outside the dtype's range has one answer for all elements.
+  // A comparison with a scalar outside the dtype's range has one answer for all elements.
   std::optional<bool> known_answer = std::nullopt;
 
-  const Traits& traits() const { return traits_of(arithmetic); }
+  const Traits& traits() const { return traits_of(kind); }
   at::ScalarType result_dtype() const { return traits().divides() ? dtype : at::kBool; }
   bool divides_integers() const { return traits().divides() && c10::isIntegralType(dtype, false); }
 

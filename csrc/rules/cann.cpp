@@ -1,9 +1,9 @@
 // CANN's rules: one dtype, rank 8 at most, and a destination that fits exactly.
 #include "rules/dimension_order.h"
-#include "rules/numbers.h"
 #include "rules/operands.h"
 #include "rules/overlap.h"
 #include "rules/rules.h"
+#include "rules/scalars.h"
 #include "rules/sizes.h"
 
 namespace divv3 {
@@ -29,48 +29,48 @@ void check_dtype(const Invocation& given, const Traits& traits, at::ScalarType d
               dtype_name(dtype), ", but is ", given.mode);
 }
 
-void check_number(Call& call) {
+void check_scalar(Call& call) {
   const char* name = call.op.name;
-  const Operand& number = call.other;
+  const Operand& scalar = call.other;
   if (!c10::isIntegralType(call.dtype, false)) {
-    TORCH_CHECK(c10::isComplexType(call.dtype) || !c10::isComplexType(number.dtype()), name,
+    TORCH_CHECK(c10::isComplexType(call.dtype) || !c10::isComplexType(scalar.dtype()), name,
                 ": other must be real for dtype ", dtype_name(call.dtype), ", but is ",
-                number_text(number));
+                scalar_text(scalar));
     if (call.traits().divides() && c10::isReducedFloatingType(call.dtype))
       call.other_dtype = at::kFloat;
     return;
   }
-  TORCH_CHECK(c10::isIntegralType(number.dtype(), true), name,
+  TORCH_CHECK(c10::isIntegralType(scalar.dtype(), true), name,
               ": other must be an integer for dtype ", dtype_name(call.dtype), ", but is ",
-              number_text(number));
+              scalar_text(scalar));
   if (call.traits().divides()) {
-    check_number_fits(name, "other", number, call.dtype);
-  } else if (number.value() && !number_fits(*number.value(), call.dtype)) {
-    call.known_answer = number.value()->toDouble() < 0;
+    check_scalar_fits(name, "other", scalar, call.dtype);
+  } else if (scalar.value() && !scalar_fits(*scalar.value(), call.dtype)) {
+    call.known_answer = scalar.value()->toDouble() < 0;
   }
 }
 
 [[gnu::flatten]] Call check(const Invocation& given) {
   const char* name = given.op.name;
-  const Arithmetic arithmetic = given.arithmetic();
+  const DivisionKind kind = given.kind();
   TORCH_CHECK(given.self.tensor(), name, ": self must be a tensor, but is a number");
   check_tensor(name, "self", *given.self.tensor());
   const at::ScalarType dtype = given.self.dtype();
-  check_dtype(given, traits_of(arithmetic), dtype);
+  check_dtype(given, traits_of(kind), dtype);
   if (const at::Tensor* other = given.other.tensor()) {
     check_tensor(name, "other", *other);
     TORCH_CHECK(other->scalar_type() == dtype, name, ": self has dtype ", dtype_name(dtype),
                 ", but other has ", dtype_name(other->scalar_type()), "; convert one of them");
   }
   Call call{given.op,
-            arithmetic,
+            kind,
             given.self,
             given.other,
             dtype,
             dtype,
             broadcast_shape(given),
             common_device(given)};
-  if (given.other.is_number()) check_number(call);
+  if (given.other.is_scalar()) check_scalar(call);
   return call;
 }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "ops/dtypes.h"
+#include "core/dtypes.h"
 #include "rules/overlap.h"
 #include "rules/sizes.h"
 

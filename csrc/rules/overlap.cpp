@@ -8,17 +8,17 @@
 namespace divv3 {
 namespace {
 
-// Can a sum of steps, each taken between 0 and `most` times, equal a target?
-class StepSum {
+// Can a sum of strides, each taken between 0 and `most` times, equal a target?
+class StrideSum {
  public:
-  void add(int64_t step, int64_t most) {
-    if (step == 0 || most == 0) return;
+  void add(int64_t stride, int64_t most) {
+    if (stride == 0 || most == 0) return;
     auto* place = std::find_if(terms_.begin(), terms_.end(),
-                               [&](const Term& term) { return term.step <= step; });
-    if (place != terms_.end() && place->step == step) {
+                               [&](const Term& term) { return term.stride <= stride; });
+    if (place != terms_.end() && place->stride == stride) {
       place->most += most;
     } else {
-      terms_.insert(place, {step, most, 0});
+      terms_.insert(place, {stride, most, 0});
     }
   }
 
@@ -29,35 +29,35 @@ class StepSum {
     int64_t reach = 0;
     for (auto term = terms_.rbegin(); term != terms_.rend(); ++term) {
       term->reach_after = reach;
-      reach += term->step * term->most;
+      reach += term->stride * term->most;
     }
     return target >= 0 && search(0, target);
   }
 
  private:
   struct Term {
-    int64_t step, most;
-    int64_t reach_after;  // the largest sum of the smaller steps
+    int64_t stride, most;
+    int64_t reach_after;  // the largest sum of the smaller strides
   };
 
   bool search(size_t index, int64_t target) {
     if (index == terms_.size()) return target == 0;
     if (--tries_left_ < 0) return true;
     const Term& term = terms_[index];
-    // The larger steps add a multiple of their common divisor. The smaller must make up the rest.
+    // The larger strides add a multiple of their common divisor. The smaller must add what is left.
     int64_t divisor = 0;
     for (size_t last = index; last < terms_.size(); ++last) {
-      divisor = std::gcd(divisor, terms_[last].step);
+      divisor = std::gcd(divisor, terms_[last].stride);
       if (target % divisor > terms_[last].reach_after) return false;
     }
-    for (int64_t times = std::min(term.most, target / term.step);
-         times >= 0 && target - times * term.step <= term.reach_after; --times) {
-      if (search(index + 1, target - times * term.step)) return true;
+    for (int64_t times = std::min(term.most, target / term.stride);
+         times >= 0 && target - times * term.stride <= term.reach_after; --times) {
+      if (search(index + 1, target - times * term.stride)) return true;
     }
     return false;
   }
 
-  c10::SmallVector<Term, 20> terms_;  // largest step first
+  c10::SmallVector<Term, 20> terms_;  // largest stride first
   int64_t tries_left_ = 0;
 };
 
@@ -85,7 +85,7 @@ int64_t extent(const at::TensorBase& tensor) {
   return (last + 1) * tensor.element_size();
 }
 
-bool has_same_steps(const at::TensorBase& out, const at::TensorBase& input) {
+bool has_same_strides(const at::TensorBase& out, const at::TensorBase& input) {
   if (out.element_size() != input.element_size()) return false;
   for (int64_t back = 1; back <= out.dim(); ++back) {
     const bool repeated = back > input.dim() || input.size(-back) == 1;
@@ -102,7 +102,7 @@ bool overlaps_itself(const at::TensorBase& tensor) {
   // Two indices first differ in some dimension: by at least 1 there, and either way after it.
   for (size_t first = 0; first < sizes.size(); ++first) {
     if (sizes[first] == 1) continue;
-    StepSum sum;
+    StrideSum sum;
     sum.add(strides[first], sizes[first] - 2);
     int64_t target = -strides[first];
     for (size_t dim = first + 1; dim < sizes.size(); ++dim) {
@@ -129,9 +129,9 @@ bool overlaps_partly(const at::TensorBase& out, const at::TensorBase& input) {
     return false;
   }
   if (distance >= extent(out) || -distance >= extent(input)) return false;
-  if (distance == 0 && has_same_steps(out, input)) return false;
+  if (distance == 0 && has_same_strides(out, input)) return false;
   // A byte of out, counted from its start, is a byte of input, counted back from its end.
-  StepSum sum;
+  StrideSum sum;
   for (const at::TensorBase* tensor : {&out, &input}) {
     for (int64_t dim = 0; dim < tensor->dim(); ++dim) {
       sum.add(tensor->stride(dim) * tensor->element_size(), tensor->size(dim) - 1);

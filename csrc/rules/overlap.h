@@ -1,4 +1,4 @@
-// Whether strided tensors share memory. ATen's own tests give up on any tensor with gaps.
+// Whether strided tensors share memory. ATen's own tests give up on a non-contiguous tensor.
 // Tensors with symbolic sizes or without storage answer "no".
 #pragma once
 

@@ -3,38 +3,31 @@
 #include <ATen/ops/result_type_native.h>
 #include <c10/core/DefaultDtype.h>
 
-#include "rules/numbers.h"
 #include "rules/operands.h"
 #include "rules/overlap.h"
 #include "rules/pytorch_strides.h"
 #include "rules/rules.h"
+#include "rules/scalars.h"
 #include "rules/sizes.h"
 
 namespace divv3 {
 namespace pytorch_rules {
 namespace {
 
-// Only a number's kind takes part in promotion.
-at::Scalar number_of_kind(at::ScalarType dtype) {
-  if (c10::isComplexType(dtype)) return c10::complex<double>();
-  if (c10::isFloatingType(dtype)) return 0.0;
-  return dtype == at::kBool ? at::Scalar(false) : at::Scalar(0);
-}
-
 at::ScalarType result_type(const Operand& self, const Operand& other) {
   const at::Tensor *left = self.tensor(), *right = other.tensor();
   if (left && right) {
     return self.dtype() == other.dtype() ? self.dtype() : at::native::result_type(*left, *right);
   }
-  if (left) return at::native::result_type(*left, number_of_kind(other.dtype()));
-  if (right) return at::native::result_type(*right, number_of_kind(self.dtype()));
-  return at::native::result_type(number_of_kind(self.dtype()), number_of_kind(other.dtype()));
+  if (left) return at::native::result_type(*left, one_of_kind(other.dtype()));
+  if (right) return at::native::result_type(*right, one_of_kind(self.dtype()));
+  return at::native::result_type(one_of_kind(self.dtype()), one_of_kind(other.dtype()));
 }
 
 // PyTorch divides 16-bit floats by a single value as it was given, without narrowing it.
 bool keeps_float32(const Operand& divisor, at::ScalarType dtype) {
   return c10::isReducedFloatingType(dtype) &&
-         (divisor.is_number() ||
+         (divisor.is_scalar() ||
           (divisor.dtype() != dtype && known_equal(divisor.tensor()->sym_numel(), 1)));
 }
 
@@ -43,19 +36,24 @@ bool keeps_float32(const Operand& divisor, at::ScalarType dtype) {
   const Mode& mode = given.op.mode(given.mode);
   if (given.self.tensor()) check_strided(name, "input", *given.self.tensor());
   if (given.other.tensor()) check_strided(name, "other", *given.other.tensor());
-  const at::ScalarType dtype = promoted_dtype(mode.arithmetic, given.self, given.other);
-  TORCH_CHECK_NOT_IMPLEMENTED(
-      is_supported(dtype) &&
-          (!c10::isComplexType(dtype) || traits_of(mode.arithmetic).is_true_division()),
-      name, ": ", mode.name, given.op.modes.size() > 1 ? " division" : "",
-      " is not implemented for dtype ", dtype_name(dtype));
+  const at::ScalarType dtype = promoted_dtype(mode.kind, given.self, given.other);
+  TORCH_CHECK_NOT_IMPLEMENTED(is_supported(dtype) && (!c10::isComplexType(dtype) ||
+                                                      traits_of(mode.kind).is_true_division()),
+                              name, ": ", mode.name, given.op.modes.size() > 1 ? " division" : "",
+                              " is not implemented for dtype ", dtype_name(dtype));
   if (c10::isIntegralType(dtype, false)) {
-    check_number_fits(name, "input", given.self, dtype);
-    check_number_fits(name, "other", given.other, dtype);
+    check_scalar_fits(name, "input", given.self, dtype);
+    check_scalar_fits(name, "other", given.other, dtype);
   }
   const at::ScalarType other_dtype = keeps_float32(given.other, dtype) ? at::kFloat : dtype;
-  return {given.op,    mode.arithmetic,        given.self,          given.other, dtype,
-          other_dtype, broadcast_shape(given), common_device(given)};
+  return {given.op,
+          mode.kind,
+          given.self,
+          given.other,
+          dtype,
+          other_dtype,
+          broadcast_shape(given),
+          common_device(given)};
 }
 
 bool check_destination(const Call& call, const at::Tensor& out, Form) {
@@ -77,10 +75,9 @@ bool check_destination(const Call& call, const at::Tensor& out, Form) {
 }  // namespace
 }  // namespace pytorch_rules
 
-at::ScalarType promoted_dtype(Arithmetic arithmetic, const Operand& self, const Operand& other) {
+at::ScalarType promoted_dtype(DivisionKind kind, const Operand& self, const Operand& other) {
   const at::ScalarType dtype = pytorch_rules::result_type(self, other);
-  const bool to_float =
-      traits_of(arithmetic).is_true_division() && c10::isIntegralType(dtype, true);
+  const bool to_float = traits_of(kind).is_true_division() && c10::isIntegralType(dtype, true);
   return to_float ? c10::get_default_dtype_as_scalartype() : dtype;
 }
 

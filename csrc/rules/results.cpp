@@ -1,11 +1,11 @@
-// What every back end does just before and after its arithmetic.
+// What every back end does just before and after its division kind.
 #include <ATen/EmptyTensor.h>
 #include <ATen/TensorSubclassLikeUtils.h>
 #include <ATen/native/Resize.h>
 
-#include "rules/numbers.h"
 #include "rules/operands.h"
 #include "rules/rules.h"
+#include "rules/scalars.h"
 
 namespace divv3 {
 
@@ -35,7 +35,7 @@ void check_host_operands_fit(const Call& call) {
   for (const Operand* operand : {&call.self, &call.other}) {
     if (!operand->tensor() || operand->dtype() == call.dtype) continue;
     if (const std::optional<at::Scalar> value = host_value(*operand))
-      check_number_fits(call.op.name, operand == &call.self ? "input" : "other", *value,
+      check_scalar_fits(call.op.name, operand == &call.self ? "input" : "other", *value,
                         call.dtype);
   }
 }

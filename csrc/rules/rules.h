@@ -13,7 +13,7 @@ struct Rules {
   // Compiled code relies on every device allocating its results with these.
   c10::SymDimVector (*result_strides)(const Call&);
   int64_t max_rank;
-  bool follows_pytorch;   // so it promotes dtypes, and takes a number on the left
+  bool follows_pytorch;   // so it promotes dtypes, and takes a scalar on the left
   bool reads_lazy_views;  // or lets PyTorch resolve them first
 };
 
@@ -21,7 +21,7 @@ extern const Rules kCannRules;
 extern const Rules kPyTorchRules;
 
 // The dtype in which PyTorch computes.
-C10_EXPORT at::ScalarType promoted_dtype(Arithmetic arithmetic, const Operand& self,
+C10_EXPORT at::ScalarType promoted_dtype(DivisionKind kind, const Operand& self,
                                          const Operand& other);
 
 inline c10::SymDimVector result_strides(const Call& call) {

@@ -4,7 +4,7 @@
 #include <c10/core/SymBool.h>
 #include <c10/core/SymInt.h>
 
-#include "ops/torch_releases.h"
+#include "core/torch_releases.h"
 
 namespace divv3 {
 

@@ -18,7 +18,7 @@ const Layer autocast_layer({c10::DispatchKey::AutocastCPU, c10::DispatchKey::Aut
                             c10::DispatchKey::AutocastMPS, c10::DispatchKey::AutocastXPU,
                             c10::DispatchKey::AutocastPrivateUse1},
                            promote_floats, [](const Overload& overload) {
-                             return !overload.takes_number && !writes(overload) &&
+                             return !overload.takes_scalar && !writes(overload) &&
                                     !overload.op->rules.follows_pytorch;
                            });
 

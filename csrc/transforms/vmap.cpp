@@ -4,9 +4,9 @@
 #include <ATen/ops/_assert_async.h>
 
 #include "ops/layer.h"
-#include "rules/numbers.h"
 #include "rules/operands.h"
 #include "rules/rules.h"
+#include "rules/scalars.h"
 
 namespace divv3::transforms {
 namespace {
@@ -27,7 +27,7 @@ class Batch {
     return operand.tensor() && at::functorch::isBatchedAtLevel(*operand.tensor(), level_);
   }
 
-  // Undefined for a number.
+  // Undefined for a scalar.
   Tensor unwrap(const Operand& operand) const {
     if (!operand.tensor()) return {};
     auto [value, batch_dim] = at::functorch::unwrapTensorAtLevel(*operand.tensor(), level_);
@@ -44,8 +44,8 @@ class Batch {
   int64_t rank_, level_;
 };
 
-Operand tensor_or(const Tensor& tensor, const Operand& number) {
-  return tensor.defined() ? tensor : number;
+Operand tensor_or(const Tensor& tensor, const Operand& scalar) {
+  return tensor.defined() ? tensor : scalar;
 }
 
 // As check_host_operands, for each sample of a 0-dim tensor.
@@ -67,10 +67,7 @@ void convert_as_sample(const Call& sample, Tensor& left, Tensor& right) {
   check_samples_fit(sample, sample.self, left);
   check_samples_fit(sample, sample.other, right);
   if (right.defined() && sample.other_dtype != sample.dtype) {
-    if (!left.defined()) {
-      left = sample.self.is_held() ? *sample.self.tensor_argument()
-                                   : number_as_tensor(*sample.self.scalar_argument(), sample.dtype);
-    }
+    if (!left.defined()) left = scalar_as_tensor(*sample.self.scalar(), sample.dtype);
     left = left.to(sample.dtype).to(sample.other_dtype);
   } else if (left.defined()) {
     left = left.to(sample.dtype);

@@ -1,4 +1,4 @@
-"""All of tests/tracers.py."""
+"""All of tests/support/tracers.py."""
 
 import torch
 import tracers

@@ -1,4 +1,4 @@
-"""tests/test_fusion.py in processes of other instruction sets, and from an installed package."""
+"""Fusion in processes of other instruction sets, and from an installed package."""
 
 import shutil
 
@@ -10,7 +10,7 @@ from samples import each
 def test_slower_instruction_sets(instruction_set, tmp_path):
     source = """
         import torch
-        from test_fusion import *
+        from compiling import *
         def everything(x, y, a, b):
             return every_rounding(x, y) + every_rounding(x, -7) + every_rounding(a, b)
         inputs = *hard_pairs(torch.int64), *hard_pairs(torch.float32)
@@ -26,11 +26,18 @@ def test_the_headers_of_an_installed_package(tmp_path):
     shutil.copytree(
         ROOT / "torch_divv3", source / "torch_divv3", ignore=shutil.ignore_patterns("*.so")
     )
-    for name in ("setup.py", "pyproject.toml", "README.md", "_torch_divv3_autoload.py"):
+    for name in (
+        "setup.py",
+        "pyproject.toml",
+        "README.md",
+        "_torch_divv3_autoload.py",
+        "torch_divv3.pth",
+    ):
         shutil.copy(ROOT / name, source)
     python("setup.py", "bdist_wheel", cwd=source)
     shutil.unpack_archive(next(source.glob("dist/*.whl")), installed, "zip")
     shutil.rmtree(source)
+    assert (installed / "torch_divv3.pth").exists()
     for library in ROOT.glob("torch_divv3/_C.*.so"):
         shutil.copy(library, installed / "torch_divv3")
     program = f"""

@@ -1,4 +1,4 @@
-"""tests/test_differential.py at length."""
+"""tests/accelerate/test_differential.py at length."""
 
 import pytest
 from differential import check_all

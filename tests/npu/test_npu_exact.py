@@ -5,16 +5,17 @@ import operator
 from functools import partial
 
 import overloads
+import pytest
 import samples
 import torch
 import torch_npu
 from npu_support import (
-    CHIP,
     FRACTAL_NZ,
     assert_matches,
     cost_of,
     needs_capture,
     only_on,
+    route,
     stand_in_only,
 )
 from samples import FLOATS, ORDERED, SIGNED, each
@@ -57,6 +58,12 @@ def test_real_division_is_handed_on_unless_more_than_its_last_bit_can_differ(dty
         torch.testing.assert_close(result, x / number, rtol=limits.eps, atol=0)
 
 
+def test_integers_by_a_float64_on_the_cpu():
+    x, y = torch.tensor([1700000001]), torch.tensor(3.0, dtype=torch.float64)
+    with exact():
+        assert_matches(x.npu() / y, x / y)
+
+
 def test_mixed_dtypes_and_scalars_on_either_side():
     dtypes = [torch.bool, torch.uint8, torch.int16, torch.int32, torch.int64]
     dtypes += [torch.float16, torch.float32, torch.float64]
@@ -73,6 +80,8 @@ def test_mixed_dtypes_and_scalars_on_either_side():
                     assert_matches(theirs(*on_npu), ours(a, b))
 
 
+@only_on("910B", "950")
+@pytest.mark.skipif(route(torch.float32) == "DivV3", reason="the stock CANN runs them")
 @each("dtype", [*FLOATS, *SIGNED, torch.uint8])
 def test_pytorchs_own_samples(dtype):
     for theirs, ours, operands, keywords in overloads.opinfo_calls(dtype, "npu"):
@@ -84,7 +93,7 @@ def test_pytorchs_own_samples(dtype):
         else:
             assert_matches(result, right)
         name = {"remainder": "%", "fmod": "fmod"}.get(ours.__name__, "//")
-        if CHIP != "other" and expected_of_torch_npu(name, dtype, False) != "refused":
+        if expected_of_torch_npu(name, dtype, False) != "refused":
             plain = theirs(*operands, **keywords)
             assert (result.dtype, result.stride()) == (plain.dtype, plain.stride())
 

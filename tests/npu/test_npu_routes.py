@@ -95,10 +95,12 @@ def test_only_the_division_of_wide_floats_falls_to_the_ai_cpu(dtype):
 
 
 class Intercepting(torch.Tensor):
-    """The formulas serve it, in torch_npu's own operators."""
+    """It knows only PyTorch's functions."""
 
     @classmethod
     def __torch_function__(cls, function, types, args=(), kwargs=None):
+        if getattr(function, "__module__", "").startswith("torch_divv3"):
+            return NotImplemented
         return super().__torch_function__(function, types, args, kwargs)
 
 
@@ -111,11 +113,17 @@ def test_a_float_divisor_is_rounded_to_float32_first(dtype):
         assert div_v3(x, 0.1, 2).tolist() == [10, -10]
 
 
-@pytest.mark.parametrize("dtype", [torch.int32, torch.int64], ids=str)
-def test_a_subclass_s_integers_are_exact(dtype):
-    x, y = torch.tensor([2**31 - 1, -(2**24) - 3], dtype=dtype), torch.tensor([3, 2], dtype=dtype)
-    for call in (*ROUNDED[:3], remainder, fmod):
-        assert call(x.npu().as_subclass(Intercepting), y.npu()).tolist() == call(x, y).tolist()
+class Marked(torch.Tensor):
+    pass
+
+
+@pytest.mark.parametrize("dtype", [torch.int16, torch.int32, torch.int64, torch.float32], ids=str)
+@pytest.mark.parametrize("kind", [Marked, Intercepting])
+def test_a_subclass_gets_our_values(kind, dtype):
+    x, y = torch.tensor([2**31 - 1, -(2**24) - 3, 41]).to(dtype), torch.tensor([3, 2, 41]).to(dtype)
+    for call in (*ROUNDED, remainder, fmod):
+        assert call(x.npu().as_subclass(kind), y.npu()).tolist() == call(x, y).tolist()
+        assert call(x.npu().as_subclass(kind), 41).tolist() == call(x, 41).tolist()
 
 
 @stand_in_only

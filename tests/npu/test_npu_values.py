@@ -1,4 +1,4 @@
-"""Every route against the oracle, or against the CPU, which tests/test_values.py holds to it."""
+"""Every route against the oracle, or against the CPU, which test_values.py holds to it."""
 
 import itertools
 import math
@@ -176,6 +176,11 @@ def test_remainders_promote_and_write_into_slices():
     ):
         out = torch.empty(2, dtype=dtype).npu()
         assert floor_divide(torch.tensor([2**33 + 600, -4]).npu(), 2, out=out).tolist() == wrapped
+
+
+def test_a_rank_above_8_is_refused():
+    with pytest.raises(RuntimeError, match="rank 9, but an NPU supports at most 8"):
+        floor_divide(torch.ones([1] * 9).npu(), 2)
 
 
 def test_div_no_nan():

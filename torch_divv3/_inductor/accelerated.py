@@ -14,13 +14,13 @@ from torch._inductor.virtualized import V
 from torch.fx import Node
 from torch.utils._pytree import tree_leaves
 
-from torch_divv3._dispatch.operands import is_integer, may_not_fit
-from torch_divv3._dispatch.rules import plan_pytorchs_bits
-from torch_divv3._dispatch.table import replacement
 from torch_divv3._inductor import lowering
+from torch_divv3._inductor.digest import build_digest
 from torch_divv3._inductor.lowering import Operand
+from torch_divv3._table.operands import is_integer, may_not_fit
+from torch_divv3._table.operators import replacement
+from torch_divv3._table.rules import plan_pytorchs_bits
 from torch_divv3._torch_private import cpp_wrapper_calls_through_python, hint_of
-from torch_divv3._tracing.digest import build_digest
 
 aten = torch.ops.aten
 
@@ -36,7 +36,7 @@ _settings: Any = torch.compiler.config
 
 
 def tagged() -> Any:
-    """Within it divisions are ours. Every cache's key holds this setting, so they cannot mix."""
+    """A context in which we lower PyTorch's divisions. Every cache key holds its tag."""
     return _settings.patch(cache_key_tag=f"{_settings.cache_key_tag}{_TAG}{build_digest()}")
 
 
@@ -70,7 +70,7 @@ def lower(overload: Any, inductors: Callable[..., Any], *args: Any, **kwargs: An
 
 def _lower_as_ours(overload: Any, *values: Any, rounding_mode: str | None = None) -> Any:
     node, ours = V.graph.current_node, replacement(overload, rounding_mode)
-    if not (ours and node.meta["val"].is_cpu):
+    if not (ours and node.meta["val"].is_cpu) or ours[0].modes[ours[1]].is_linear:
         return None
     (operator, mode), (x, y) = ours, lowering.operands(*values)
     if not (plan := plan_pytorchs_bits(operator, x.example, y.example, mode)):
@@ -81,27 +81,31 @@ def _lower_as_ours(overload: Any, *values: Any, rounding_mode: str | None = None
     x, y = _as_pytorch_takes(x, dtype), _as_pytorch_takes(y, other_dtype)
     if fused := lowering.fuse(operator, x, y, mode):
         return fused[0]
-    # A call parts the division from its neighbours, which only eager mode's bits are worth.
+    # A fallback stops the neighbours from fusing, so use one only where Inductor's bits differ.
     if dtype in _RIGHT_INTEGERS or (rounding_mode == "trunc" and dtype in _WIDE_FLOATS):
         return None
-    return to_dtype(lowering.call(operator, x, y, mode)[0], dtype) if _can_call(x, y) else None
+    return (
+        to_dtype(lowering.fall_back(operator, x, y, mode)[0], dtype)
+        if _can_fall_back(x, y)
+        else None
+    )
 
 
-def _can_call(x: Operand, y: Operand) -> bool:
-    """The C++ wrapper declares its way into Python once, so a branch hides it from later calls."""
+def _can_fall_back(x: Operand, y: Operand) -> bool:
+    """An old C++ wrapper declares its Python bridge at first use, out of scope after a branch."""
     is_branch = isinstance(V.graph, SubgraphLowering)
     is_wrapped = V.graph.cpp_wrapper and not V.graph.aot_mode
-    takes_scalar = x.is_number or y.is_number
+    takes_scalar = x.is_scalar or y.is_scalar
     return not (is_branch and is_wrapped and cpp_wrapper_calls_through_python(takes_scalar))
 
 
 def _as_pytorch_takes(operand: Operand, dtype: torch.dtype) -> Operand:
     """Our operators would refuse a scalar that wraps, and keep a divisor wider than 16 bits."""
     narrows = dtype in (torch.float16, torch.bfloat16)
-    if operand.is_number and (narrows or not operand.is_constant):
+    if operand.is_scalar and (narrows or not operand.is_constant):
         example = V.graph.current_node.meta["val"].new_empty((), dtype=dtype)
-        return Operand(to_dtype(lowering.held(operand), dtype), example)
-    if narrows or (not operand.is_number and may_not_fit(operand.example.dtype, dtype)):
+        return Operand(to_dtype(lowering.as_tensor(operand), dtype), example)
+    if narrows or (not operand.is_scalar and may_not_fit(operand.example.dtype, dtype)):
         return Operand(to_dtype(operand.value, dtype), operand.example.to(dtype))
     return operand
 
@@ -118,7 +122,7 @@ def _is_index_expression(division: Node, x: Operand, y: Operand) -> bool:
 
 
 def _bound(node: Node, bounds: dict[Node, float]) -> float:
-    """On the size of what a node computes from positions and constants."""
+    """A bound on the magnitude of what a node computes from positions and constants."""
     if isinstance(example := node.meta.get("val"), torch.SymInt):
         return abs(hint_of(example))
     arguments = [*node.args, *node.kwargs.values()]

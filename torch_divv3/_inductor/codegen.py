@@ -18,25 +18,30 @@ _CONTEXT = (
 )
 
 
-def divide(arithmetic: str, dtype: torch.dtype, left: Any, right: Any) -> Any:
-    """An operand is a value of the loop body, or a Python number that `dtype` holds exactly."""
-    kind = DTYPE_TO_CPP[dtype]
+def single_outputs(kind: str) -> list[str]:
+    """A loop body computes one result at a time."""
+    return ["ExactFloor", "Remainder"] if kind == "DivMod" else [kind]
+
+
+def divide(kind: str, dtype: torch.dtype, left: Any, right: Any) -> Any:
+    """An operand is a value of the loop body, or a Python scalar that `dtype` holds exactly."""
+    cpp_type = DTYPE_TO_CPP[dtype]
     texts = [
-        _literal(operand, kind) if isinstance(operand, int | float) else "{}"
+        _literal(operand, cpp_type) if isinstance(operand, int | float) else "{}"
         for operand in (left, right)
     ]
     if isinstance(right, int):
-        texts[1] = f"divv3::fused::Constant<{kind}, {texts[1]}>()"
-    function = f"divv3::fused::divide<{kind}, divv3::Arithmetic::{arithmetic}>"
+        texts[1] = f"divv3::fused::Constant<{cpp_type}, {texts[1]}>()"
+    function = f"divv3::fused::divide<{cpp_type}, divv3::DivisionKind::{kind}>"
     values = [operand for operand in (left, right) if not isinstance(operand, int | float)]
     code = f"{function}(divv3_thread, {', '.join(texts)}, {{count}})"
     return getattr(ops, OPERATION)(*values, code=code, takes=dtype, gives=dtype)
 
 
-def fitted(number: Any, dtype: torch.dtype) -> Any:
+def fitted(scalar: Any, dtype: torch.dtype) -> Any:
     """An int64 that is the same in all lanes, as `dtype`. The kernel raises unless it fits."""
     code = f"divv3::fused::fitted<{DTYPE_TO_CPP[dtype]}>(divv3_thread, {{}})"
-    result = getattr(ops, OPERATION)(number, code=code, takes=torch.int64, gives=dtype)
+    result = getattr(ops, OPERATION)(scalar, code=code, takes=torch.int64, gives=dtype)
     return ops.to_dtype(result, dtype)  # for the pass that takes a dtype from the operands
 
 
@@ -52,14 +57,14 @@ class _OpaquePositions(WrapperHandler):
         return hide(position, code="divv3::fused::opaque({})", takes=dtype, gives=dtype)
 
 
-def _literal(number: float, kind: str) -> str:
+def _literal(scalar: float, cpp_type: str) -> str:
     """Inductor's own constants can lose the sign of a zero."""
-    if isinstance(number, int):
-        return f"static_cast<{kind}>({number % 2**64}ULL)"
-    if math.isfinite(number):
-        return f"static_cast<{kind}>({number.hex()})"
-    special = '__builtin_nan("")' if math.isnan(number) else "__builtin_inf()"
-    return f"static_cast<{kind}>({'-' * (number < 0)}{special})"
+    if isinstance(scalar, int):
+        return f"static_cast<{cpp_type}>({scalar % 2**64}ULL)"
+    if math.isfinite(scalar):
+        return f"static_cast<{cpp_type}>({scalar.hex()})"
+    special = '__builtin_nan("")' if math.isnan(scalar) else "__builtin_inf()"
+    return f"static_cast<{cpp_type}>({'-' * (scalar < 0)}{special})"
 
 
 def record(handler: Any, *values: Any, **options: Any) -> Any:

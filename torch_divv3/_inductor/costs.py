@@ -1,4 +1,4 @@
-"""Whether a call to our kernel is quicker than Inductor's loop around the same arithmetic."""
+"""Whether a fallback to our kernel is quicker than Inductor's loop around the same arithmetic."""
 
 import math
 from typing import Any
@@ -11,16 +11,16 @@ from torch_divv3._torch_private import hint_of
 
 # Inductor's loops over the other dtypes take one element at a time.
 _VECTORISED = (torch.int8, torch.uint8, torch.int32, torch.int64, torch.float32, torch.float64)
-_ELEMENTS_WORTH_A_CALL = 4096
+_ELEMENTS_WORTH_A_FALLBACK = 4096
 # Inductor treats the end of each row as a tail, where our kernel runs on into the next row.
 _SHORTEST_FUSED_ROW = 16
 _VECTOR_BYTES = 64 if _C.cpu_capability() == "avx512" else 32
 
 
-def call_is_quicker(result: Tensor, operands: list[Any]) -> bool:
+def fallback_is_quicker(result: Tensor, operands: list[Any]) -> bool:
     """For example values. Dynamic sizes count as they were in the call that was traced."""
     shape = [hint_of(size) for size in result.shape]
-    if math.prod(shape) < _ELEMENTS_WORTH_A_CALL:
+    if math.prod(shape) < _ELEMENTS_WORTH_A_FALLBACK:
         return False
     tensors = [operand for operand in operands if isinstance(operand, Tensor)]
     row = _row(result, shape, tensors)

@@ -15,8 +15,8 @@ from torch._inductor.lowering import lowerings, register_lowering
 from torch._inductor.ops_handler import DefaultHandler
 
 from torch_divv3 import _C
-from torch_divv3._dispatch.table import OPERATORS, WITH_NUMBERS
 from torch_divv3._inductor import accelerated, codegen, lowering
+from torch_divv3._table.operators import OPERATORS
 from torch_divv3._torch_private import guard_on
 
 
@@ -26,8 +26,6 @@ def _register(overload: Any, lower: Any, *arguments: Any) -> None:
 
 @functools.cache
 def fuse_our_operators() -> None:
-    for overload in WITH_NUMBERS:
-        _register(overload, lowering.lower_with_numbers, overload)
     for operator in OPERATORS.values():
         for overload in operator.functional_overloads():
             _register(overload, lowering.lower, operator)

@@ -1,4 +1,4 @@
-"""Lowers our operators: to a fusible expression where that gives our kernel's bits, else a call."""
+"""Lowers our operators: to a fusible expression if that keeps our bits, else to a fallback."""
 
 import cmath
 import functools
@@ -15,12 +15,13 @@ from torch._inductor.ir import Pointwise, TensorBox
 from torch._inductor.lowering import expand, fallback_handler, to_dtype
 from torch._inductor.ops_handler import OpsHandler
 from torch._inductor.virtualized import V, ops
+from torch.utils._pytree import tree_leaves
 
-from torch_divv3._dispatch.operands import is_integer, may_not_fit, name_of, one_of
-from torch_divv3._dispatch.rules import plan
-from torch_divv3._dispatch.table import OPERATORS, WITH_NUMBERS, Operator
 from torch_divv3._inductor import codegen, subgraphs
-from torch_divv3._inductor.costs import call_is_quicker
+from torch_divv3._inductor.costs import fallback_is_quicker
+from torch_divv3._table.operands import is_integer, may_not_fit, name_of
+from torch_divv3._table.operators import Operator
+from torch_divv3._table.rules import plan
 
 # Inductor keeps 16-bit floats in float32 between fused operators, which changes their floors.
 _FUSED_FLOATS = (torch.float32, torch.float64)
@@ -32,10 +33,10 @@ _CPU = torch.device("cpu")
 @dataclass(frozen=True)
 class Operand:
     value: Any  # a TensorBox, a constant or a sympy expression
-    example: Any  # as the rules see it: a fake tensor, or a number of the right kind
+    example: Any  # as the rules see it: a fake tensor, or a scalar of the right kind
 
     @property
-    def is_number(self) -> bool:
+    def is_scalar(self) -> bool:
         return not isinstance(self.example, torch.Tensor)
 
     @property
@@ -75,13 +76,12 @@ def fuse(operator: Operator, x: Operand, y: Operand, mode: int) -> list[TensorBo
     result = examples if isinstance(examples, torch.Tensor) else examples[0]
     if known_answer is not None or not _can_fuse(operator, x, y, dtype, result):
         return None
-    name = operator.modes[mode].name
-    arithmetics = ["ExactFloor", "Remainder"] if name == "DivMod" else [name]
-    expressions = [_expression(each, x, y, dtype, result) for each in arithmetics]
+    kinds = codegen.single_outputs(operator.modes[mode].name)
+    expressions = [_expression(each, x, y, dtype, result) for each in kinds]
     if None in expressions:
         return None
     shape = [size.node.expr if isinstance(size, torch.SymInt) else size for size in result.shape]
-    if is_integer(dtype) and result.dtype == torch.bool and y.is_number and not y.is_constant:
+    if is_integer(dtype) and result.dtype == torch.bool and y.is_scalar and not y.is_constant:
         dtype = torch.int64  # a bound need not fit
     left, right = (_loader(operand, dtype, shape, result.device) for operand in (x, y))
 
@@ -118,21 +118,21 @@ def _can_fuse(
         return False
     for operand in (x, y):
         if isinstance(operand.value, TensorBox):
-            kind = operand.value.get_dtype()
-            if operand.value.get_device() != result.device or not _is_kept_exactly(kind):
+            stored = operand.value.get_dtype()
+            if operand.value.get_device() != result.device or not _is_kept_exactly(stored):
                 return False
-            if kind == torch.uint64 and (operand.is_number or may_not_fit(kind, dtype)):
+            if stored == torch.uint64 and may_not_fit(stored, dtype):
                 return False
             # ATen's vectors round an int64 twice on its way to a float.
-            if not operand.is_number and kind == torch.int64 and dtype.is_floating_point:
+            if stored == torch.int64 and dtype.is_floating_point:
                 return False
         # Generated code would read a lazily negated tensor's memory without negating it.
-        if not operand.is_number and operand.example.is_neg():
+        if not operand.is_scalar and operand.example.is_neg():
             return False
     if result.is_cpu:
         return _is_kept_exactly(dtype)
-    # A GPU's own division by a number, which the drop-in keeps, multiplies by its reciprocal.
-    return dtype in _FUSED_FLOATS and not (operator.follows_pytorch and y.is_number)
+    # A GPU's own division by a scalar, which the drop-in keeps, multiplies by its reciprocal.
+    return dtype in _FUSED_FLOATS and not (operator.follows_pytorch and y.is_scalar)
 
 
 def _is_kept_exactly(dtype: torch.dtype) -> bool:
@@ -140,15 +140,15 @@ def _is_kept_exactly(dtype: torch.dtype) -> bool:
 
 
 def _expression(
-    arithmetic: str, x: Operand, y: Operand, dtype: torch.dtype, result: torch.Tensor
+    kind: str, x: Operand, y: Operand, dtype: torch.dtype, result: torch.Tensor
 ) -> Callable[[Any, Any], Any] | None:
-    """It takes what the loaders give."""
+    """A function of the two loaded operands, or None where a fallback must serve."""
 
     def as_values(*operands: Any) -> list[Any]:
         return [ops.constant(n, dtype) if isinstance(n, int | float) else n for n in operands]
 
-    compares = arithmetic == "Greater"
-    if (on_floats := _ON_FLOATS.get(arithmetic)) and (dtype.is_floating_point or compares):
+    compares = kind == "Greater"
+    if (on_floats := _ON_FLOATS.get(kind)) and (dtype.is_floating_point or compares):
         # Inductor does not always keep the sign of a constant zero.
         has_zero = any(n.is_constant and _converted(n.value, dtype) == 0 for n in (x, y))
         if dtype != torch.uint64 and (compares or not has_zero):
@@ -158,37 +158,37 @@ def _expression(
         compares
         or contracts
         or not result.is_cpu
-        or call_is_quicker(result, [x.example, y.example])
+        or fallback_is_quicker(result, [x.example, y.example])
     ):
         return None
-    return functools.partial(codegen.divide, arithmetic, dtype)
+    return functools.partial(codegen.divide, kind, dtype)
 
 
 def _loader(
     operand: Operand, dtype: torch.dtype, shape: list[Any], device: torch.device
 ) -> Callable[[Any], Any]:
-    """From an index to the operand as `dtype`. A constant stays a Python number."""
+    """From an index to the operand as `dtype`. A constant stays a Python scalar."""
     if operand.is_constant:
-        number = _converted(operand.value, dtype)
-        return lambda index: number
-    is_narrowed = not operand.is_number and may_not_fit(operand.example.dtype, dtype)
-    if not operand.is_number and not is_narrowed:
+        scalar = _converted(operand.value, dtype)
+        return lambda index: scalar
+    is_narrowed = not operand.is_scalar and may_not_fit(operand.example.dtype, dtype)
+    if not operand.is_scalar and not is_narrowed:
         loader = expand(to_dtype(operand.value, dtype), shape).make_loader()
         is_positions = is_integer(dtype) and not operand.value.get_read_names()
         return functools.partial(codegen.load_without_folding, loader) if is_positions else loader
     must_fit = is_integer(dtype) and dtype != torch.int64
-    loader = to_dtype(held(operand, device), torch.int64 if must_fit else dtype).make_loader()
+    loader = to_dtype(as_tensor(operand, device), torch.int64 if must_fit else dtype).make_loader()
     return lambda index: codegen.fitted(loader([]), dtype) if must_fit else loader([])
 
 
-def _converted(number: Any, dtype: torch.dtype) -> int | float:
+def _converted(scalar: Any, dtype: torch.dtype) -> int | float:
     """With one rounding, as in csrc/cpu/loops/number.cpp."""
     with np.errstate(over="ignore"):
-        return np.array(number).astype(name_of(dtype)).item()
+        return np.array(scalar).astype(name_of(dtype)).item()
 
 
-def held(operand: Operand, device: torch.device = _CPU) -> Any:
-    """See Note [Held numbers] in csrc/ops/invocation.h."""
+def as_tensor(operand: Operand, device: torch.device = _CPU) -> Any:
+    """The operand as a tensor. A scalar keeps its 64 bits."""
     value = operand.value
     if isinstance(value, TensorBox):
         return value
@@ -200,41 +200,40 @@ def held(operand: Operand, device: torch.device = _CPU) -> Any:
     )
 
 
-def _written_out(number: torch.Tensor) -> Any:
+def _written_out(scalar: torch.Tensor) -> Any:
     """Inductor loses a tensor constant that is made inside `cond` or `while_loop`."""
-    if number.is_complex():
-        parts = [_written_out(part) for part in (number.real, number.imag)]
+    if scalar.is_complex():
+        parts = [_written_out(part) for part in (scalar.real, scalar.imag)]
         return fallback_handler(torch.ops.aten.complex.default, add_to_fallback_set=False)(*parts)
     # As bits, since Inductor's float literals may drop the sign of a zero or a NaN.
-    carrier = torch.bool if number.dtype == torch.bool else torch.int64
-    bits = number.view(carrier).item()
+    carrier = torch.bool if scalar.dtype == torch.bool else torch.int64
+    bits = scalar.view(carrier).item()
 
     def element(index: Any) -> Any:
-        return ops.to_dtype_bitcast(ops.constant(bits, carrier), number.dtype, carrier)
+        return ops.to_dtype_bitcast(ops.constant(bits, carrier), scalar.dtype, carrier)
 
-    return Pointwise.create(device=_CPU, dtype=number.dtype, inner_fn=element, ranges=[])
-
-
-def _numpy_type(number: complex) -> Any:
-    return np.uint64 if isinstance(number, int) and number >= 2**63 else type(number)
+    return Pointwise.create(device=_CPU, dtype=scalar.dtype, inner_fn=element, ranges=[])
 
 
-def _needs_holding(operand: Operand) -> bool:
+def _numpy_type(scalar: complex) -> Any:
+    return np.uint64 if isinstance(scalar, int) and scalar >= 2**63 else type(scalar)
+
+
+def _needs_a_tensor(operand: Operand) -> bool:
     """AOTInductor passes only a plain constant as a Scalar."""
-    if not operand.is_number or not operand.is_constant:
-        return operand.is_number
-    number = operand.value
-    is_plain = number < 2**63 if type(number) is int else isinstance(number, float)
-    return not (is_plain and cmath.isfinite(number))
+    if not operand.is_scalar or not operand.is_constant:
+        return operand.is_scalar
+    scalar = operand.value
+    is_plain = scalar < 2**63 if type(scalar) is int else isinstance(scalar, float)
+    return not (is_plain and cmath.isfinite(scalar))
 
 
-def call(operator: Operator, x: Operand, y: Operand, mode: int) -> list[TensorBox]:
-    is_held = any(n.is_number and isinstance(n.value, TensorBox) for n in (x, y))
-    if is_held or (V.graph.cpp_wrapper and (_needs_holding(x) or _needs_holding(y))):
+def fall_back(operator: Operator, x: Operand, y: Operand, mode: int) -> list[TensorBox]:
+    if V.graph.cpp_wrapper and (_needs_a_tensor(x) or _needs_a_tensor(y)):
         overload = operator.with_numbers
-        arguments = [held(x), held(y), operator.name, mode, x.is_number, y.is_number]
+        arguments = [as_tensor(x), as_tensor(y), operator.name, mode, x.is_scalar, y.is_scalar]
     else:
-        name = "Scalar_Tensor" if x.is_number else "Scalar" if y.is_number else "default"
+        name = "Scalar_Tensor" if x.is_scalar else "Scalar" if y.is_scalar else "default"
         overload = getattr(operator.packet, name)
         arguments = [x.value, y.value, *([mode] if operator.takes_mode else [])]
     result = fallback_handler(overload, add_to_fallback_set=False)(*arguments)
@@ -256,24 +255,23 @@ def _operand(value: Any, node: Any) -> Operand:
     return Operand(value, node.meta["val"])
 
 
-def _results(
-    operator: Operator, values: tuple[Any, Any], mode: int, are_held: tuple[bool, ...]
-) -> list[TensorBox]:
-    if not isinstance(V.graph, GraphLowering):
-        return subgraphs.lower(operator, values, mode, are_held)
-    x, y = (
-        Operand(operand.value, one_of(operand.example.dtype)) if is_held else operand
-        for operand, is_held in zip(operands(*values), are_held, strict=True)
-    )
-    return fuse(operator, x, y, mode) or call(operator, x, y, mode)
-
-
 def lower(operator: Operator, left: Any, right: Any, mode: int = 0) -> Any:
-    return operator.unpacked(_results(operator, (left, right), mode, (False, False)))
+    if not isinstance(V.graph, GraphLowering):
+        return operator.unpacked(subgraphs.lower(operator, left, right, mode))
+    x, y = operands(left, right)
+    fused = None if _may_fail_after_writing(x, y) else fuse(operator, x, y, mode)
+    return operator.unpacked(fused or fall_back(operator, x, y, mode))
 
 
-def lower_with_numbers(
-    overload: Any, left: Any, right: Any, name: str, mode: int, *are_held: bool
-) -> Any:
-    results = _results(OPERATORS[name], (left, right), mode, are_held)
-    return results if overload is WITH_NUMBERS[0] else results[0]
+def _may_fail_after_writing(x: Operand, y: Operand) -> bool:
+    """A fused kernel raises only at its end, by when it may have overwritten an input."""
+    node = V.graph.current_node
+    result = tree_leaves(node.meta["val"])[0]
+    if not is_integer(result.dtype) or (y.is_constant and not x.is_scalar):
+        return False
+    dependents = {node}
+    for later in node.graph.nodes:
+        if not dependents.isdisjoint(later.all_input_nodes):
+            dependents.add(later)
+    schemas = (getattr(each.target, "_schema", None) for each in dependents)
+    return any(schema and schema.is_mutable for schema in schemas)

@@ -9,8 +9,8 @@ from typing import Any, NoReturn
 import torch
 
 from _torch_divv3_autoload import after_import
-from torch_divv3._dispatch.table import OPERATORS, WITH_NUMBERS
 from torch_divv3._loading.library import REBUILD, misfit
+from torch_divv3._table.operators import OPERATORS
 
 # Why NPU tensors are refused, if they are.
 refusal: str | None = None
@@ -48,7 +48,6 @@ def _attach() -> None:
     global refusal
     overloads: list[Any] = [
         *(overload for operator in OPERATORS.values() for overload in operator.overloads()),
-        *WITH_NUMBERS,
         torch.ops.cann.reshape.default,
         torch.ops.torch_divv3.unravel_index.default,
     ]
@@ -61,7 +60,7 @@ def _attach() -> None:
             f"torch_divv3's NPU library is not available: {error.__cause__ or error}. "
             f"With torch_npu installed, rebuild in the source folder with: {REBUILD}"
         )
-        # Otherwise the formula for other devices would serve, through CANN's inexact operators.
+        # Otherwise the decomposition would serve, through CANN's inexact operators.
         for overload in overloads:
             torch.library.impl(overload.name(), "PrivateUse1", _refuse)
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from torch_divv3._dispatch.operands import is_integer
-from torch_divv3._dispatch.table import OPERATORS
+from torch_divv3._table.operands import is_integer
+from torch_divv3._table.operators import OPERATORS
 
 _DIV = OPERATORS["torch_divv3::div"]
 _OURS = {

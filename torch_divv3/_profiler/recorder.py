@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 
 from torch import Tensor
 
-from torch_divv3._dispatch.operands import name_of
 from torch_divv3._profiler.npu_values import Comparison, compare
 from torch_divv3._profiler.places import OURS, Place, places
+from torch_divv3._table.operands import name_of
 from torch_divv3._torch_private import has_compiled
 
 _SYMBOLS = {"real": "/", "floor": "//", "remainder": "%"}
@@ -85,7 +85,7 @@ class Recorder:
         values = compare(operation, x, y, result) if fault else Comparison()
         call = Sums(1, pytorchs_seconds, our_seconds, list(result.shape), values)
         with self._lock:
-            if not (place and place.file.startswith(OURS)):  # a step of one of our formulas
+            if not (place and place.file.startswith(OURS)):  # a step of one of our decompositions
                 self._sites.setdefault(site, Sums()).add(call)
             self._overhead += spent_seconds
 

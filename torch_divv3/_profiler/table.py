@@ -68,7 +68,9 @@ def _on_values(site: Site, sums: Sums) -> list[str]:
 def _verdict_on_values(sites: dict[Site, Sums]) -> list[str]:
     exposed = [sums.values.wrong for site, sums in sites.items() if site.fault]
     if any(exposed):
-        return [f"torch_npu got {sum(exposed):,} values wrong. TORCH_DIVV3_EXACT=1 corrects them."]
+        return [
+            f"Wrong values from torch_npu: {sum(exposed):,}. TORCH_DIVV3_EXACT=1 corrects them."
+        ]
     mild = "No wrong value was seen. TORCH_DIVV3_EXACT=1 keeps it so for other inputs."
     return [mild] if exposed else []
 

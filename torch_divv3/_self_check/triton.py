@@ -11,11 +11,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_divv3._dispatch.operands import name_of
 from torch_divv3._drop_in import div, divmod, floor_divide, fmod, remainder, unravel_index
 from torch_divv3._loading import npu as loader
 from torch_divv3._self_check.race import race
 from torch_divv3._self_check.values import describe_difference, hard_operands
+from torch_divv3._table.operands import name_of
 from torch_divv3._triton import switch
 
 Call = Callable[[Tensor, Any], Any]

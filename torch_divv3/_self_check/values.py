@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torch_divv3._dispatch.operands import is_integer, name_of
 from torch_divv3._drop_in import div, divmod, floor_divide, fmod, remainder, unravel_index
 from torch_divv3._operators import Mode, div_v3
+from torch_divv3._table.operands import is_integer, name_of
 
 DTYPES = (
     *(torch.float32, torch.float16, torch.bfloat16, torch.float64),

@@ -6,22 +6,29 @@ it is its first call, or the import of Inductor if that comes later.
 """
 
 import functools
+import importlib
 import sys
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from _torch_divv3_autoload import after_import
-from torch_divv3 import _switches
-from torch_divv3._dispatch.table import OPERATORS, WITH_NUMBERS
-from torch_divv3._torch_private import (
-    INDUCTOR,
-    FakeTensorMode,
-    add_to_cache_keys,
-    forget_compiled_code,
-    load,
-)
-from torch_divv3._tracing.digest import build_digest
+from torch_divv3 import _switches, _torch_private
+from torch_divv3._inductor.digest import build_digest
+from torch_divv3._table.operators import OPERATORS, WITH_NUMBERS
+from torch_divv3._torch_private import INDUCTOR, FakeTensorMode
+
+_OVERLOADS = [overload for each in OPERATORS.values() for overload in each.functional_overloads()]
+_OVERLOADS += [*WITH_NUMBERS, torch.ops.torch_divv3.unravel_index.default]
+_opaque_names: list[str] = []
+
+
+def keep_opaque(*functions: Callable[..., Any]) -> None:
+    """Dynamo then puts each into its graph as one call, as it does with PyTorch's functions."""
+    _opaque_names.extend(f"{each.__module__}.{each.__name__}" for each in functions)
+    helpers = "torch_divv3._router", "torch_divv3._table"
+    after_import("torch._dynamo", lambda: _torch_private.allow_in_graph(functions, helpers))
 
 
 @functools.cache
@@ -29,27 +36,27 @@ def _may_fuse() -> bool:
     return _switches.is_on("TORCH_DIVV3_FUSE", default=True)
 
 
+@functools.cache
 def _install(name: str) -> None:
-    if hooks := load("torch_divv3._inductor.hooks", "cannot fuse or accelerate compiled code"):
-        getattr(hooks, name)()
+    with _torch_private.warning_if_it_fails("cannot fuse or accelerate compiled code"):
+        getattr(importlib.import_module("torch_divv3._inductor.hooks"), name)()
 
 
 @functools.cache
 def follow_accelerate() -> None:
     if _may_fuse():
-        if INDUCTOR in sys.modules:
-            forget_compiled_code()
+        _torch_private.forget_compiled_code()
         after_import(INDUCTOR, lambda: _install("follow_accelerate"))
 
 
-def _run_on_fake_tensors(mode: Any, *call: Any) -> Any:
-    if _may_fuse():
-        add_to_cache_keys("torch_divv3", build_digest)
-        if INDUCTOR in sys.modules:
-            _install("fuse_our_operators")
-    return mode.__torch_dispatch__(*call)
+def _run_on_fake_tensors(mode: Any, overload: Any, types: Any, args: Any, kwargs: Any) -> Any:
+    _torch_private.specialize_floats(args)
+    _torch_private.add_to_cache_keys(_opaque_names, lambda: f"{build_digest()} {_may_fuse()}")
+    if _may_fuse() and INDUCTOR in sys.modules:
+        _install("fuse_our_operators")
+    return mode.__torch_dispatch__(overload, types, args, kwargs)
 
 
-_overloads = [overload for each in OPERATORS.values() for overload in each.functional_overloads()]
-for _overload in (*_overloads, *WITH_NUMBERS) if FakeTensorMode else ():
+for _overload in _OVERLOADS if FakeTensorMode else ():
     torch.library.register_torch_dispatch(_overload, FakeTensorMode, _run_on_fake_tensors)
+_torch_private.skip_aliasing_check(_OVERLOADS)

@@ -8,10 +8,11 @@ from torch import Tensor
 from torch.fx.experimental.proxy_tensor import ProxyTorchDispatchMode
 
 from torch_divv3 import _C, _torch_private
-from torch_divv3._dispatch.operands import is_integer, may_not_fit
-from torch_divv3._dispatch.rules import plan
-from torch_divv3._dispatch.table import PYTORCHS_DIVISIONS, Operator, replacement
-from torch_divv3._tracing.digest import build_digest
+from torch_divv3._decompositions.operands import constant
+from torch_divv3._inductor.digest import build_digest
+from torch_divv3._table.operands import is_integer, may_not_fit
+from torch_divv3._table.operators import PYTORCHS_DIVISIONS, Operator, replacement
+from torch_divv3._table.rules import plan
 
 _DEVICES = ("cpu", "npu")
 
@@ -41,6 +42,7 @@ def _note_the_state(mode: Any, overload: Any, types: Any, args: Any, kwargs: Any
     if _is_ours_to_mind(args):
         is_on = _C.is_enabled(_C.Switch.exact)
         _torch_private.guard_on(_C.is_enabled, _C.Switch.exact, is_on)
+        _torch_private.specialize_floats(args if is_on else ())
         _torch_private.set_cache_tag(f" torch_divv3.exact {build_digest()}", is_on)
     return mode.__torch_dispatch__(overload, types, args, kwargs)
 
@@ -53,6 +55,7 @@ def _trace(mode: Any, overload: Any, types: Any, args: Any, kwargs: Any) -> Any:
         and not _torch_private.is_decomposing(mode)
         and all(kind in (Tensor, *_torch_private.TRACING_TYPES) for kind in types)
         and (ours := replacement(overload, kwargs.get("rounding_mode")))
+        and not ours[0].modes[ours[1]].is_linear
     ):
         with mode:
             if (result := _divide(*ours, *args)) is not None:
@@ -69,16 +72,33 @@ def _divide(operator: Operator, mode: int, x: Any, y: Any) -> Tensor | None:
         dtype = plan(operator, x, y, mode)[0]
     except RuntimeError:
         return None
-    if is_integer(dtype):
-        if isinstance(y, int) and y == 0:  # it must fail when it runs, and only on the CPU
-            y = tensors[0].new_zeros((), dtype=dtype)
-        x, y = _wrapped(x, dtype), _wrapped(y, dtype)
+    if any(tensor.device.type == "npu" for tensor in tensors):
+        return _divide_like_torch_npu(operator, mode, x, y, dtype)
+    if is_integer(dtype) and isinstance(y, int) and y == 0:  # it must fail only when it runs
+        y = tensors[0].new_zeros((), dtype=dtype)
+    # PyTorch wraps a scalar that does not fit, where we would refuse it.
+    x, y = (_wrapped(n, dtype) if _is_narrowed(n, dtype) else n for n in (x, y))
     return operator.call(x, y, mode)
 
 
-def _wrapped(operand: Any, dtype: torch.dtype) -> Any:
-    """PyTorch wraps a size or a 0-dim tensor that does not fit, where we would refuse it."""
-    if isinstance(operand, torch.SymInt) and dtype != torch.int64:
-        operand = torch.full((), operand, dtype=torch.int64, device="cpu")
-    is_narrowed = isinstance(operand, Tensor) and may_not_fit(operand.dtype, dtype)
-    return operand.to(dtype) if is_narrowed else operand
+def _divide_like_torch_npu(
+    operator: Operator, mode: int, x: Any, y: Any, dtype: torch.dtype
+) -> Tensor | None:
+    """It accepts a zero, widens for a scalar that does not fit, and gives contiguous results."""
+    if is_integer(dtype) and isinstance(y, int) and y == 0:
+        return None
+    if any(_is_narrowed(n, dtype) for n in (x, y)):
+        x, y = (n.long() if isinstance(n, Tensor) else n for n in (x, y))
+    return operator.call(x, y, mode).to(dtype).contiguous()
+
+
+def _is_narrowed(operand: Any, dtype: torch.dtype) -> bool:
+    """Whether this is a size or a 0-dim tensor that may not fit."""
+    if isinstance(operand, torch.SymInt):
+        return may_not_fit(torch.int64, dtype)
+    return isinstance(operand, Tensor) and may_not_fit(operand.dtype, dtype)
+
+
+def _wrapped(operand: Any, dtype: torch.dtype) -> Tensor:
+    is_size = isinstance(operand, torch.SymInt)
+    return (constant(operand, torch.int64, torch.device("cpu")) if is_size else operand).to(dtype)

@@ -1,4 +1,4 @@
-"""The operators in ONNX's own: their formulas, run on values of the graph."""
+"""The operators in ONNX's own: their decompositions, run on values of the graph."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,11 +6,11 @@ from typing import Any
 import torch
 from onnxscript import ir
 
-from torch_divv3._dispatch.operands import is_integer, may_not_fit, name_of, one_of
-from torch_divv3._dispatch.rules import describe, plan_for
-from torch_divv3._dispatch.table import OPERATORS, Operator
-from torch_divv3._formulas.arithmetic import divmod
-from torch_divv3._formulas.operands import fits, greater_than_int64
+from torch_divv3._decompositions.arithmetic import DECOMPOSITIONS, divmod
+from torch_divv3._decompositions.operands import fits, greater_than_int64
+from torch_divv3._table.operands import is_integer, may_not_fit, name_of, one_of
+from torch_divv3._table.operators import Operator
+from torch_divv3._table.rules import describe, plan
 from torch_divv3._tracing.onnx_tensor import OnnxTensor, SingleDivisor, op
 
 # Runtimes lack arithmetic on the narrow types; these wider ones hold every value exactly.
@@ -29,82 +29,73 @@ def translation(operator: Operator) -> Callable[..., Any]:
     return translate
 
 
-def with_numbers(
-    self: Any, other: Any, name: str, mode: int, self_is_number: bool, other_is_number: bool
-) -> Any:
-    held = [
-        value
-        for value, is_number in ((self, self_is_number), (other, other_is_number))
-        if is_number
-    ]
-    return [result.value for result in _evaluate(OPERATORS[name], self, other, mode, held)]
-
-
 def unravel_index(indices: Any, shape: Sequence[Any]) -> Any:
     name = "torch_divv3::unravel_index"
-    rest: Any = OnnxTensor(indices).to(torch.int64)
+    quotient: Any = OnnxTensor(indices).to(torch.int64)
     coordinates: list[Any] = []
     is_empty = OnnxTensor.of(False, torch.bool)
-    for number in reversed(shape):
-        size: Any = OnnxTensor.of(number, torch.int64)
+    for scalar in reversed(shape):
+        size: Any = OnnxTensor.of(scalar, torch.int64)
         is_empty = is_empty | (size == 0)
-        rest, coordinate = divmod(rest, size.unless(size < 0, f"{name}: a size is negative"))
+        quotient, coordinate = divmod(
+            quotient, size.unless(size < 0, f"{name}: a size is negative")
+        )
         coordinates.append(coordinate)
-    is_outside = (rest != 0) | is_empty
-    one = rest.like(1).unless(is_outside, f"{name}: an index is outside the shape")
+    is_outside = (quotient != 0) | is_empty
+    one = quotient.like(1).unless(is_outside, f"{name}: an index is outside the shape")
     return [(coordinate * one).value for coordinate in reversed(coordinates)]
 
 
-def _evaluate(operator: Operator, x: Any, y: Any, mode: int, held: Sequence[Any] = ()) -> list[Any]:
-    x_is_number, y_is_number = (n in held or _is_symbolic_number(n) for n in (x, y))
-    dtype, other_dtype, known_answer = plan_for(
-        operator.name, mode, _described(x, x_is_number), _described(y, y_is_number)
+def _evaluate(operator: Operator, x: Any, y: Any, mode: int) -> list[Any]:
+    x_is_scalar, y_is_scalar = map(_is_symbolic_scalar, (x, y))
+    dtype, other_dtype, known_answer = plan(
+        operator, _described(x, x_is_scalar), _described(y, y_is_scalar), mode
     )
-    arithmetic = operator.modes[mode]
+    kind = operator.modes[mode]
     if known_answer is not None:
         answer = OnnxTensor.of(known_answer, torch.bool)
         return [OnnxTensor(op.Expand(answer.value, op.Shape(x)), torch.bool)]
     left: Any = OnnxTensor.of(x, dtype).to(_COMPUTED_IN.get(dtype, dtype))
-    if is_integer(dtype) and not arithmetic.divides and y_is_number:
+    if is_integer(dtype) and not kind.divides and y_is_scalar:
         bound: Any = OnnxTensor.of(y, torch.int64)
         return [greater_than_int64(left, bound)]
     right: Any = OnnxTensor.of(y, other_dtype).to(left.dtype)
-    if not arithmetic.divides:
-        return arithmetic.formula(left, right)
+    if not kind.divides:
+        return DECOMPOSITIONS[kind.name](left, right)
     if is_integer(dtype):
-        if x_is_number or _is_narrowed(x, dtype):
-            right = _if_number_fits(right, x, dtype, f"{operator.name}: input")
-        if y_is_number or _is_narrowed(y, dtype):
-            right = _if_number_fits(right, y, dtype, f"{operator.name}: other")
+        if x_is_scalar or _is_narrowed(x, dtype):
+            right = _if_scalar_fits(right, x, dtype, f"{operator.name}: input")
+        if y_is_scalar or _is_narrowed(y, dtype):
+            right = _if_scalar_fits(right, y, dtype, f"{operator.name}: other")
         if isinstance(y, ir.Value):
             count: Any = OnnxTensor(op.Size(left.value), torch.int64)
             is_zero = (right.to(torch.int64) == 0) & (count > 0)
             right = right.unless(is_zero, f"{operator.name}: integer division by zero")
     elif _has_one_element(y):
         right = SingleDivisor(right.value, right.dtype)
-    return [result.to(dtype) for result in arithmetic.formula(left, right)]
+    return [result.to(dtype) for result in DECOMPOSITIONS[kind.name](left, right)]
 
 
 def _is_narrowed(operand: Any, dtype: torch.dtype) -> bool:
     return isinstance(operand, ir.Value) and may_not_fit(OnnxTensor(operand).dtype, dtype)
 
 
-def _if_number_fits(divisor: OnnxTensor, number: Any, dtype: torch.dtype, name: str) -> OnnxTensor:
-    if not isinstance(number, ir.Value):  # the rules have checked it
+def _if_scalar_fits(divisor: OnnxTensor, scalar: Any, dtype: torch.dtype, name: str) -> OnnxTensor:
+    if not isinstance(scalar, ir.Value):  # the rules have checked it
         return divisor
-    size: Any = OnnxTensor.of(number, torch.int64)
+    size: Any = OnnxTensor.of(scalar, torch.int64)
     holds: Any = fits(size, dtype)
-    if _comes_from_uint64(number):  # the exporter holds its bits, so a large one looks negative
+    if _comes_from_uint64(scalar):  # the exporter holds its bits, so a large one looks negative
         if dtype == torch.uint64:
             return divisor
         holds = holds & (size > -1)
     return divisor.unless(~holds, f"{name} does not fit {name_of(dtype)}")
 
 
-def _comes_from_uint64(number: Any) -> bool:
-    if not _is_symbolic_number(number):
-        return OnnxTensor(number).dtype == torch.uint64
-    origins = number.producer().meta["node"].all_input_nodes
+def _comes_from_uint64(scalar: Any) -> bool:
+    if not _is_symbolic_scalar(scalar):
+        return OnnxTensor(scalar).dtype == torch.uint64
+    origins = scalar.producer().meta["node"].all_input_nodes
     return any(getattr(node.meta["val"], "dtype", None) == torch.uint64 for node in origins)
 
 
@@ -112,17 +103,17 @@ def _has_one_element(operand: Any) -> bool:
     return not isinstance(operand, ir.Value) or all(size == 1 for size in operand.shape or ())
 
 
-def _is_symbolic_number(operand: Any) -> bool:
+def _is_symbolic_scalar(operand: Any) -> bool:
     """The exporter passes a size or an item() as a value of the graph."""
     node = operand.producer() if isinstance(operand, ir.Value) else None
     source = node.meta.get("node") if node is not None else None  # ours have none
     return source is not None and isinstance(source.meta.get("val"), (torch.SymInt, torch.SymFloat))
 
 
-def _described(operand: Any, is_number: bool) -> Any:
+def _described(operand: Any, is_scalar: bool) -> Any:
     if not isinstance(operand, ir.Value):
         return operand
-    if is_number:
+    if is_scalar:
         return one_of(OnnxTensor(operand).dtype)
     return describe(
         OnnxTensor(operand).dtype, [2] if operand.shape is None else list(operand.shape)

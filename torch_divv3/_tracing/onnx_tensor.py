@@ -1,4 +1,4 @@
-"""A value of an ONNX graph with as much of Tensor's interface as the formulas use."""
+"""A value of an ONNX graph with as much of Tensor's interface as the decompositions use."""
 
 import itertools
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from onnxscript import ir, opset18
 
-from torch_divv3._dispatch.operands import name_of
+from torch_divv3._table.operands import name_of
 
 op: Any = opset18  # its annotations are for scripts; the exporter passes `ir.Value`
 
@@ -98,18 +98,17 @@ class OnnxTensor:
         return OnnxTensor(op.Mod(self.value, other.value, fmod=1), self.dtype)
 
     def remainder(self, other: "OnnxTensor") -> "OnnxTensor":
-        rest = self.fmod(other)
+        remainder = self.fmod(other)
         # Not `rest + other`: optimisers drop the addition of a constant that is nearly 0.
-        return rest - _where(_opposes(rest, other), -other, self.like(0))
+        return remainder - _where(_opposes(remainder, other), -other, self.like(0))
 
-    def div(self, other: Any, rounding_mode: str) -> "OnnxTensor":
+    def trunc(self) -> "OnnxTensor":
+        return _where(self > 0, self.floor(), -(-self).floor())
+
+    def floor_divide(self, other: Any) -> "OnnxTensor":
         other = self.like(other)
-        quotient = self / other  # which truncates integers
-        if not self.is_floating_point():
-            if rounding_mode == "trunc":
-                return quotient
-            return quotient - _opposes(self - quotient * other, other).to(self.dtype)
-        return _where(quotient > 0, quotient.floor(), -(-quotient).floor())  # only trunc gets here
+        truncated = self / other
+        return truncated - _opposes(self - truncated * other, other).to(self.dtype)
 
     def unless(self, fails: "OnnxTensor", error: str) -> "OnnxTensor":
         """These integers, or an error: a Gather out of bounds serves as an assertion."""
@@ -139,5 +138,5 @@ def _where(condition: Any, chosen: Any, otherwise: OnnxTensor) -> OnnxTensor:
     return kind(op.Where(condition.value, *values), otherwise.dtype)
 
 
-def _opposes(rest: OnnxTensor, divisor: OnnxTensor) -> Any:
-    return (rest != 0) & ((rest < 0) ^ (divisor < 0))
+def _opposes(remainder: OnnxTensor, divisor: OnnxTensor) -> Any:
+    return (remainder != 0) & ((remainder < 0) ^ (divisor < 0))

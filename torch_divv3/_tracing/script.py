@@ -14,7 +14,7 @@ from typing import Any, Optional, TypeVar, Union
 import torch
 from torch import Tensor
 
-from torch_divv3._dispatch.table import Operator
+from torch_divv3._table.operators import Operator
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

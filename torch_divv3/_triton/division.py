@@ -45,11 +45,11 @@ def _divide_narrow(
     """For values that fit int32. SHIFT is None unless it gives the quotient."""
     if SHIFT is None:
         BITS: tl.constexpr = x.dtype.primitive_bitwidth
-        quotient, rest = divide_in_int32(x.to(tl.int32), y.to(tl.int32), ROUNDING, BITS)
-        quotient, rest = _kept_as_a_vector(quotient), _kept_as_a_vector(rest)
+        quotient, remainder = divide_in_int32(x.to(tl.int32), y.to(tl.int32), ROUNDING, BITS)
+        quotient, remainder = _kept_as_a_vector(quotient), _kept_as_a_vector(remainder)
     else:
-        quotient, rest = x.to(tl.int32) >> SHIFT, x.to(tl.int32) & (y.to(tl.int32) - 1)
-    return quotient.to(DTYPE), rest.to(DTYPE)
+        quotient, remainder = x.to(tl.int32) >> SHIFT, x.to(tl.int32) & (y.to(tl.int32) - 1)
+    return quotient.to(DTYPE), remainder.to(DTYPE)
 
 
 @triton.jit
@@ -68,12 +68,12 @@ def _divide_promoted(
         if len(size.shape) > 0:
             size = tl.max(size)
         if size < 2.0**31:
-            quotient, rest = _divide_narrow(x, y, ROUNDING, SHIFT, dtype)
+            quotient, remainder = _divide_narrow(x, y, ROUNDING, SHIFT, dtype)
         else:
-            quotient, rest = divide_in_halves(x.to(dtype), y.to(dtype), ROUNDING)
+            quotient, remainder = divide_in_halves(x.to(dtype), y.to(dtype), ROUNDING)
     else:
-        quotient, rest = _divide_narrow(x, y, ROUNDING, SHIFT, dtype)
-    return quotient, rest
+        quotient, remainder = _divide_narrow(x, y, ROUNDING, SHIFT, dtype)
+    return quotient, remainder
 
 
 @triton.jit
@@ -84,11 +84,11 @@ def quotient_and_rest(
     _check_integer_dtype(dividend, "x")
     if isinstance(y, tl.tensor):
         _check_integer_dtype(y, "y")
-        quotient, rest = _divide_promoted(dividend, y, ROUNDING, None)
+        quotient, remainder = _divide_promoted(dividend, y, ROUNDING, None)
     else:
         divisor = _constant_divisor(dividend, y)
         SHIFTS: tl.constexpr = (ROUNDING == "floor") & (y > 0) & (y < 2**31) & (y & (y - 1) == 0)
         # In Triton 3.2 only getattr reaches a method of a constant.
         SHIFT: tl.constexpr = getattr(y - 1, "bit_length")() if SHIFTS else None  # noqa: B009
-        quotient, rest = _divide_promoted(dividend, divisor, ROUNDING, SHIFT)
-    return quotient, rest
+        quotient, remainder = _divide_promoted(dividend, divisor, ROUNDING, SHIFT)
+    return quotient, remainder

@@ -57,13 +57,13 @@ def _last_step(fraction: tl.tensor, estimate: tl.tensor, ROUNDING: tl.constexpr)
 
 
 @triton.jit
-def _is_nearer(rest: tl.tensor, both_rests: tl.tensor, quotient: tl.tensor) -> tl.tensor:
+def _is_nearer(remainder: tl.tensor, both_rests: tl.tensor, quotient: tl.tensor) -> tl.tensor:
     """Whether the other neighbour is nearer than `quotient`, or as near and even.
 
     Their rests differ in sign, so their sum cannot overflow, and has the sign of the larger. The
-    product is 0 in a tie, and otherwise at least 1 in size.
+    product is 0 in a tie, and otherwise at least 1 in magnitude.
     """
-    return rest * both_rests + (quotient & 1).to(tl.float32) > 0
+    return remainder * both_rests + (quotient & 1).to(tl.float32) > 0
 
 
 @triton.jit
@@ -75,17 +75,17 @@ def divide_in_int32(
     estimate = x.to(tl.float32) * reciprocal
     if BITS <= 16:
         quotient = _nearest_int32(estimate)
-        rest = less_multiple(x, quotient, y)
+        remainder = less_multiple(x, quotient, y)
     else:
         first = estimate.to(tl.int32)
-        rest = less_multiple(x, first, y)
-        second = _nearest_int32(rest.to(tl.float32) * reciprocal)
-        quotient, rest = plus(first, second), less_multiple(rest, second, y)
-    step = _last_step(rest.to(tl.float32) * reciprocal, estimate, ROUNDING)
+        remainder = less_multiple(x, first, y)
+        second = _nearest_int32(remainder.to(tl.float32) * reciprocal)
+        quotient, remainder = plus(first, second), less_multiple(remainder, second, y)
+    step = _last_step(remainder.to(tl.float32) * reciprocal, estimate, ROUNDING)
     if ROUNDING == "round":
-        both_rests = plus(less_multiple(rest, step, y), rest).to(tl.float32)
-        step = tl.where(_is_nearer(rest.to(tl.float32), both_rests, quotient), step, 0)
-    return plus(quotient, step), less_multiple(rest, step, y)
+        both_rests = plus(less_multiple(remainder, step, y), remainder).to(tl.float32)
+        step = tl.where(_is_nearer(remainder.to(tl.float32), both_rests, quotient), step, 0)
+    return plus(quotient, step), less_multiple(remainder, step, y)
 
 
 @triton.jit
@@ -150,12 +150,12 @@ def divide_in_halves(
     fourth = _nearest_int32(_halves_as_float(high, low) * reciprocal)
     high, low = _halves_less_multiple(high, low, fourth, y_high, y_low)
 
-    rest = _halves_as_float(high, low)
-    step = _last_step(rest * reciprocal, estimate, ROUNDING)
+    remainder = _halves_as_float(high, low)
+    step = _last_step(remainder * reciprocal, estimate, ROUNDING)
     if ROUNDING == "round":
         twice_high = minus(plus(high << 1, low >> 31), low << 1 >> 31)
         sum_high, sum_low = _halves_less_multiple(twice_high, low << 1, step, y_high, y_low)
-        step = tl.where(_is_nearer(rest, _halves_as_float(sum_high, sum_low), fourth), step, 0)
+        step = tl.where(_is_nearer(remainder, _halves_as_float(sum_high, sum_low), fourth), step, 0)
     high, low = _halves_less_multiple(high, low, step, y_high, y_low)
     fourth = plus(fourth, step)
     upper = plus(upper, plus(third, fourth >> 16) >> 16)

@@ -1,7 +1,7 @@
 # mypy: allow-untyped-decorators
 """The kernels behind TORCH_DIVV3_TRITON.
 
-No argument is specialised, and every number is typed, so a new size or divisor compiles nothing.
+No argument is specialised, and every scalar is typed, so a new size or divisor compiles nothing.
 A program takes up to TURNS tiles. Huawei's compiler overlaps loads with arithmetic only in a `for`.
 Its length is constant, because beside NumPy 2.4 triton-ascend's interpreter runs no other.
 """
@@ -32,19 +32,19 @@ def _store_division(
     inside: tl.tensor,
     ROUNDING: tl.constexpr,
 ) -> None:
-    quotient, rest = quotient_and_rest(x, y, ROUNDING)
+    quotient, remainder = quotient_and_rest(x, y, ROUNDING)
     if quotients is not None:
         tl.store(quotients + at, quotient, inside)
     if rests is not None:
-        tl.store(rests + at, rest, inside)
+        tl.store(rests + at, remainder, inside)
 
 
 @triton.jit
 def _flat_operand(
-    start: tl.tensor, number: tl.tensor, at: tl.tensor, inside: tl.tensor, FORM: tl.constexpr
+    start: tl.tensor, scalar: tl.tensor, at: tl.tensor, inside: tl.tensor, FORM: tl.constexpr
 ) -> tl.tensor:
     if FORM == "number":
-        values = number
+        values = scalar
     elif FORM == "single":
         values = tl.load(start)
     else:
@@ -58,7 +58,7 @@ def divide_flat(
     ys: tl.tensor,
     quotients: tl.tensor,
     rests: tl.tensor,
-    number: tl.int64,
+    scalar: tl.int64,
     count: tl.int32,
     X: tl.constexpr,
     Y: tl.constexpr,
@@ -67,20 +67,20 @@ def divide_flat(
     TILE: tl.constexpr,
     TURNS: tl.constexpr,
 ) -> None:
-    """X and Y are "number", "single" or "full". A result that is not wanted is None."""
+    """X and Y are "scalar", "single" or "full". A result that is not wanted is None."""
     for turn in range(TURNS):
         tile = turn * tl.num_programs(0) + tl.program_id(0)
         if tile < tl.cdiv(count, TILE):
             at = tile * TILE + tl.arange(0, TILE)
-            x = _flat_operand(xs, number, at, at < count, X).to(DTYPE)
-            y = _flat_operand(ys, number, at, at < count, Y).to(DTYPE)
+            x = _flat_operand(xs, scalar, at, at < count, X).to(DTYPE)
+            y = _flat_operand(ys, scalar, at, at < count, Y).to(DTYPE)
             _store_division(x, y, quotients, rests, at, at < count, ROUNDING)
 
 
 @triton.jit
 def _operand_in_rows(
     start: tl.tensor,
-    number: tl.tensor,
+    scalar: tl.tensor,
     stride: tl.tensor,
     row: tl.tensor,
     column: tl.tensor,
@@ -96,7 +96,7 @@ def _operand_in_rows(
     elif FORM == "column":
         values = tl.load(start + times(row, stride), row < rows, 1)[:, None]
     else:
-        values = _flat_operand(start, number, None, None, FORM)
+        values = _flat_operand(start, scalar, None, None, FORM)
     return values
 
 
@@ -106,7 +106,7 @@ def divide_rows(
     ys: tl.tensor,
     quotients: tl.tensor,
     rests: tl.tensor,
-    number: tl.int64,
+    scalar: tl.int64,
     rows: tl.int32,
     columns: tl.int32,
     x_stride: tl.int32,
@@ -130,8 +130,8 @@ def divide_rows(
         if tile < across * tl.cdiv(rows, HEIGHT):
             row = tile // across * HEIGHT + tl.arange(0, HEIGHT)
             column = tile % across * WIDTH + tl.arange(0, WIDTH)
-            x = _operand_in_rows(xs, number, x_stride, row, column, rows, columns, X).to(DTYPE)
-            y = _operand_in_rows(ys, number, y_stride, row, column, rows, columns, Y).to(DTYPE)
+            x = _operand_in_rows(xs, scalar, x_stride, row, column, rows, columns, X).to(DTYPE)
+            y = _operand_in_rows(ys, scalar, y_stride, row, column, rows, columns, Y).to(DTYPE)
             at = plus(times(row[:, None], out_stride), column[None, :])
             inside = (row < rows)[:, None] & (column < columns)[None, :]
             _store_division(x, y, quotients, rests, at, inside, ROUNDING)

@@ -28,14 +28,14 @@ _ND_FORMATS = (0, 1, 2, 30)  # NCHW, NHWC, ND and NCDHW
 
 def divide(
     quotient: Tensor | None,
-    rest: Tensor | None,
+    remainder: Tensor | None,
     x: Tensor | None,
     y: Tensor | None,
-    number: int,
+    scalar: int,
     rounding: str,
 ) -> bool:
-    """`number` stands for the operand that is None. The results have elements, and one layout."""
-    out = rest if quotient is None else quotient
+    """`scalar` stands for the operand that is None. The results have elements, and one layout."""
+    out = remainder if quotient is None else quotient
     assert out is not None
     tensors = (out, x, y)
     if not all(_is_readable(tensor) for tensor in tensors if tensor is not None):
@@ -46,17 +46,17 @@ def divide(
     pointers = [
         _span(x, layout.x.span),
         _span(y, layout.y.span),
-        *(_span(output, layout.out.span) for output in (quotient, rest)),
+        *(_span(output, layout.out.span) for output in (quotient, remainder)),
     ]
     constants = (layout.x.form, layout.y.form, rounding, _DTYPES[out.dtype])
     tile = _tile(out.dtype)
     if layout.rows == 1:
-        arguments = (*pointers, number, layout.columns, *constants, tile)
+        arguments = (*pointers, scalar, layout.columns, *constants, tile)
         return _start(kernels.divide_flat, out, _count(layout.columns, tile), arguments)
     height = tile // _WIDTH
     strides = (layout.x.stride, layout.y.stride, layout.out.stride)
     shape = (layout.rows, layout.columns)
-    arguments = (*pointers, number, *shape, *strides, *constants, height, _WIDTH)
+    arguments = (*pointers, scalar, *shape, *strides, *constants, height, _WIDTH)
     tiles = _count(layout.rows, height) * _count(layout.columns, _WIDTH)
     return _start(kernels.divide_rows, out, tiles, arguments)
 

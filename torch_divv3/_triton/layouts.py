@@ -10,7 +10,7 @@ MOST_ELEMENTS = 2**30
 
 
 class Operand(NamedTuple):
-    form: str  # "number", "single", "row", "column" or "full"
+    form: str  # "scalar", "single", "row", "column" or "full"
     stride: int  # from one row to the next
     span: int  # from its first element to its last
 
@@ -25,7 +25,7 @@ class Rows(NamedTuple):
 
 @functools.lru_cache(maxsize=1024)
 def as_rows(*tensors: tuple[Sizes, Sizes] | None) -> Rows | None:
-    """Takes the shape and strides of a result with elements, and of each operand that is no number.
+    """Takes the shape and strides of a result with elements, and of each operand that is no scalar.
 
     Gives None if they need three dimensions, or have gaps within a row.
     """

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from _torch_divv3_autoload import after_import
-from torch_divv3._formulas.kernels import _unravel as unravel_by_divisions
+from torch_divv3._decompositions.kernels import _unravel as unravel_by_divisions
 from torch_divv3._loading import npu
 from torch_divv3._switches import is_on
 

@@ -41,12 +41,12 @@ DIVV3_INLINE ComplexLanes textbook_quotient(ComplexLanes dividend, ComplexLanes 
   return {product.real / norm, product.imaginary / norm};
 }
 
-// Scales a finite number exactly so that its larger part is in [0.5, 1), and returns the exponent.
-int normalise(element::ComplexDouble& number) {
+// Scales a finite scalar exactly so that its larger part is in [0.5, 1), and returns the exponent.
+int normalise(element::ComplexDouble& scalar) {
   int exponent;
-  __builtin_frexp(__builtin_fmax(__builtin_fabs(number.real), __builtin_fabs(number.imaginary)),
+  __builtin_frexp(__builtin_fmax(__builtin_fabs(scalar.real), __builtin_fabs(scalar.imaginary)),
                   &exponent);
-  number = {__builtin_ldexp(number.real, -exponent), __builtin_ldexp(number.imaginary, -exponent)};
+  scalar = {__builtin_ldexp(scalar.real, -exponent), __builtin_ldexp(scalar.imaginary, -exponent)};
   return exponent;
 }
 
@@ -132,7 +132,9 @@ DIVV3_INLINE F32 divide_complex(F32 dividend, F32 divisor) {
 }
 
 // Within these bounds no product overflows, and what underflows is far below the error.
-DIVV3_INLINE BitsOf<F64> in_range(F64 size) { return (size > 0x1p-460) & (size < 0x1p460); }
+DIVV3_INLINE BitsOf<F64> in_range(F64 magnitude) {
+  return (magnitude > 0x1p-460) & (magnitude < 0x1p460);
+}
 
 template <ZeroDivisor zero_divisor>
 DIVV3_INLINE F64 divide_complex(F64 dividend, F64 divisor) {

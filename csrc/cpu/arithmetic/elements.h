@@ -1,9 +1,9 @@
 // The C++ type behind each element, and the two 16-bit float formats.
 #pragma once
 
+#include "core/division_kind.h"
+#include "core/dtypes.h"
 #include "cpu/simd/vector.h"
-#include "ops/arithmetic.h"
-#include "ops/dtypes.h"
 
 namespace divv3::kernels {
 namespace {

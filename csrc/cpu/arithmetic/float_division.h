@@ -15,20 +15,21 @@ namespace {
 // 3. Where x / y is huge and may overflow, y times a power of two takes its place. Step 2 holds.
 template <class V>
 DIVV3_INLINE V fmod_by_steps(V dividend, V divisor) {
-  const V infinity = splat<V>(__builtin_inf()), size = abs(divisor);
+  const V infinity = splat<V>(__builtin_inf()), magnitude = abs(divisor);
   const V scale = splat<V>(sizeof(LaneOf<V>) == 4 ? 0x1p100 : 0x1p1000);
-  const auto defined = (abs(dividend) < infinity) & (size > 0);
-  V rest = abs(dividend);
-  for (BitsOf<V> large; any(large = defined & (abs(rest) >= size));) {
-    V step = size, quotient = rest / step;
+  const auto defined = (abs(dividend) < infinity) & (magnitude > 0);
+  V remainder = abs(dividend);
+  for (BitsOf<V> large; any(large = defined & (abs(remainder) >= magnitude));) {
+    V step = magnitude, quotient = remainder / step;
     for (BitsOf<V> huge; __builtin_expect(any(huge = large & (abs(quotient) > scale)), 0);) {
       step = huge ? step * scale : step;
-      quotient = rest / step;
+      quotient = remainder / step;
     }
-    rest = large ? fma(-trunc(quotient), step, rest) : rest;
+    remainder = large ? fma(-trunc(quotient), step, remainder) : remainder;
   }
-  rest = rest < 0 ? rest + size : rest;  // after a quotient that was rounded up
-  return defined ? with_sign(abs(rest), dividend) : splat<V>(__builtin_nan(""));
+  remainder =
+      remainder < 0 ? remainder + magnitude : remainder;  // after a quotient that was rounded up
+  return defined ? with_sign(abs(remainder), dividend) : splat<V>(__builtin_nan(""));
 }
 
 template <class V>
@@ -93,9 +94,9 @@ DIVV3_INLINE Division<V> ordinary_divmod(V dividend, V divisor, V quotient) {
 template <class V>
 DIVV3_INLINE Division<V> exact_divmod(V dividend, V divisor, V quotient) {
   if (is_ordinary(divisor, quotient)) return ordinary_divmod(dividend, divisor, quotient);
-  const V rest = exact_fmod(dividend, divisor);
+  const V remainder = exact_fmod(dividend, divisor);
   return {floor_of_any(dividend, divisor, quotient),
-          opposes(rest, divisor) ? rest + divisor : rest};
+          opposes(remainder, divisor) ? remainder + divisor : remainder};
 }
 
 // Python's % by one positive y, without dividing.
@@ -140,8 +141,8 @@ DIVV3_INLINE V exact_ceil(V dividend, V divisor, V quotient) {
 template <class V>
 DIVV3_INLINE V fmod(V dividend, V divisor, V quotient) {
   if (!is_ordinary(divisor, quotient)) return exact_fmod(dividend, divisor);
-  const V step = abs(divisor), size = fma(-trunc(abs(quotient)), step, abs(dividend));
-  return with_sign(size < 0 ? size + step : size, dividend);
+  const V step = abs(divisor), magnitude = fma(-trunc(abs(quotient)), step, abs(dividend));
+  return with_sign(magnitude < 0 ? magnitude + step : magnitude, dividend);
 }
 
 // The remainder is only given for Trunc and ExactFloor.

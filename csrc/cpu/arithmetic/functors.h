@@ -1,4 +1,4 @@
-// What each arithmetic does to vectors of elements of type T.
+// What each division kind does to vectors of elements of type T.
 //
 //   PerLane<T, arithmetic>{}(left, right)     a vector of each operand
 //   ByOneInteger<T, ...>(divisor)(left)       one divisor for every lane, set up in advance
@@ -21,17 +21,17 @@ struct Outputs {
   V at[count];
 };
 
-template <Arithmetic arithmetic>
-constexpr Traits kOf = traits_of(arithmetic);
+template <DivisionKind kind>
+constexpr Traits kOf = traits_of(kind);
 
-template <class T, Arithmetic arithmetic, class V>
-DIVV3_INLINE Outputs<Elements<T>, kOf<arithmetic>.outputs()> yielded(Division<V> division) {
-  if constexpr (kOf<arithmetic>.yield == Yield::Quotient) {
+template <class T, DivisionKind kind, class V>
+DIVV3_INLINE Outputs<Elements<T>, kOf<kind>.outputs()> yielded(Division<V> division) {
+  if constexpr (kOf<kind>.yield == Yield::Quotient) {
     return {{(Elements<T>)division.quotient}};
-  } else if constexpr (kOf<arithmetic>.yield == Yield::Remainder) {
+  } else if constexpr (kOf<kind>.yield == Yield::Remainder) {
     return {{(Elements<T>)division.remainder}};
   } else {
-    static_assert(kOf<arithmetic>.yield == Yield::QuotientAndRemainder);
+    static_assert(kOf<kind>.yield == Yield::QuotientAndRemainder);
     return {{(Elements<T>)division.quotient, (Elements<T>)division.remainder}};
   }
 }
@@ -50,84 +50,83 @@ constexpr Rounding integer_rounding(Rounding rounding) {
   __builtin_unreachable();
 }
 
-template <class T, Arithmetic arithmetic>
+template <class T, DivisionKind kind>
 class DivideIntegers {
   using U = Vec<std::make_unsigned_t<T>>;
 
  public:
   DIVV3_INLINE auto operator()(Vec<T> left, Vec<T> right) {
     zeros_.show(right);
-    return yielded<T, arithmetic>(divider_((U)left, (U)right));
+    return yielded<T, kind>(divider_((U)left, (U)right));
   }
   DIVV3_INLINE bool succeeded() const { return !zeros_.saw_zero(); }
 
  private:
-  IntegerDivider<T, integer_rounding<T>(kOf<arithmetic>.rounding)> divider_;
+  IntegerDivider<T, integer_rounding<T>(kOf<kind>.rounding)> divider_;
   ZeroWatch<T> zeros_;
 };
 
-template <class T, Arithmetic arithmetic, bool negative>
+template <class T, DivisionKind kind, bool negative>
 class ByOneInteger {
  public:
   DIVV3_INLINE explicit ByOneInteger(T divisor) : divider_(divisor) {}
   DIVV3_INLINE auto operator()(Vec<T> left) {
-    return yielded<T, arithmetic>(divider_((Vec<std::make_unsigned_t<T>>)left));
+    return yielded<T, kind>(divider_((Vec<std::make_unsigned_t<T>>)left));
   }
 
  private:
-  RepeatedDivider<T, integer_rounding<T>(kOf<arithmetic>.rounding), negative> divider_;
+  RepeatedDivider<T, integer_rounding<T>(kOf<kind>.rounding), negative> divider_;
 };
 
-template <Arithmetic arithmetic, class V>
+template <DivisionKind kind, class V>
 DIVV3_INLINE Division<V> divide_floats(V left, V right, V quotient) {
-  if constexpr (kOf<arithmetic>.zero_divisor == ZeroDivisor::GivesZero)
+  if constexpr (kOf<kind>.zero_divisor == ZeroDivisor::GivesZero)
     quotient = masked(quotient, right != 0);
-  if constexpr (kOf<arithmetic>.steps != Steps::Exact &&
-                kOf<arithmetic>.rounding != Rounding::Trunc)
+  if constexpr (kOf<kind>.steps != Steps::Exact && kOf<kind>.rounding != Rounding::Trunc)
     return {pytorch_floor(left, right, quotient), V{}};
-  return round_quotient<kOf<arithmetic>.rounding>(left, right, quotient);
+  return round_quotient<kOf<kind>.rounding>(left, right, quotient);
 }
 
 // In float32, rounded once at the end.
-template <class T, Arithmetic arithmetic>
+template <class T, DivisionKind kind>
 DIVV3_INLINE auto divide_16_bit_floats(U16 left, Pair<F32> right) {
   const Pair<F32> wide = T::widen(left);
   // Both divisions start before either result can take a branch.
   const Pair<F32> quotient{wide.low / right.low, wide.high / right.high};
-  const Division<F32> low = divide_floats<arithmetic>(wide.low, right.low, quotient.low);
-  const Division<F32> high = divide_floats<arithmetic>(wide.high, right.high, quotient.high);
-  return yielded<T, arithmetic>(Division<U16>{T::narrow(low.quotient, high.quotient),
-                                              T::narrow(low.remainder, high.remainder)});
+  const Division<F32> low = divide_floats<kind>(wide.low, right.low, quotient.low);
+  const Division<F32> high = divide_floats<kind>(wide.high, right.high, quotient.high);
+  return yielded<T, kind>(Division<U16>{T::narrow(low.quotient, high.quotient),
+                                        T::narrow(low.remainder, high.remainder)});
 }
 
 struct NeverFails {
   DIVV3_INLINE bool succeeded() const { return true; }
 };
 
-template <class T, Arithmetic arithmetic>
+template <class T, DivisionKind kind>
 struct DivideFloats : NeverFails {
   DIVV3_INLINE auto operator()(Elements<T> left, Elements<T> right) const {
-    if constexpr (kIs16BitFloat<T> && kOf<arithmetic>.steps == Steps::Narrow) {
-      return Outputs<U16, 1>{{stepwise_quotient<T, kOf<arithmetic>.rounding>(left, right)}};
+    if constexpr (kIs16BitFloat<T> && kOf<kind>.steps == Steps::Narrow) {
+      return Outputs<U16, 1>{{stepwise_quotient<T, kOf<kind>.rounding>(left, right)}};
     } else if constexpr (kIs16BitFloat<T>) {
-      return divide_16_bit_floats<T, arithmetic>(left, T::widen(right));
+      return divide_16_bit_floats<T, kind>(left, T::widen(right));
     } else if constexpr (kIsComplex<T>) {
-      static_assert(kOf<arithmetic>.is_true_division());
-      return Outputs<Elements<T>, 1>{{divide_complex<kOf<arithmetic>.zero_divisor>(left, right)}};
+      static_assert(kOf<kind>.is_true_division());
+      return Outputs<Elements<T>, 1>{{divide_complex<kOf<kind>.zero_divisor>(left, right)}};
     } else {
-      return yielded<T, arithmetic>(divide_floats<arithmetic>(left, right, left / right));
+      return yielded<T, kind>(divide_floats<kind>(left, right, left / right));
     }
   }
 };
 
-template <class T, Arithmetic arithmetic>
+template <class T, DivisionKind kind>
 class ByOneFloat {
  public:
   // BFloat16::narrow could carry out of the lower half of a NaN that the caller chose.
   DIVV3_INLINE explicit ByOneFloat(F32 divisor)
       : divisor_(divisor == divisor ? divisor : splat<F32>(__builtin_nanf(""))) {}
   DIVV3_INLINE auto operator()(U16 left) const {
-    return divide_16_bit_floats<T, arithmetic>(left, {divisor_, divisor_});
+    return divide_16_bit_floats<T, kind>(left, {divisor_, divisor_});
   }
 
  private:
@@ -151,25 +150,25 @@ struct IsGreater : NeverFails {
     if constexpr (kIs16BitFloat<T>) {
       // Floats order as their sign and magnitude bits do; both zeros become 0.
       using I16 = Vec<int16_t>;
-      const I16 left_size = (I16)left & 0x7FFF, right_size = (I16)right & 0x7FFF;
-      const auto ordered = [&](U16 bits, I16 size) DIVV3_INLINE_LAMBDA {
+      const I16 left_magnitude = (I16)left & 0x7FFF, right_magnitude = (I16)right & 0x7FFF;
+      const auto ordered = [&](U16 bits, I16 magnitude) DIVV3_INLINE_LAMBDA {
         const I16 sign = (I16)bits >> 15;
-        return (size ^ sign) - sign;
+        return (magnitude ^ sign) - sign;
       };
-      const I16 larger_size = left_size > right_size ? left_size : right_size;
-      return (ordered(left, left_size) > ordered(right, right_size)) &
-             ~(larger_size > T::kInfinity);
+      const I16 larger_magnitude =
+          left_magnitude > right_magnitude ? left_magnitude : right_magnitude;
+      return (ordered(left, left_magnitude) > ordered(right, right_magnitude)) &
+             ~(larger_magnitude > T::kInfinity);
     } else {
       return left > right;
     }
   }
 };
 
-template <class T, Arithmetic arithmetic>
-using PerLane =
-    std::conditional_t<!kOf<arithmetic>.divides(), IsGreater<T>,
-                       std::conditional_t<std::is_integral_v<T>, DivideIntegers<T, arithmetic>,
-                                          DivideFloats<T, arithmetic>>>;
+template <class T, DivisionKind kind>
+using PerLane = std::conditional_t<
+    !kOf<kind>.divides(), IsGreater<T>,
+    std::conditional_t<std::is_integral_v<T>, DivideIntegers<T, kind>, DivideFloats<T, kind>>>;
 
 }  // namespace
 }  // namespace divv3::kernels

@@ -4,9 +4,7 @@
 #pragma once
 
 #include "cpu/arithmetic/elements.h"
-#ifdef DIVV3_NEON
 #include "cpu/arithmetic/scalar_division.h"
-#endif
 
 namespace divv3::kernels {
 namespace {
@@ -33,7 +31,7 @@ DIVV3_INLINE I32 round_to_int(F32 value) {
   }
 }
 
-// 8 and 16 bits, by Note [Direct division]. Each 32-bit lane holds several elements, which take
+// uint8 and 16 bits, by Note [Direct division]. Each 32-bit lane holds several elements, which take
 // turns at its top: scaling both operands by one power of two keeps their quotient.
 template <class T, Rounding rounding>
 DIVV3_INLINE U32 divide_narrow(U32 dividend, U32 divisor) {
@@ -54,8 +52,46 @@ DIVV3_INLINE U32 divide_narrow(U32 dividend, U32 divisor) {
   return result;
 }
 
-// Doubles in [2^52, 2^53) lie 1 apart, so adding 1.5 * 2^52 to an integer below 2^51 in size puts
-// it into the lowest bits of the sum. That converts both ways with one addition.
+// The floor of a / b for bytes up to 128, without the divider.
+// 1. m is the integer nearest to (2^16 - 2^6) times the estimate of 1 / b. It fits 16 bits.
+// 2. Relative to 2^16 / b, the scale, the estimate and the rounding each move it by at most 2^-10.
+// 3. (a + 1/2) / b has the floor of a / b, and lies at least 1 / (2 b) from every integer. That is
+//    over 1 / 257 of it, so (a + 1/2) * m / 2^16 has the same floor.
+DIVV3_INLINE U8 divide_magnitudes(U8 dividend, U8 divisor) {
+  // Adding 2^23 puts m into the low half of a lane. `unit` is the value of the byte's lowest bit.
+  const auto multiplier = [&](U32 byte, float unit) DIVV3_INLINE_LAMBDA {
+    const F32 reciprocal = reciprocal_estimate(to_float<F32>((I32)byte));
+    return (U32)fma(reciprocal, splat<F32>((0x1p16f - 0x1p6f) * unit), splat<F32>(0x1p23f));
+  };
+  const U32 b = (U32)divisor;
+  const U16 even =
+      shuffle<Blend>((U16)multiplier(b & 0xFF, 1), (U16)(multiplier(b & 0xFF0000, 0x1p16f) << 16));
+  const U16 odd =
+      shuffle<Blend>((U16)multiplier(b & 0xFF00, 0x1p8f), (U16)(multiplier(b >> 24, 1) << 16));
+  const U16 a = (U16)dividend;
+  return (U8)(multiply_high(a << 8 | 0x80, even) >> 8 |
+              (multiply_high((a & 0xFF00) | 0x80, odd) & 0xFF00));
+}
+
+// Where a rounding leads away from zero, it is one past the trunc of a dividend one nearer to zero.
+template <Rounding rounding>
+DIVV3_INLINE U8 divide_int8(U8 dividend, U8 divisor) {
+  using I8 = Vec<int8_t>;
+  const U8 a = times_sign(dividend, (I8)dividend), b = times_sign(divisor, (I8)divisor);
+  const U8 is_opposed = (U8)((I8)(dividend ^ divisor) < 0);
+  const U8 away = (rounding == Rounding::Floor ? is_opposed : ~is_opposed) & ~(U8)(dividend == 0);
+  if constexpr (rounding == Rounding::Floor) return divide_magnitudes(a + away, b) ^ away;
+  U8 quotient =
+      rounding == Rounding::Ceil ? divide_magnitudes(a + away, b) - away : divide_magnitudes(a, b);
+  if constexpr (rounding == Rounding::Nearest) {  // as in finish_estimate
+    const U8 remainder = a - multiply_low(quotient, b);
+    quotient -= (U8)(remainder + (quotient & 1) > b - remainder);
+  }
+  return times_sign(times_sign(quotient, (I8)dividend), (I8)divisor);
+}
+
+// Doubles in [2^52, 2^53) lie 1 apart, so adding 1.5 * 2^52 to an integer below 2^51 in magnitude
+// puts it into the lowest bits of the sum. That converts both ways with one addition.
 constexpr double kIntegerBits = 0x1.8p52;
 
 DIVV3_INLINE U64 bits_of(double value) { return (U64)splat<F64>(value); }
@@ -100,7 +136,8 @@ DIVV3_INLINE Division<U64> divide_in_double(U64 dividend, U64 divisor) {
 // For n-bit integers in n-bit floats with p bits of precision (32 and 24, or 64 and 53):
 // 1. The estimate e is the integer nearest to a times the reciprocal of b. That takes four
 //    roundings, so e is off by about 1/2 + |a / b| * 2^(2 - p) at most.
-// 2. So the remainder r = a - e * b is at most |b| / 2 + 2^(n + 2 - p) in size. It fits n bits, and
+// 2. So the remainder r = a - e * b is at most |b| / 2 + 2^(n + 2 - p) in magnitude. It fits n
+// bits, and
 //    wrapping arithmetic gives it exactly. What is left to find is the rounding of r / b.
 // 3. f = (r +- 1/2) / b is never an integer: it lies at least 1 / (2 |b|) from each. With the sign
 //    that moves f up, floor(f) = floor(r / b). With the other, floor(f) + 1 = ceil(r / b).
@@ -118,15 +155,16 @@ constexpr Rounding kEstimated = rounding == Rounding::Nearest ? Rounding::Floor 
 
 // From the quotient by kEstimated<rounding> to the one that is wanted. For Nearest, the floor goes
 // up if its remainder is more than what that lacks of b, or as much and the floor is odd. The
-// remainder is smaller than b in size, so the difference of the two lies in [-|b|, |b| - 2].
+// remainder is smaller than b in magnitude, so the difference of the two lies in [-|b|, |b| - 2].
 template <class T, Rounding rounding, class U>
 DIVV3_INLINE Division<U> finish_estimate(U quotient, U dividend, U divisor) {
   if constexpr (rounding == Rounding::Nearest) {
-    const U rest = dividend - multiply_low(quotient, divisor), odd = quotient & 1;
+    const U remainder = dividend - multiply_low(quotient, divisor), odd = quotient & 1;
     if constexpr (std::is_signed_v<T>) {
-      quotient -= (U)((Vec<T>)(times_sign(rest + rest - divisor, (Vec<T>)divisor) + odd) > 0);
+      quotient -=
+          (U)((Vec<T>)(times_sign(remainder + remainder - divisor, (Vec<T>)divisor) + odd) > 0);
     } else {
-      quotient -= (U)(rest + odd > divisor - rest);
+      quotient -= (U)(remainder + odd > divisor - remainder);
     }
   }
   return {quotient, dividend - multiply_low(quotient, divisor)};
@@ -136,10 +174,10 @@ DIVV3_INLINE Division<U> finish_estimate(U quotient, U dividend, U divisor) {
 template <class T, Rounding rounding, class F>
 DIVV3_INLINE F nudged_fraction(F remainder, F reciprocal, F dividend) {
   static_assert(kIsDirected<rounding>);
-  const F size = std::is_signed_v<T> ? abs(reciprocal) : reciprocal;
+  const F magnitude = std::is_signed_v<T> ? abs(reciprocal) : reciprocal;
   const F nudge = rounding == Rounding::Trunc
                       ? reciprocal * with_sign(splat<F>(0.5), dividend)
-                      : size * splat<F>(rounding == Rounding::Floor ? 0.5 : -0.5);
+                      : magnitude * splat<F>(rounding == Rounding::Floor ? 0.5 : -0.5);
   return fma(remainder, reciprocal, nudge);
 }
 
@@ -245,7 +283,10 @@ class IntegerDivider {
 
  public:
   DIVV3_INLINE Division<U> operator()(U dividend, U divisor) {
-    if constexpr (sizeof(T) <= 2) {
+    if constexpr (std::is_same_v<T, int8_t>) {
+      const U quotient = divide_int8<rounding>(dividend, divisor);
+      return {quotient, dividend - multiply_low(quotient, divisor)};
+    } else if constexpr (sizeof(T) <= 2) {
       const U quotient = (U)divide_narrow<T, rounding>((U32)dividend, (U32)divisor);
       return {quotient, dividend - multiply_low(quotient, divisor)};
     } else if constexpr (sizeof(T) == 4 || kHas64BitArithmetic) {

@@ -42,8 +42,8 @@ class UnsignedDivisor {
   }
 
   // A signed value's size is at most half the unsigned range, so the sum cannot overflow.
-  DIVV3_INLINE Vec<U> divide_size(Vec<U> size) const {
-    return (multiply_high_by(size, factor_) + size) >> log_;
+  DIVV3_INLINE Vec<U> divide_magnitude(Vec<U> magnitude) const {
+    return (multiply_high_by(magnitude, factor_) + magnitude) >> log_;
   }
 
   // For 64-bit lanes, where the values and the divisor fit 32 bits. Dropping the lower half of
@@ -75,7 +75,7 @@ class UnsignedDivisor<uint8_t> {
     const U16 upper = multiply_high_by<uint16_t>((U16)value & 0xFF00, factor_);
     return (U8)(lower | (upper & 0xFF00));
   }
-  DIVV3_INLINE U8 divide_size(U8 size) const { return divide(size); }
+  DIVV3_INLINE U8 divide_magnitude(U8 magnitude) const { return divide(magnitude); }
 
   // The product has 8 more bits of v / d, in units of 1 / 256. An even d keeps other quotients over
   // a unit from a tie, and m adds less than one. An odd d has no tie, and keeps them 128 / d from a
@@ -102,7 +102,9 @@ class RepeatedDivider {
 
  public:
   DIVV3_INLINE explicit RepeatedDivider(T divisor)
-      : divisor_(divisor), size_(negative ? Lane{0} - divisor_ : divisor_), by_size_(size_) {}
+      : divisor_(divisor),
+        magnitude_(negative ? Lane{0} - divisor_ : divisor_),
+        by_magnitude_(magnitude_) {}
 
   DIVV3_INLINE Division<U> operator()(U dividend) {
     const U quotient = divide(dividend);
@@ -116,7 +118,7 @@ class RepeatedDivider {
   }
 
  private:
-  DIVV3_INLINE bool fits_32_bits() const { return size_ <= 0xFFFFFFFF; }
+  DIVV3_INLINE bool fits_32_bits() const { return magnitude_ <= 0xFFFFFFFF; }
 
   // Masks are 0 or -1, so `value ^ mask` is ~value where the mask is set, which is -value - 1.
   DIVV3_INLINE U divide(U dividend) {
@@ -124,50 +126,52 @@ class RepeatedDivider {
     if constexpr (std::is_unsigned_v<T> && rounding == Rounding::Ceil) {
       // Above zero, ceil(n / d) is (n - 1) / d + 1.
       const U above = (U)(value != 0);
-      return divide_size(dividend + above) - above;
+      return divide_magnitude(dividend + above) - above;
     } else if constexpr (std::is_unsigned_v<T>) {
-      return round_size(dividend);
+      return round_magnitude(dividend);
     } else if constexpr (rounding == Rounding::Trunc || rounding == Rounding::Nearest) {
-      const U size = round_size(times_sign(dividend, value));
-      return times_sign(negative ? -size : size, value);
+      const U magnitude = round_magnitude(times_sign(dividend, value));
+      return times_sign(negative ? -magnitude : magnitude, value);
     } else {
       static_assert(rounding == Rounding::Floor || rounding == Rounding::Ceil);
       // Below zero, floor(n / d) is ~(~n / d) for a positive d. And ceil(n / d) is -floor(-n / d).
       constexpr bool negates = negative != (rounding == Rounding::Ceil);
       const U below = (U)(negates ? value > 0 : value < 0);
-      const U size = divide_size((negates ? -dividend : dividend) ^ below);
-      return rounding == Rounding::Ceil ? -(size ^ below) : size ^ below;
+      const U magnitude = divide_magnitude((negates ? -dividend : dividend) ^ below);
+      return rounding == Rounding::Ceil ? -(magnitude ^ below) : magnitude ^ below;
     }
   }
 
   // For Nearest, a remainder above d / 2 goes up. One of d / 2 does if the quotient is odd. The sum
   // is at most d, and less by MIN, so T holds it.
-  DIVV3_INLINE U round_size(U size) {
+  DIVV3_INLINE U round_magnitude(U magnitude) {
     if constexpr (rounding == Rounding::Nearest && sizeof(T) == 1) {
-      return by_size_.divide_to_nearest(size);
+      return by_magnitude_.divide_to_nearest(magnitude);
     } else if constexpr (rounding == Rounding::Nearest) {
-      const U quotient = divide_size(size), rest = size - multiply_low(quotient, splat<U>(size_));
-      const T half = size_ / 2;
-      return quotient - (U)((Vec<T>)(rest + (quotient & Lane(~size_ & 1))) > half);
+      const U quotient = divide_magnitude(magnitude),
+              remainder = magnitude - multiply_low(quotient, splat<U>(magnitude_));
+      const T half = magnitude_ / 2;
+      return quotient - (U)((Vec<T>)(remainder + (quotient & Lane(~magnitude_ & 1))) > half);
     } else {
       static_assert(rounding == Rounding::Trunc || rounding == Rounding::Floor);
-      return divide_size(size);
+      return divide_magnitude(magnitude);
     }
   }
 
-  DIVV3_INLINE U divide_size(U size) {
+  DIVV3_INLINE U divide_magnitude(U magnitude) {
     // Small 64-bit values are mostly indices, which are signed.
     if constexpr (sizeof(T) == 8 && std::is_signed_v<T>) {
       const auto is_small = [&]() DIVV3_INLINE_LAMBDA {
-        return fits_32_bits() && !any((I64)(size >> 32) > 0);
+        return fits_32_bits() && !any((I64)(magnitude >> 32) > 0);
       };
-      if (shortcut_.applies(is_small)) return by_size_.divide_small(size);
+      if (shortcut_.applies(is_small)) return by_magnitude_.divide_small(magnitude);
     }
-    return std::is_signed_v<T> ? by_size_.divide_size(size) : by_size_.divide(size);
+    return std::is_signed_v<T> ? by_magnitude_.divide_magnitude(magnitude)
+                               : by_magnitude_.divide(magnitude);
   }
 
-  Lane divisor_, size_;
-  UnsignedDivisor<Lane> by_size_;
+  Lane divisor_, magnitude_;
+  UnsignedDivisor<Lane> by_magnitude_;
   Shortcut shortcut_;
 };
 

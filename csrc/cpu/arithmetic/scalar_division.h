@@ -1,5 +1,6 @@
-// Integer division on Arm's scalar unit. For 64 bits that beats NEON's two lanes, which cannot
-// multiply. Signs are handled by masks: GCC turns conditions into branches, which would mispredict.
+// Integer division on the scalar unit: for Inductor's scalar loops, and for 64 bits on Arm, where
+// it beats NEON's two lanes. Signs are handled by masks: GCC turns conditions into branches, which
+// would mispredict.
 #pragma once
 
 #include "cpu/arithmetic/elements.h"
@@ -10,6 +11,10 @@ namespace {
 // C's quotient, but defined for all: MIN / -1 wraps, and a zero divisor gives 0.
 template <class T>
 DIVV3_INLINE T truncated_quotient(T a, T b) {
+#ifndef __aarch64__
+  if (std::is_signed_v<T> && b == T(-1)) return -std::make_unsigned_t<T>(a);
+  return b == 0 ? 0 : a / b;
+#else
   T result;
   if constexpr (std::is_same_v<T, int64_t>) {
     asm("sdiv %x0, %x1, %x2" : "=r"(result) : "r"(a), "r"(b));
@@ -22,6 +27,7 @@ DIVV3_INLINE T truncated_quotient(T a, T b) {
     asm("udiv %w0, %w1, %w2" : "=r"(result) : "r"(a), "r"(b));
   }
   return result;
+#endif
 }
 
 // All ones if `value` is negative as a T.
@@ -45,18 +51,18 @@ DIVV3_INLINE Division<U> divide_scalars(U dividend, U divisor) {
   if constexpr (rounding == Rounding::Trunc) {
     quotient = truncated_quotient<T>(dividend, divisor);
   } else if constexpr (rounding == Rounding::Nearest) {  // as in finish_estimate
-    const auto size = [](U value) DIVV3_INLINE_LAMBDA {
+    const auto magnitude = [](U value) DIVV3_INLINE_LAMBDA {
       return (value ^ sign_mask<T>(value)) - sign_mask<T>(value);
     };
     quotient = truncated_quotient<T>(dividend, divisor);
-    const U rest = size(dividend - quotient * divisor);
-    const bool is_past_half = rest + (quotient & 1) > size(divisor) - rest;
+    const U remainder = magnitude(dividend - quotient * divisor);
+    const bool is_past_half = remainder + (quotient & 1) > magnitude(divisor) - remainder;
     quotient = std::is_signed_v<T> ? choose<U>(is_past_half, quotient + (opposed | 1), quotient)
                                    : quotient + is_past_half;
   } else if constexpr (rounding == Rounding::Floor && yield != Yield::Quotient) {
     quotient = truncated_quotient<T>(dividend, divisor);
-    const U rest = dividend - quotient * divisor, down = choose<U>(rest != 0, opposed, 0);
-    return {quotient + down, rest + (divisor & down)};
+    const U remainder = dividend - quotient * divisor, down = choose<U>(remainder != 0, opposed, 0);
+    return {quotient + down, remainder + (divisor & down)};
   } else {
     // Where the rounding leads away from zero, it is one past the trunc of a dividend that is one
     // nearer to zero. That needs no remainder, whose multiplication would share the divider's pipe.
@@ -77,9 +83,9 @@ class RepeatedScalarDivider {
  public:
   DIVV3_INLINE explicit RepeatedScalarDivider(T divisor)
       : divisor_(divisor),
-        size_(negative ? -divisor_ : divisor_),
-        log_(size_ == 1 ? 0 : 64 - __builtin_clzll(size_ - 1)),
-        factor_((((Wide{1} << log_) - size_) << 64) / size_ + 1) {}
+        magnitude_(negative ? -divisor_ : divisor_),
+        log_(magnitude_ == 1 ? 0 : 64 - __builtin_clzll(magnitude_ - 1)),
+        factor_((((Wide{1} << log_) - magnitude_) << 64) / magnitude_ + 1) {}
 
   DIVV3_INLINE Division<U> operator()(U dividend) const {
     const U quotient = divide(dividend);
@@ -90,8 +96,10 @@ class RepeatedScalarDivider {
   DIVV3_INLINE U divide(U dividend) const {
     const U below = sign_mask<T>(dividend);
     if constexpr (rounding == Rounding::Nearest) {
-      const U floor = divide_size(dividend ^ below) ^ below, rest = dividend - floor * size_;
-      const U nearest = floor + (rest + (floor & (~size_ & 1)) > size_ / 2);  // as in round_size
+      const U floor = divide_magnitude(dividend ^ below) ^ below,
+              remainder = dividend - floor * magnitude_;
+      const U nearest = floor + (remainder + (floor & (~magnitude_ & 1)) >
+                                 magnitude_ / 2);  // as in round_magnitude
       return negative ? -nearest : nearest;
     } else if constexpr (rounding == Rounding::Trunc) {
       // Section 5 of the paper: a signed product with the m of n = 63, less 2^64.
@@ -100,27 +108,27 @@ class RepeatedScalarDivider {
       const U floored = T(high) >> (log_ - (log_ > 0));
       return negative ? below - floored : floored - below;
     } else if constexpr (rounding == (negative ? Rounding::Ceil : Rounding::Floor)) {
-      const U floor = divide_size(dividend ^ below) ^ below;
+      const U floor = divide_magnitude(dividend ^ below) ^ below;
       return negative ? -floor : floor;
     } else if constexpr (std::is_unsigned_v<T>) {
       static_assert(rounding == Rounding::Ceil);
-      return choose<U>(dividend != 0, divide_size(dividend - 1), -1) + 1;
+      return choose<U>(dividend != 0, divide_magnitude(dividend - 1), -1) + 1;
     } else {
       // ceil(n / d) is floor((n - 1) / d) + 1. For MIN, only n itself shows that n - 1 is negative.
       static_assert(rounding == Rounding::Floor || rounding == Rounding::Ceil);
       const U less = dividend - 1, less_below = sign_mask<T>(less | dividend);
-      const U floor = divide_size(less ^ less_below) ^ less_below;
+      const U floor = divide_magnitude(less ^ less_below) ^ less_below;
       return negative ? ~floor : floor + 1;
     }
   }
 
-  DIVV3_INLINE U divide_size(U size) const {
-    const U high = Wide{size} * factor_ >> 64;
-    if constexpr (std::is_signed_v<T>) return (high + size) >> log_;
-    return (high + ((size - high) >> (log_ > 0))) >> (log_ - (log_ > 0));
+  DIVV3_INLINE U divide_magnitude(U magnitude) const {
+    const U high = Wide{magnitude} * factor_ >> 64;
+    if constexpr (std::is_signed_v<T>) return (high + magnitude) >> log_;
+    return (high + ((magnitude - high) >> (log_ > 0))) >> (log_ - (log_ > 0));
   }
 
-  U divisor_, size_;
+  U divisor_, magnitude_;
   int log_;
   U factor_;
 };

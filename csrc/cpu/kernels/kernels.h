@@ -3,8 +3,8 @@
 
 #include <cstdint>
 
-#include "ops/arithmetic.h"
-#include "ops/dtypes.h"
+#include "core/division_kind.h"
+#include "core/dtypes.h"
 
 namespace divv3::kernels {
 
@@ -75,8 +75,8 @@ inline constexpr int64_t kBufferSlack = 64;
 struct Kernels {
   const char* name;
   int vector_bytes;
-  // Null where the arithmetic is not defined for the element.
-  RowKernel (*row_kernel)(Element, Arithmetic);
+  // Null where the kind is not defined for the element.
+  RowKernel (*row_kernel)(Element, DivisionKind);
   bool (*has_zero)(const char* integers, int64_t count, int element_size);
   // Copy between a block and a buffer in which its rows follow each other without gaps.
   void (*gather)(char* buffer, const Block&, int64_t columns, int64_t rows, int element_size);

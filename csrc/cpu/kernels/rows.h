@@ -1,4 +1,4 @@
-// Runs an arithmetic along rows of any length, with either operand repeated or strided.
+// Runs a division kind along rows of any length, with either operand repeated or strided.
 #pragma once
 
 #include "cpu/arithmetic/functors.h"
@@ -10,8 +10,8 @@
 namespace divv3::kernels {
 namespace {
 
-template <class T, Arithmetic arithmetic>
-constexpr int kOutSize = kOf<arithmetic>.divides() ? sizeof(T) : 1;
+template <class T, DivisionKind kind>
+constexpr int kOutSize = kOf<kind>.divides() ? sizeof(T) : 1;
 
 DIVV3_INLINE int64_t row_at(const Rows& rows, int64_t turn) {
   return rows.backward ? rows.rows - 1 - turn : turn;
@@ -63,11 +63,11 @@ DIVV3_INLINE U8 packed_masks(Compute& compute, int64_t i) {
 }
 
 // The loops work on a copy of `given`, so that the compiler knows that no store changes it.
-template <class T, Arithmetic arithmetic, template <class> class Left, template <class> class Right>
+template <class T, DivisionKind kind, template <class> class Left, template <class> class Right>
 __attribute__((noinline)) bool run_per_lane(const Rows& given) {
   const Rows rows = given;
-  PerLane<T, arithmetic> functor;
-  if constexpr (kOf<arithmetic>.is_true_division() && std::is_floating_point_v<T>) {
+  PerLane<T, kind> functor;
+  if constexpr (kOf<kind>.is_true_division() && std::is_floating_point_v<T>) {
     // Next to so little arithmetic, fill_row's choices are slow on rows of a cache line or less.
     constexpr int64_t step = kBytes / sizeof(T), line = 64 / sizeof(T);
     if (rows.columns == step || rows.columns == line) {
@@ -86,7 +86,7 @@ __attribute__((noinline)) bool run_per_lane(const Rows& given) {
     const Left<T> left(rows.left, row);
     const Right<T> right(rows.right, row);
     auto compute = [&](int64_t i) DIVV3_INLINE_LAMBDA { return functor(left(i), right(i)); };
-    if constexpr (kOf<arithmetic>.divides()) {
+    if constexpr (kOf<kind>.divides()) {
       fill_row<sizeof(T)>(rows, row, compute, left, right);
     } else {
       const auto packed = [&](int64_t i) DIVV3_INLINE_LAMBDA {
@@ -102,9 +102,9 @@ __attribute__((noinline)) bool run_per_lane(const Rows& given) {
 // for the processor to overlap vectors by itself, so each divisor's reciprocal starts a turn early,
 // and remainders follow in a pass of their own.
 // Small and large operands get a loop each, which keeps the constants of each in registers.
-template <class T, Arithmetic arithmetic>
+template <class T, DivisionKind kind>
 __attribute__((noinline)) bool run_pipelined(const Rows& given) {
-  constexpr Rounding rounding = integer_rounding<T>(kOf<arithmetic>.rounding);
+  constexpr Rounding rounding = integer_rounding<T>(kOf<kind>.rounding);
   constexpr int64_t step = kLanes<T>, kLargeStretch = 64 * step;
   const Rows rows = given;
   const int64_t whole = rows.columns & -step, last = rows.columns - step;
@@ -113,7 +113,7 @@ __attribute__((noinline)) bool run_pipelined(const Rows& given) {
     const Contiguous<uint64_t> left(rows.left, row), right(rows.right, row);
     const auto write = [&](int64_t i, Division<U64> division) DIVV3_INLINE_LAMBDA {
       zeros.show(right(i));
-      store_outputs(rows, row, i * sizeof(T), yielded<T, arithmetic>(division));
+      store_outputs(rows, row, i * sizeof(T), yielded<T, kind>(division));
     };
     Division<U64> tail{};  // as in fill_row
     if (whole != rows.columns) {
@@ -136,8 +136,7 @@ __attribute__((noinline)) bool run_pipelined(const Rows& given) {
       for (const U64* quotient = quotients; i < end; i += step, ++quotient)
         write(i, finish_estimate<T, rounding>(*quotient, left(i), right(i)));
     }
-    if (whole != rows.columns)
-      store_outputs(rows, row, last * sizeof(T), yielded<T, arithmetic>(tail));
+    if (whole != rows.columns) store_outputs(rows, row, last * sizeof(T), yielded<T, kind>(tail));
   }
   return !zeros.saw_zero();
 }
@@ -150,11 +149,10 @@ DIVV3_INLINE void fill_row_by(Functor functor, const Rows& rows, int64_t row) {
 }
 
 // Rows with one right operand each.
-template <class T, Arithmetic arithmetic>
+template <class T, DivisionKind kind>
 __attribute__((noinline)) bool run_by_one(const Rows& given) {
-  if constexpr (kOf<arithmetic>.divides() && kOf<arithmetic>.steps != Steps::Narrow &&
-                (std::is_integral_v<T> || kIs16BitFloat<T> ||
-                 arithmetic == Arithmetic::Remainder)) {
+  if constexpr (kOf<kind>.divides() && kOf<kind>.steps != Steps::Narrow &&
+                (std::is_integral_v<T> || kIs16BitFloat<T> || kind == DivisionKind::Remainder)) {
     const Rows rows = given;
     for (int64_t turn = 0; turn < rows.rows; ++turn) {
       const int64_t row = row_at(rows, turn);
@@ -162,42 +160,42 @@ __attribute__((noinline)) bool run_by_one(const Rows& given) {
       if constexpr (kIs16BitFloat<T>) {
         const F32 divisor = rows.right_is_float ? repeat_element<float>(right)
                                                 : T::widen(repeat_element<T>(right)).low;
-        fill_row_by<T>(ByOneFloat<T, arithmetic>(divisor), rows, row);
+        fill_row_by<T>(ByOneFloat<T, kind>(divisor), rows, row);
       } else if constexpr (std::is_floating_point_v<T>) {
         fill_row_by<T>(RemainderByOneFloat<T>(load<T>(right)), rows, row);
       } else if (const T divisor = load<T>(right); divisor == 0) {
         return false;
       } else if (divisor > 0) {
-        fill_row_by<T>(ByOneInteger<T, arithmetic, false>(divisor), rows, row);
+        fill_row_by<T>(ByOneInteger<T, kind, false>(divisor), rows, row);
       } else if constexpr (std::is_signed_v<T>) {
-        fill_row_by<T>(ByOneInteger<T, arithmetic, true>(divisor), rows, row);
+        fill_row_by<T>(ByOneInteger<T, kind, true>(divisor), rows, row);
       }
     }
     return true;
   } else {
-    return run_per_lane<T, arithmetic, Contiguous, Repeating>(given);
+    return run_per_lane<T, kind, Contiguous, Repeating>(given);
   }
 }
 
 template <class T>
-DIVV3_INLINE bool has_gaps(const Rows& rows) {
-  const auto is_gap = [](int64_t step) { return step != 0 && step != sizeof(T); };
-  return is_gap(rows.left.column_stride) || is_gap(rows.right.column_stride);
+DIVV3_INLINE bool is_non_contiguous(const Rows& rows) {
+  const auto is_strided = [](int64_t step) { return step != 0 && step != sizeof(T); };
+  return is_strided(rows.left.column_stride) || is_strided(rows.right.column_stride);
 }
 
-template <class T, Arithmetic arithmetic>
+template <class T, DivisionKind kind>
 bool run_vectors(const Rows& rows) {
-  const int64_t left_step = rows.left.column_stride, right_step = rows.right.column_stride;
+  const int64_t left_stride = rows.left.column_stride, right_stride = rows.right.column_stride;
   if constexpr (sizeof(T) >= kNarrowestStrided) {
-    if (has_gaps<T>(rows)) return run_per_lane<T, arithmetic, Strided, Strided>(rows);
+    if (is_non_contiguous<T>(rows)) return run_per_lane<T, kind, Strided, Strided>(rows);
   }
-  if (right_step == 0) return run_by_one<T, arithmetic>(rows);
-  if (left_step == 0) return run_per_lane<T, arithmetic, Repeating, Contiguous>(rows);
+  if (right_stride == 0) return run_by_one<T, kind>(rows);
+  if (left_stride == 0) return run_per_lane<T, kind, Repeating, Contiguous>(rows);
   if constexpr (std::is_integral_v<T> && sizeof(T) == 8 && !kHas64BitArithmetic &&
-                kOf<arithmetic>.divides()) {
-    if (!rows.stream) return run_pipelined<T, arithmetic>(rows);
+                kOf<kind>.divides()) {
+    if (!rows.stream) return run_pipelined<T, kind>(rows);
   }
-  return run_per_lane<T, arithmetic, Contiguous, Contiguous>(rows);
+  return run_per_lane<T, kind, Contiguous, Contiguous>(rows);
 }
 
 // A kernel for rows of at least one vector, which if streamed start at an aligned address.
@@ -270,21 +268,20 @@ __attribute__((noinline)) bool run_row_by_row(const VectorKernel& kernel, const 
   return no_zero;
 }
 
-template <class T, Arithmetic arithmetic>
+template <class T, DivisionKind kind>
 bool run_rows(const Rows& rows) {
 #ifdef DIVV3_NEON
   // NEON does not multiply 64-bit lanes, and collects others with gaps one by one.
-  if constexpr (std::is_integral_v<T> && sizeof(T) >= 4 && kOf<arithmetic>.divides()) {
-    if (sizeof(T) == 8 || has_gaps<T>(rows)) {
-      if (rows.right.column_stride == 0) return run_scalars_by_one<T, arithmetic>(rows);
-      if (!kLanesBeatScalars) return run_scalars<T, arithmetic>(rows);
+  if constexpr (std::is_integral_v<T> && sizeof(T) >= 4 && kOf<kind>.divides()) {
+    if (sizeof(T) == 8 || is_non_contiguous<T>(rows)) {
+      if (rows.right.column_stride == 0) return run_scalars_by_one<T, kind>(rows);
+      if (!kLanesBeatScalars) return run_scalars<T, kind>(rows);
     }
   }
 #endif
-  constexpr int out_size = kOutSize<T, arithmetic>;
-  if (rows.columns >= kBytes / out_size && !rows.stream) return run_vectors<T, arithmetic>(rows);
-  return run_row_by_row(
-      {run_vectors<T, arithmetic>, sizeof(T), out_size, kOf<arithmetic>.outputs()}, rows);
+  constexpr int out_size = kOutSize<T, kind>;
+  if (rows.columns >= kBytes / out_size && !rows.stream) return run_vectors<T, kind>(rows);
+  return run_row_by_row({run_vectors<T, kind>, sizeof(T), out_size, kOf<kind>.outputs()}, rows);
 }
 
 }  // namespace

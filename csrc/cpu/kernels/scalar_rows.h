@@ -10,17 +10,17 @@ namespace {
 
 // `divide(dividend)` is called for each element in turn. An output may be an input, so the compiler
 // pairs loads and stores only if all loads of a turn come first.
-template <class T, Arithmetic arithmetic, class Divide>
+template <class T, DivisionKind kind, class Divide>
 DIVV3_INLINE void fill_by_scalars(const Rows& rows, int64_t row, int64_t left_stride,
                                   Divide divide) {
-  constexpr int outputs = kOf<arithmetic>.outputs();
+  constexpr int outputs = kOf<kind>.outputs();
   const char* left = row_of(rows.left, row);
   char *first = row_of(rows.out[0], row), *last = row_of(rows.out[outputs - 1], row);
   const auto turn = [&](auto... i) DIVV3_INLINE_LAMBDA {
     const decltype(divide(T{})) done[] = {divide(load<T>(left + i * left_stride))...};
-    if (kOf<arithmetic>.yield != Yield::Remainder)
+    if (kOf<kind>.yield != Yield::Remainder)
       (store<T>(first + i * sizeof(T), done[i].quotient), ...);
-    if (kOf<arithmetic>.yield != Yield::Quotient)
+    if (kOf<kind>.yield != Yield::Quotient)
       (store<T>(last + i * sizeof(T), done[i].remainder), ...);
     left += int64_t{sizeof...(i)} * left_stride;
     first += sizeof...(i) * sizeof(T), last += sizeof...(i) * sizeof(T);
@@ -29,7 +29,7 @@ DIVV3_INLINE void fill_by_scalars(const Rows& rows, int64_t row, int64_t left_st
   for (int64_t turns = rows.columns % 4; turns > 0; --turns) turn(0);
 }
 
-template <class T, Arithmetic arithmetic>
+template <class T, DivisionKind kind>
 __attribute__((noinline)) bool run_scalars(const Rows& given) {
   using U = std::make_unsigned_t<T>;
   const Rows rows = given;
@@ -43,25 +43,25 @@ __attribute__((noinline)) bool run_scalars(const Rows& given) {
         asm volatile("");  // keeps the branch, which is one instruction where a flag takes three
         no_zero = false;
       }
-      constexpr Rounding rounding = integer_rounding<T>(kOf<arithmetic>.rounding);
-      return divide_scalars<T, rounding, kOf<arithmetic>.yield>(dividend, divisor);
+      constexpr Rounding rounding = integer_rounding<T>(kOf<kind>.rounding);
+      return divide_scalars<T, rounding, kOf<kind>.yield>(dividend, divisor);
     };
-    fill_by_scalars<T, arithmetic>(rows, row, rows.left.column_stride, divide);
+    fill_by_scalars<T, kind>(rows, row, rows.left.column_stride, divide);
   }
   return no_zero;
 }
 
 // Rows with one divisor each, which are computed in 64 bits.
-template <class T, Arithmetic arithmetic>
+template <class T, DivisionKind kind>
 __attribute__((noinline)) bool run_scalars_by_one(const Rows& given) {
   using Wide = std::conditional_t<std::is_same_v<T, uint64_t>, uint64_t, int64_t>;
-  constexpr Rounding rounding = integer_rounding<T>(kOf<arithmetic>.rounding);
+  constexpr Rounding rounding = integer_rounding<T>(kOf<kind>.rounding);
   const Rows rows = given;
   for (int64_t row = 0; row < rows.rows; ++row) {
     const auto fill = [&](auto divider) DIVV3_INLINE_LAMBDA {
       if (sizeof(T) == 8 && rows.left.column_stride == 8)
-        return fill_by_scalars<T, arithmetic>(rows, row, 8, divider);
-      fill_by_scalars<T, arithmetic>(rows, row, rows.left.column_stride, divider);
+        return fill_by_scalars<T, kind>(rows, row, 8, divider);
+      fill_by_scalars<T, kind>(rows, row, rows.left.column_stride, divider);
     };
     if (const T divisor = load<T>(row_of(rows.right, row)); divisor == 0) {
       return false;

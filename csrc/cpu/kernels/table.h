@@ -11,14 +11,14 @@
 namespace divv3::kernels {
 namespace {
 
-// Arithmetics that agree on T share the kernel of the first among them.
+// Division kinds that agree on T share the kernel of the first among them.
 template <class T>
-constexpr Arithmetic first_alike(Arithmetic arithmetic) {
-  if (std::is_floating_point_v<T> && arithmetic == Arithmetic::StepwiseTrunc)
-    return Arithmetic::Trunc;
-  if (std::is_floating_point_v<T> && arithmetic == Arithmetic::StepwiseFloor)
-    return Arithmetic::PyTorchFloor;
-  const Traits& wanted = traits_of(arithmetic);
+constexpr DivisionKind first_alike(DivisionKind kind) {
+  if (std::is_floating_point_v<T> && kind == DivisionKind::StepwiseTrunc)
+    return DivisionKind::Trunc;
+  if (std::is_floating_point_v<T> && kind == DivisionKind::StepwiseFloor)
+    return DivisionKind::PyTorchFloor;
+  const Traits& wanted = traits_of(kind);
   for (int index = 0;; ++index) {
     const Traits& other = kTraits[index];
     const bool rounds_alike =
@@ -26,24 +26,24 @@ constexpr Arithmetic first_alike(Arithmetic arithmetic) {
             ? integer_rounding<T>(other.rounding) == integer_rounding<T>(wanted.rounding)
             : other.rounding == wanted.rounding && other.zero_divisor == wanted.zero_divisor &&
                   other.steps == wanted.steps;
-    if (other.yield == wanted.yield && rounds_alike) return static_cast<Arithmetic>(index);
+    if (other.yield == wanted.yield && rounds_alike) return static_cast<DivisionKind>(index);
   }
 }
 
-template <class T, Arithmetic arithmetic>
+template <class T, DivisionKind kind>
 RowKernel row_kernel_of() {
-  if constexpr (kIsComplex<T> && !kOf<arithmetic>.is_true_division()) {
+  if constexpr (kIsComplex<T> && !kOf<kind>.is_true_division()) {
     return nullptr;
   } else {
-    return run_rows<T, first_alike<T>(arithmetic)>;
+    return run_rows<T, first_alike<T>(kind)>;
   }
 }
 
-RowKernel row_kernel(Element kind, Arithmetic arithmetic) {
-  return with_type(kind, [&](auto element) {
+RowKernel row_kernel(Element type, DivisionKind kind) {
+  return with_type(type, [&](auto element) {
 #define DIVV3_CASE(name, ...) \
-  case Arithmetic::name: return row_kernel_of<decltype(element), Arithmetic::name>();
-    switch (arithmetic) { DIVV3_ARITHMETICS(DIVV3_CASE) }
+  case DivisionKind::name: return row_kernel_of<decltype(element), DivisionKind::name>();
+    switch (kind) { DIVV3_DIVISION_KINDS(DIVV3_CASE) }
 #undef DIVV3_CASE
     __builtin_unreachable();
   });

@@ -49,9 +49,8 @@ class Job {
         tensors_{work.left.tensor, work.right.tensor},
         operands_(kFirstOutput + outputs.size()),
         count_(outputs[0].numel()),
-        kernel_(active_kernels().row_kernel(element_of(work.dtype), work.arithmetic)),
-        divides_integers_(traits_of(work.arithmetic).divides() &&
-                          c10::isIntegralType(work.dtype, false)),
+        kernel_(active_kernels().row_kernel(element_of(work.dtype), work.kind)),
+        divides_integers_(traits_of(work.kind).divides() && c10::isIntegralType(work.dtype, false)),
         in_size_(c10::elementSize(work.dtype)),
         out_size_(outputs[0].element_size()) {
     // The outputs come first: asking to write can move a copy-on-write tensor.
@@ -67,10 +66,10 @@ class Job {
               outputs[0].nbytes() >= kStreamedResultBytes && out != memory_[kLeft].data &&
               out != memory_[kRight].data;
     const bool uses_divider =
-        traits_of(work.arithmetic).divides() && !(divides_integers_ && !work.right.tensor);
+        traits_of(work.kind).divides() && !(divides_integers_ && !work.right.tensor);
     grain_ = uses_divider ? divider_grain_size(in_size_) : grain_size(in_size_);
     // There PyTorch is about as quick on one thread, so it must not have more threads than we do.
-    const Traits& traits = traits_of(work.arithmetic);
+    const Traits& traits = traits_of(work.kind);
     if ((traits.is_true_division() || traits.is_truncated_quotient()) && !divides_integers_)
       grain_ = std::min(grain_, kPyTorchGrain);
   }
@@ -85,7 +84,7 @@ class Job {
  private:
   Memory memory_of(const Input& input) const {
     if (input.tensor) return Memory::to_read(*input.tensor, work_.dtype);
-    return {const_cast<char*>(input.number.bytes), work_.dtype};
+    return {const_cast<char*>(input.scalar.bytes), work_.dtype};
   }
 
   bool is_single(int operand) const {
@@ -94,33 +93,37 @@ class Job {
 
   // Operands that lie in one run need no tiles, unless they must pass through a buffer.
   bool run_flat() {
-    int64_t steps[kMostOperands];
+    int64_t byte_strides[kMostOperands];
     bool holds_values = true;
     for (int i = 0; i < operands_; ++i) {
       const bool repeats = i < kFirstOutput && is_single(i) && (i == kRight || count_ > 1);
       if (!repeats && tensors_[i] && !runs_with(outputs_[0], *tensors_[i])) return false;
-      steps[i] = repeats ? 0 : memory_[i].size;
+      byte_strides[i] = repeats ? 0 : memory_[i].size;
       holds_values &= memory_[i].holds_values();
     }
-    if (const kernels::RowKernel converting = holds_values ? nullptr : converting_divider(steps)) {
+    if (const kernels::RowKernel converting =
+            holds_values ? nullptr : converting_divider(byte_strides)) {
       kernel_ = converting;
-    } else if (!holds_values || (steps[kLeft] == 0 && steps[kRight] == 0)) {
+    } else if (!holds_values || (byte_strides[kLeft] == 0 && byte_strides[kRight] == 0)) {
       return false;
     }
     share_out(count_, grain_, [&](int64_t begin, int64_t end) {
-      run_kernel([&](int i) { return Block{memory_[i].data + begin * steps[i], steps[i], 0}; },
-                 end - begin, 1, stream_);
+      run_kernel(
+          [&](int i) {
+            return Block{memory_[i].data + begin * byte_strides[i], byte_strides[i], 0};
+          },
+          end - begin, 1, stream_);
     });
     return true;
   }
 
   // For flat operands such as uint8 / 255.
-  kernels::RowKernel converting_divider(const int64_t* steps) const {
+  kernels::RowKernel converting_divider(const int64_t* byte_strides) const {
     const Memory &left = memory_[kLeft], &right = memory_[kRight];
-    const bool suits = work_.arithmetic == Arithmetic::Real && work_.dtype == at::kFloat &&
-                       memory_[kFirstOutput].holds_values() && steps[kLeft] != 0 && !left.is_neg &&
-                       !right.is_neg &&
-                       right.dtype == (steps[kRight] == 0 ? at::kFloat : left.dtype);
+    const bool suits = work_.kind == DivisionKind::Real && work_.dtype == at::kFloat &&
+                       memory_[kFirstOutput].holds_values() && byte_strides[kLeft] != 0 &&
+                       !left.is_neg && !right.is_neg &&
+                       right.dtype == (byte_strides[kRight] == 0 ? at::kFloat : left.dtype);
     return suits ? active_kernels().converting_divider(element_of(left.dtype)) : nullptr;
   }
 
@@ -131,8 +134,8 @@ class Job {
         (nest.sizes[1] > kFewRows && nest.sizes[0] < kLongRow))
       return false;
     for (int i = 0; i < operands_; ++i) {
-      const int64_t step = nest.strides[i][0];
-      if (!memory_[i].holds_values() || (step != memory_[i].size && (step != 0 || i != kRight)))
+      const int64_t stride = nest.strides[i][0];
+      if (!memory_[i].holds_values() || (stride != memory_[i].size && (stride != 0 || i != kRight)))
         return false;
     }
     run_kernel(
@@ -152,13 +155,14 @@ class Job {
     }
     if (!tiling.merges_rows() && tiling.row_stride(operand) == 0 && tiling.has_several_rows())
       return Access::OneRow;
-    const bool reads_gaps = in_size_ >= kernels::kNarrowestStrided && !sets_up && tiling.is_plain();
-    return reads_gaps && memory.holds_values() && tiling.column_stride(operand) != 0
+    const bool reads_strided =
+        in_size_ >= kernels::kNarrowestStrided && !sets_up && tiling.is_plain();
+    return reads_strided && memory.holds_values() && tiling.column_stride(operand) != 0
                ? Access::InPlace
                : Access::Buffered;
   }
 
-  bool has_gaps_between_rows(const LoopNest& nest) const {
+  bool has_non_contiguous_rows(const LoopNest& nest) const {
     for (int i = 0; i < operands_ && nest.sizes.size() > 1; ++i) {
       const int64_t size = memory_[i].size;
       if (memory_[i].holds_values() && nest.strides[i][0] == size &&
@@ -173,13 +177,13 @@ class Job {
     const bool sets_up = divides_integers_ && !nest.sizes.empty() && nest.strides[kRight][0] == 0;
     // A row of whole vectors needs no tail, and the shortest have a loop only for true division.
     const int64_t row_bytes = nest.sizes.empty() ? 0 : nest.sizes[0] * out_size_;
-    const bool has_short_loop = traits_of(work_.arithmetic).is_true_division() &&
+    const bool has_short_loop = traits_of(work_.kind).is_true_division() &&
                                 (work_.dtype == at::kFloat || work_.dtype == at::kDouble);
     const int vector_bytes = active_kernels().vector_bytes;
     const bool has_whole_vectors =
         row_bytes % vector_bytes == 0 && (row_bytes > 64 || has_short_loop);
-    // Merging rows that have gaps between them takes a copy, which costs more than their tails.
-    const bool saves_a_copy = row_bytes > vector_bytes && has_gaps_between_rows(nest);
+    // Merging non-contiguous rows takes a copy, which costs more than their tails.
+    const bool saves_a_copy = row_bytes > vector_bytes && has_non_contiguous_rows(nest);
     const bool cheap_rows = (has_whole_vectors || saves_a_copy) && !sets_up;
     const int widest = std::max({in_size_, memory_[kLeft].size, memory_[kRight].size});
     Tiling tiling(std::move(nest), widest, cheap_rows);
@@ -233,7 +237,7 @@ class Job {
 
   const Elementwise& work_;
   const c10::ArrayRef<at::Tensor> outputs_;
-  const at::Tensor* tensors_[kFirstOutput + kMostOutputs];  // null for a number
+  const at::Tensor* tensors_[kFirstOutput + kMostOutputs];  // null for a scalar
   Memory memory_[kFirstOutput + kMostOutputs];
   const int operands_;
   const int64_t count_;

@@ -3,22 +3,22 @@
 
 #include <ATen/core/Tensor.h>
 
+#include "core/division_kind.h"
 #include "cpu/loops/number.h"
-#include "ops/arithmetic.h"
 
 namespace divv3::cpu {
 
-// A tensor whose dtype promotes to the loop's, or else a number.
+// A tensor whose dtype promotes to the loop's, or else a scalar.
 struct Input {
   const at::Tensor* tensor = nullptr;
-  Number number;
+  Number scalar;
 };
 
 struct Elementwise {
-  Arithmetic arithmetic;
+  DivisionKind kind;
   at::ScalarType dtype;  // of the inputs, once converted
   Input left, right;
-  bool right_is_float = false;  // the right number is a float32, and divides 16-bit floats
+  bool right_is_float = false;  // the right scalar is a float32, and divides 16-bit floats
 };
 
 enum class Destination { Fresh, Existing };

@@ -4,13 +4,13 @@
 
 #include <algorithm>
 
-#include "ops/dtypes.h"
+#include "core/dtypes.h"
 
 namespace divv3::cpu {
 
 kernels::Element element_of(c10::ScalarType dtype);
 
-// A number as one element in memory, converted as Tensor.to would convert it.
+// A scalar as one element in memory, converted as Tensor.to would convert it.
 struct Number {
   Number() = default;
   Number(const c10::Scalar& value, c10::ScalarType dtype);

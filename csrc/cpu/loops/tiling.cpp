@@ -119,7 +119,7 @@ bool Tiling::is_regular(int operand) const {
   return true;
 }
 
-bool Tiling::has_step(int operand, int64_t step) const {
+bool Tiling::has_stride(int operand, int64_t step) const {
   return column_stride(operand) == step && is_regular(operand) &&
          (!merges_rows_ || row_stride(operand) == columns_ * step);
 }

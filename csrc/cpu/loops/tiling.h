@@ -49,8 +49,8 @@ class Tiling {
   bool is_regular(int operand) const;
   int64_t column_stride(int operand) const { return nest_.strides[operand][0]; }
   int64_t row_stride(int operand) const { return nest_.strides[operand][row_dim_]; }
-  bool is_contiguous(int operand, int64_t size) const { return has_step(operand, size); }
-  bool is_repeated(int operand) const { return has_step(operand, 0); }
+  bool is_contiguous(int operand, int64_t size) const { return has_stride(operand, size); }
+  bool is_repeated(int operand) const { return has_stride(operand, 0); }
   // For an operand that is not regular. The result points into `offsets`.
   kernels::Runs runs_of(int operand, int64_t size, std::vector<int64_t>& offsets) const;
 
@@ -80,7 +80,7 @@ class Tiling {
     int64_t steps[kMostOperands];  // in bytes
   };
 
-  bool has_step(int operand, int64_t step) const;
+  bool has_stride(int operand, int64_t stride) const;
   void bring_a_transposed_dimension_inside();
   void lay_out_axes();
   c10::DimVector position_of(int64_t index) const;

@@ -24,6 +24,7 @@ DIVV3_INLINE F32 nearest(F32 value) { return _mm512_roundscale_ps(value, kToNear
 DIVV3_INLINE F64 nearest(F64 value) { return _mm512_roundscale_pd(value, kToNearest); }
 DIVV3_INLINE F32 fma(F32 a, F32 b, F32 c) { return _mm512_fmadd_ps(a, b, c); }
 DIVV3_INLINE F64 fma(F64 a, F64 b, F64 c) { return _mm512_fmadd_pd(a, b, c); }
+DIVV3_INLINE F32 reciprocal_estimate(F32 value) { return _mm512_rcp14_ps(value); }
 
 constexpr bool kHas64BitArithmetic = true;
 DIVV3_INLINE I32 nearest_to_int(F32 value) {

@@ -21,10 +21,16 @@ DIVV3_INLINE F64 nearest(F64 value) { return vrndnq_f64(value); }
 DIVV3_INLINE F32 fma(F32 a, F32 b, F32 c) { return vfmaq_f32(c, a, b); }
 DIVV3_INLINE F64 fma(F64 a, F64 b, F64 c) { return vfmaq_f64(c, a, b); }
 
+// The instruction's estimate has 8 bits, and Newton's step doubles them.
+DIVV3_INLINE F32 reciprocal_estimate(F32 value) {
+  const F32 estimate = vrecpeq_f32(value);
+  return estimate * vrecpsq_f32(value, estimate);
+}
+
 // Without the divider, which on the Kunpeng 920 takes 24 cycles and blocks one of two pipes.
-// The estimate has 8 bits. Newton's step doubles them, and so does correcting by the remainder.
+// Correcting by the remainder doubles the bits again.
 DIVV3_INLINE F32 divide_whole(F32 a, F32 b) {
-  const F32 estimate = vrecpeq_f32(b), reciprocal = estimate * vrecpsq_f32(b, estimate);
+  const F32 reciprocal = reciprocal_estimate(b);
   const F32 quotient = a * reciprocal;
   return fma(fma(-quotient, b, a), reciprocal, quotient);
 }

@@ -18,8 +18,8 @@ template <class V>
 DIVV3_INLINE V nearest(V value) {
   // From here on every float is an integer, so adding it rounds the fraction away.
   const V whole = splat<V>(sizeof(LaneOf<V>) == 4 ? 0x1p23 : 0x1p52);
-  const V size = abs(value);
-  return size < whole ? with_sign(abs(size + whole - whole), value) : value;
+  const V magnitude = abs(value);
+  return magnitude < whole ? with_sign(abs(magnitude + whole - whole), value) : value;
 }
 template <class V>
 DIVV3_INLINE V floor(V value) {
@@ -40,6 +40,7 @@ DIVV3_INLINE F32 fma(F32 a, F32 b, F32 c) {
 DIVV3_INLINE F64 fma(F64 a, F64 b, F64 c) {
   return each_lane<F64>([&](int lane) { return __builtin_fma(a[lane], b[lane], c[lane]); });
 }
+DIVV3_INLINE F32 reciprocal_estimate(F32 value) { return 1 / value; }
 
 constexpr bool kHas64BitArithmetic = false;
 DIVV3_INLINE I32 trunc_to_int(F32 value) {
@@ -67,26 +68,27 @@ DIVV3_INLINE F32 narrow(F64 low, F64 high) {
 
 // float16's exponent bias is 112 less than float's, and its fraction 13 bits shorter.
 DIVV3_INLINE F32 half_to_float(U32 half) {
-  const U32 size = half & 0x7FFF;
-  const U32 subnormal = (U32)(__builtin_convertvector((I32)size, F32) * 0x1p-24f);
-  const U32 normal = (size << 13) + (112 << 23);
-  const U32 special = size << 13 | 0x7F800000;
-  return (F32)((size < 0x0400   ? subnormal
-                : size < 0x7C00 ? normal
-                                : special) |
-               (half ^ size) << 16);
+  const U32 magnitude = half & 0x7FFF;
+  const U32 subnormal = (U32)(__builtin_convertvector((I32)magnitude, F32) * 0x1p-24f);
+  const U32 normal = (magnitude << 13) + (112 << 23);
+  const U32 special = magnitude << 13 | 0x7F800000;
+  return (F32)((magnitude < 0x0400   ? subnormal
+                : magnitude < 0x7C00 ? normal
+                                     : special) |
+               (half ^ magnitude) << 16);
 }
 DIVV3_INLINE U32 float_to_half(F32 value) {
-  const U32 size = (U32)abs(value);
+  const U32 magnitude = (U32)abs(value);
   // A subnormal counts steps of 2^-24. Each operation is exact, so the rounding mode has no say.
   const F32 steps = abs(value) * 0x1p24f;
   const I32 whole = trunc_to_int(steps);
   const F32 fraction = steps - to_float<F32>(whole);
   const U32 subnormal = (U32)whole - (U32)((fraction > 0.5f) | ((fraction == 0.5f) & -(whole & 1)));
-  const U32 normal = (size - (112 << 23) + 0x0FFF + (size >> 13 & 1)) >> 13;
-  const U32 special = size > 0x7F800000 ? (size >> 13 & 0x03FF) | 0x7E00 : splat<U32>(0x7C00);
-  const U32 half = size < (113 << 23) ? subnormal : size < (143 << 23) ? normal : special;
-  return half | ((U32)value ^ size) >> 16;
+  const U32 normal = (magnitude - (112 << 23) + 0x0FFF + (magnitude >> 13 & 1)) >> 13;
+  const U32 special =
+      magnitude > 0x7F800000 ? (magnitude >> 13 & 0x03FF) | 0x7E00 : splat<U32>(0x7C00);
+  const U32 half = magnitude < (113 << 23) ? subnormal : magnitude < (143 << 23) ? normal : special;
+  return half | ((U32)value ^ magnitude) >> 16;
 }
 DIVV3_INLINE Pair<F32> widen_half(U16 value) {
   return {half_to_float((U32)shuffle<Zip<0>>(value, U16{})),

@@ -7,6 +7,7 @@
 //   floor_to_int, trunc_to_int   float -> int32, unspecified out of range; ceil_to_int likewise
 //   nearest_to_int               the same, but 2^31 must give 2^31 - 1 or wrap to -2^31
 //   kHas64BitArithmetic          64-bit lanes multiply, and convert as above, in one step
+//   reciprocal_estimate          of float, within 2^-11 of it, relatively
 //   any                          whether a mask has a lane set
 //   all_less                     whether a < b in every lane of floats
 //   widen, narrow                float <-> double; widen_half, narrow_half: float16 <-> float

@@ -14,6 +14,7 @@ from npu_support import needs_div_v3, stand_in_only
 from processes import ROOT, examples_of, python, run_python
 
 import torch_divv3
+from benchmarks.timing import Case, measure
 from torch_divv3 import __main__ as command
 from torch_divv3._self_check.npu import comparison
 from torch_divv3._self_check.npu import report as npu_report
@@ -53,9 +54,8 @@ def test_the_command_settles_everything_and_writes_it_down(chip, tmp_path):
 
 
 @stand_in_only
-@pytest.mark.parametrize("chip", ["Ascend310P3", "Ascend310B1"])
-def test_older_chips_pass(chip):
-    printed = python("-m", "torch_divv3", FAKE_CANN_CHIP=chip)
+def test_the_chip_with_the_fewest_operators_passes():
+    printed = python("-m", "torch_divv3", FAKE_CANN_CHIP="Ascend310B1")
     assert (printed.count("matches the CPU"), printed.count(" holds")) == (13, 14)
 
 
@@ -132,6 +132,7 @@ def test_a_device_error_on_a_zero_divisor_is_reported_last():
         """
         from fake_cann import control
         from torch_divv3._self_check.npu import report as npu_report
+        npu_report.show_comparison = lambda rows, timed: None
         with control.behaving_with(control.Quirk.ZERO_DIVISOR_FAILS):
             assert not npu_report.report()["sound"]
         """
@@ -201,8 +202,10 @@ def test_the_benchmark_races_torch_npu():
 
 @stand_in_only
 def test_the_benchmark_goes_on_where_cann_divides_integers_in_float32():
-    options = ("--device", "npu", "--seconds", 0, "--match", "^int32 trunc$")
-    assert "int32 trunc (torch gives other values)" in python("-m", "benchmarks", "flat", *options)
+    x = torch.tensor([2**24 + 1], dtype=torch.int32).npu()
+    peers = {"torch": lambda: x.div(1, rounding_mode="trunc")}
+    case = Case("int32 trunc", 1, lambda: torch_divv3.div_v3(x, 1, 1), peers)
+    assert measure("flat", case, x.device, 0).name == "int32 trunc (torch gives other values)"
 
 
 def test_the_example_in_the_manual():

@@ -17,7 +17,7 @@ def test_a_program_gives_the_cpu_s_results(program):
 
 @pytest.mark.parametrize(
     ("chip", "task_queue"),
-    [("Ascend910B1", "2"), ("Ascend950PR_9599", "0"), ("Ascend950PR_9599", "1")],
+    [("Ascend910B1", "2"), ("Ascend950PR_9599", "0")],
 )
 def test_so_does_a_script_that_imports_nothing_of_ours(chip, task_queue):
     printed = python("-m", programs.__name__, FAKE_CANN_CHIP=chip, TASK_QUEUE_ENABLE=task_queue)

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 from npu_support import stand_in_only
-from processes import run_python
+from processes import ROOT, run_python
 
 import torch_divv3
 from torch_divv3._loading import library
@@ -40,6 +40,7 @@ def test_any_order_of_imports(imports, autoload):
 @pytest.mark.parametrize("library", ["missing", "damaged"])
 def test_without_the_npu_library_only_npu_tensors_are_refused(tmp_path, library):
     package = shutil.copytree(Path(torch_divv3.__file__).parent, tmp_path / "torch_divv3")
+    shutil.copy(ROOT / "_torch_divv3_autoload.py", tmp_path)
     (path,) = package.glob("_C_npu*")
     path.unlink()
     if library == "damaged":

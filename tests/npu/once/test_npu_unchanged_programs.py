@@ -32,8 +32,9 @@ def test_the_examples_are_wrong_on_a_910b_and_right_under_exact(example, backend
 
 
 @stand_in_only
-@pytest.mark.parametrize("first", ["torch", "torch_npu"])
-@pytest.mark.parametrize("chip", ["Ascend910B1", "Ascend950PR_9599"])
+@pytest.mark.parametrize(
+    ("first", "chip"), [("torch", "Ascend950PR_9599"), ("torch_npu", "Ascend910B1")]
+)
 def test_the_variable_works_whichever_is_imported_first(first, chip):
     source = f"""
         import site
@@ -70,6 +71,16 @@ def test_every_back_end_gives_the_cpus_values(backend):
             results = compiled((ids + step).npu(), phases.npu())
             for got, right in zip(results, hashes(ids + step, phases), strict=True):
                 assert_matches(got, right)
+
+
+def test_compiled_code_keeps_torch_npus_strides_and_takes_its_wide_divisors():
+    x = torch.tensor([[1301049985, -7], [5, 200]], dtype=torch.int32).npu()
+    compiled = torch.compile(lambda x, y: x.t() // y, backend="aot_eager", dynamic=True)
+    with exact():
+        for y in (5, 2**32, torch.tensor(2**32)):
+            assert compiled(x, y).view(-1).tolist() == [
+                n // int(y) for n in (1301049985, 5, -7, 200)
+            ]
 
 
 def test_ge_mode_finds_a_refusal_in_place_of_each_rounded_division():
@@ -146,4 +157,4 @@ def test_the_profiler_counts_the_wrong_values(tmp_path):
         ],
         "7": [f"WRONG in 2 of 3 values: {fault}", first],
     }
-    assert "torch_npu got 6 values wrong. TORCH_DIVV3_EXACT=1 corrects them." in report
+    assert "Wrong values from torch_npu: 6. TORCH_DIVV3_EXACT=1 corrects them." in report

@@ -7,11 +7,11 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from torch_divv3._dispatch.operands import name_of
 from torch_divv3._drop_in import div, floor_divide, fmod, remainder
 from torch_divv3._operators import Mode, div_v3, greater, real_div
 from torch_divv3._self_check.npu.route_checks import compare, divisions
 from torch_divv3._self_check.values import describe_difference, hard_operands
+from torch_divv3._table.operands import name_of
 
 _floor = partial(div_v3, mode=Mode.FLOOR)
 
@@ -103,8 +103,8 @@ def _float32_products() -> Iterator[str]:
     for scale in (1.0, 2.0**127, 2.0**-120):
         x, y = _near_multiples(torch.float32, scale)
         yield from compare("floor", floor_divide, x, y)
-        for number in (7 * scale / 16, 0.1 * scale):
-            yield from compare("floor", floor_divide, x, number)
+        for scalar in (7 * scale / 16, 0.1 * scale):
+            yield from compare("floor", floor_divide, x, scalar)
         yield from compare("fmod", fmod, x, 7 * scale / 2**10)
 
 
@@ -126,9 +126,9 @@ def _float_remainders() -> Iterator[str]:
 def _int32_by_scalars() -> Iterator[str]:
     x = _int64_of_every_size(0).view(torch.int32)
     x[:2] = torch.tensor([-(2**31), 2**31 - 1])
-    for number in (3, -2, 1009, 2**24 - 513, 512 - 2**24):
+    for scalar in (3, -2, 1009, 2**24 - 513, 512 - 2**24):
         for call in (remainder, floor_divide):
-            yield from compare(call.__name__, call, x, number)
+            yield from compare(call.__name__, call, x, scalar)
 
 
 def _long_tensors() -> Iterator[str]:

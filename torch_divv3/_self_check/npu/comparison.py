@@ -9,12 +9,12 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_divv3._dispatch.operands import is_integer, name_of
 from torch_divv3._drop_in import div, div_no_nan, divmod, floor_divide, fmod, remainder
 from torch_divv3._self_check.npu.liveness import check_device_still_works
 from torch_divv3._self_check.npu.route_checks import dtypes_of_chip
 from torch_divv3._self_check.race import race
 from torch_divv3._self_check.values import describe_difference, hard_operands
+from torch_divv3._table.operands import is_integer, name_of
 
 Call = Callable[[Tensor, Any], Any]
 
@@ -49,30 +49,30 @@ def show_comparison(rows: list[dict[str, Any]], timed: bool) -> None:
     """Adds each row as it is printed, so that none is lost if the device stops."""
     _show_headings(timed)
     for name, dtype in cases():
-        for by_number in (False, True):
-            row = _exactness(name, dtype, by_number)
+        for by_scalar in (False, True):
+            row = _exactness(name, dtype, by_scalar)
             rows.append(row)
             try:
                 if timed:
-                    _add_times(row, name, dtype, by_number)
+                    _add_times(row, name, dtype, by_scalar)
             except RuntimeError as error:  # the other rows may still be worth timing
                 row["not_timed"] = str(error).splitlines()[0]
                 check_device_still_works()
             _show_row(row)
 
 
-def expected_of_torch_npu(name: str, dtype: torch.dtype, by_number: bool) -> str | None:
+def expected_of_torch_npu(name: str, dtype: torch.dtype, by_scalar: bool) -> str | None:
     """By CANN's sources: "exact", "wrong", "refused", or None if they do not say."""
-    return _VERDICTS.get(torch.ops.torch_divv3._npu_fault(name, dtype, by_number), "wrong")
+    return _VERDICTS.get(torch.ops.torch_divv3._npu_fault(name, dtype, by_scalar), "wrong")
 
 
-def _exactness(name: str, dtype: torch.dtype, by_number: bool) -> dict[str, Any]:
+def _exactness(name: str, dtype: torch.dtype, by_scalar: bool) -> dict[str, Any]:
     ours, theirs = OPERATIONS[name]
-    row: dict[str, Any] = {"operation": name, "dtype": name_of(dtype), "by_number": by_number}
-    operands = _operands(dtype, by_number)
+    row: dict[str, Any] = {"operation": name, "dtype": name_of(dtype), "by_number": by_scalar}
+    operands = _operands(dtype, by_scalar)
     row["ours"] = _try(ours, ours, *operands)
     row["sound"] = row["ours"]["verdict"] == "exact"
-    expected = theirs and expected_of_torch_npu(name, dtype, by_number)
+    expected = theirs and expected_of_torch_npu(name, dtype, by_scalar)
     # At this setting a refusal comes from the task queue, and stops it for good.
     if theirs is None or (os.environ.get("TASK_QUEUE_ENABLE") == "2" and expected == "refused"):
         row["torch_npu"] = {"verdict": None}
@@ -81,14 +81,14 @@ def _exactness(name: str, dtype: torch.dtype, by_number: bool) -> dict[str, Any]
     return row
 
 
-def _operands(dtype: torch.dtype, by_number: bool) -> tuple[Tensor, list[Any]]:
+def _operands(dtype: torch.dtype, by_scalar: bool) -> tuple[Tensor, list[Any]]:
     """A dividend, and its divisors."""
     x, y = hard_operands(dtype)
     if is_integer(dtype):
-        if by_number:
+        if by_scalar:
             return x, [7, 64, 1, *[-41] * dtype.is_signed]
         return x, [y.where((x != torch.iinfo(dtype).min) | (y != -1), 1) if dtype.is_signed else y]
-    if not by_number:
+    if not by_scalar:
         return x, [y]
     # 16 bits hold neither 257 nor 2049, and a reciprocal gets the others wrong.
     return x, [257, 2049, 41, 41.0, 0.03, 59.07, -7, 0.25]
@@ -115,13 +115,13 @@ def _on_cpu(results: Tensor | tuple[Tensor, ...]) -> Tensor:
     )
 
 
-def _add_times(row: dict[str, Any], name: str, dtype: torch.dtype, by_number: bool) -> None:
+def _add_times(row: dict[str, Any], name: str, dtype: torch.dtype, by_scalar: bool) -> None:
     npu = torch.get_device_module("npu")
     functions = dict(zip(_SIDES, reversed(OPERATIONS[name]), strict=True))
     for elements, repeats in SIZES.items():
         x, y = (torch.randint(1, 100, (elements,)).to(dtype).to("npu") for _ in "xy")
         calls = {
-            side: partial(function, x, 7 if by_number else y)
+            side: partial(function, x, 7 if by_scalar else y)
             for side, function in functions.items()
             if function and row[side]["verdict"] in ("exact", "wrong")
         }

@@ -7,12 +7,12 @@ from typing import Any
 
 import torch
 
-from torch_divv3._dispatch.operands import name_of
 from torch_divv3._loading import npu as loader
 from torch_divv3._self_check.npu.assumptions import ASSUMPTIONS, check_zero_divisor
 from torch_divv3._self_check.npu.comparison import show_comparison
 from torch_divv3._self_check.npu.liveness import DeviceStoppedError, check_device_still_works
 from torch_divv3._self_check.npu.route_checks import check_routes, dtypes_of_chip
+from torch_divv3._table.operands import name_of
 
 _MOST_FAULTS_SHOWN = 5
 _SETTINGS = ("TASK_QUEUE_ENABLE", "ASCEND_LAUNCH_BLOCKING", "TORCH_DIVV3_")

@@ -42,9 +42,9 @@ def check_routes(dtype: torch.dtype) -> Iterator[str]:
     for label, call in calls.items():
         yield from compare(label, call, x, y)
         yield from compare(f"{label}, broadcast", call, extremes.view(-1, 1), extremes)
-        for number in (7, y[-4]):
-            result, right = call(x.to("npu"), number).cpu(), call(x, number)
-            divisor = torch.as_tensor(number)
+        for scalar in (7, y[-4]):
+            result, right = call(x.to("npu"), scalar).cpu(), call(x, scalar)
+            divisor = torch.as_tensor(scalar)
             yield from describe_difference(f"{label}, by a number", x, divisor, result, right)
     yield from compare("real_div", real_div, x, y)
     if not dtype.is_complex:

@@ -1,0 +1,176 @@
+"""exact() on the CPU: PyTorch's own operators give our values."""
+
+import operator
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import oracle
+import overloads
+import pytest
+import samples
+import torch
+from compiling import is_fused
+from oracle import assert_same
+from processes import run_python
+from samples import FLOATS, SIGNED, each
+from torch._inductor.utils import run_and_get_code
+from torch.fx.experimental.proxy_tensor import make_fx
+
+from torch_divv3 import accelerate, exact
+
+trunc = partial(torch.div, rounding_mode="trunc")
+BFLOAT16_PAIR = torch.tensor([560.0] * 2).bfloat16(), torch.tensor([3.0] * 2).bfloat16()
+
+
+@pytest.fixture(autouse=True)
+def fresh_compiler():
+    yield
+    torch.compiler.reset()
+
+
+@each("name", overloads.NAMES)
+@each("dtype", [torch.int32, torch.uint16, *FLOATS])
+def test_every_overload_gives_our_values(name, dtype):
+    if name not in overloads.ROUNDING and dtype not in FLOATS:
+        return
+    x, y = samples.hard_float_pairs(dtype, 200) if dtype in FLOATS else samples.edge_pairs(dtype)
+    for theirs, ours in overloads.calls_of(name, x, y, 0.1 if dtype in FLOATS else 7):
+        with exact():
+            assert_same(theirs(), ours())
+
+
+@each("dtype", [*samples.FLOATS, *SIGNED, torch.uint8])
+def test_pytorchs_own_samples(dtype):
+    for theirs, ours, operands, keywords in overloads.opinfo_calls(dtype, "cpu"):
+        plain = theirs(*operands, **keywords)
+        with exact():
+            result = theirs(*operands, **keywords)
+        assert (result.dtype, result.stride()) == (plain.dtype, plain.stride())
+        assert_same(result, ours(*operands, **keywords))
+
+
+@each("dtype", [torch.int32, torch.int64])
+@each("length", [1, 3, 100_000])
+def test_min_by_minus_one_and_a_zero_divisor_at_every_size_and_layout(dtype, length):
+    lowest = torch.iinfo(dtype).min
+    x = torch.full((length, 2), lowest, dtype=dtype).t()
+    y = torch.full((2, 2 * length), -1, dtype=dtype)[:, ::2]
+    with exact():
+        assert (x // y).unique().tolist() == trunc(x, y).unique().tolist() == [lowest]
+        assert not (x % y).any() and not x.fmod(y).any()
+        y[-1, -1] = 0
+        for out in (x, torch.ones(2, length), torch.ones(0, dtype=dtype)):
+            before = out.clone()
+            for function in (torch.floor_divide, trunc, torch.remainder, torch.fmod):
+                for divisor in (y, 0):
+                    with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+                        function(x, divisor, out=out)
+            assert_same(out, before)
+
+
+def test_what_we_refuse_goes_to_pytorch():
+    x = torch.tensor([200], dtype=torch.uint8)
+    with exact() as handle:
+        assert (x // 300).item() == (x // torch.tensor(300)).item() == 4
+        with pytest.raises(RuntimeError, match="expected rounding_mode"):
+            x.div(2, rounding_mode="ceil")
+        with pytest.raises(RuntimeError, match="must match the size"):
+            torch.ones(2) // torch.ones(3)
+        assert (torch.ones(2) / 4).tolist() == [0.25] * 2
+        assert (torch.ones(2, device="meta") // 4).is_meta
+    assert handle.calls == 0
+
+
+def test_exact_decides_when_both_are_on():
+    large = torch.tensor([16777222.0])
+    with accelerate() as quick:
+        assert (operator.floordiv(*BFLOAT16_PAIR)[0], large // 3) == (187, 5592406)
+        with exact() as right:
+            assert (operator.floordiv(*BFLOAT16_PAIR)[0], large // 3) == (186, 5592407)
+        assert large // 3 == 5592406
+    assert (quick.calls, right.calls) == (3, 2)
+
+
+def test_threads_subclasses_sparse_tensors_and_gradients():
+    class Tagged(torch.Tensor):
+        pass
+
+    x = torch.tensor([16777222.0])
+    leaf = x.clone().requires_grad_()
+    with exact(), ThreadPoolExecutor(1) as pool:
+        assert pool.submit(operator.floordiv, x, 3).result() == 5592407
+        assert type(x.as_subclass(Tagged) // 3) is Tagged
+        assert (x.to_sparse() // 3).to_dense() == x.as_subclass(Tagged) // 3 == 5592407
+        (leaf % 3).backward()
+    assert leaf.grad == 1
+
+
+def test_as_a_decorator_and_a_handle():
+    def floor():
+        return operator.floordiv(*BFLOAT16_PAIR)[0].item()
+
+    assert (exact(floor)(), exact()(floor)(), floor()) == (186, 186, 187)
+    handle = exact()
+    twin = pickle.loads(pickle.dumps(handle))
+    twin.remove()
+    assert floor() == 186
+    handle.remove()
+    assert (floor(), handle.calls) == (187, 1)
+    with pytest.raises(TypeError, match="exact takes no argument"):
+        exact(True)
+
+
+def test_the_variable():
+    source = "import torch, torch_divv3; print(int(torch.tensor(16777222.0) // 3))"
+    assert run_python(source, TORCH_DIVV3_EXACT="1") == "5592407\n"
+
+
+def program(x, y, counts):
+    counts //= -1
+    return x // y, trunc(x, 0.1), x % y, 7.5 % y, x.fmod(y), counts % counts.shape[0]
+
+
+@each("backend", ["eager", "aot_eager", "inductor"])
+def test_compiled_code_follows_the_switch(backend):
+    x, y = samples.hard_float_pairs(torch.float32, 200)
+    lowest = torch.iinfo(torch.int32).min
+    compiled = torch.compile(program, backend=backend, fullgraph=True, dynamic=True)
+    floor = torch.compile(lambda x: x // 7, backend=backend)
+    large = torch.linspace(1e7, 1e8, 500)
+    before = floor(large)
+    with exact():
+        counts = [torch.tensor([lowest, 7, -9], dtype=torch.int32) for _ in range(2)]
+        results, codes = run_and_get_code(compiled, x, y, counts[0])
+        for got, right in zip(results, program(x, y, counts[1]), strict=True):
+            assert_same(got, right)
+        assert counts[0].tolist() == [lowest, -7, 9]
+        assert all(map(is_fused, codes)) and len(codes) == (backend == "inductor")
+        assert_same(floor(large), oracle.floor_divide(large, 7))
+    assert_same(floor(large), before)
+    assert not torch.equal(before, oracle.floor_divide(large, 7))
+
+
+def test_compiled_code_wraps_and_fails_as_eager_pytorch_does():
+    x = torch.full((300,), 200, dtype=torch.uint8)
+    with exact():
+        wraps = torch.compile(lambda x, y: (x // y, x // x.shape[0]), dynamic=True)
+        assert [result[0] for result in wraps(x, torch.tensor(300))] == [4, 4]
+        with pytest.raises(RuntimeError, match="ZeroDivisionError"):
+            torch.compile(lambda x: x % 0)(x)
+
+
+def test_an_exported_program_keeps_pytorchs_operators_and_aotinductor_does_not(tmp_path):
+    class Tenths(torch.nn.Module):
+        def forward(self, x):
+            return x // 0.1
+
+    x = torch.ones(2)
+    with exact():
+        exported = torch.export.export(Tenths(), (x,))
+        assert "divv3" not in exported.run_decompositions().graph_module.code
+        path = torch._inductor.aoti_compile_and_package(
+            exported, package_path=str(tmp_path / "a.pt2")
+        )
+        direct = torch._inductor.compile(make_fx(Tenths())(x), [x])
+    assert torch._inductor.aoti_load_package(path)(x).tolist() == direct(x).tolist() == [9, 9]

@@ -1,0 +1,54 @@
+"""For what needs an interpreter of its own."""
+
+import os
+import re
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import torch_divv3
+
+ROOT = Path(__file__).parents[2]
+
+_SLOWER = {"avx512": ["avx2", "scalar"], "avx2": ["scalar"], "neon": ["scalar"], "scalar": []}
+SLOWER_SETS = _SLOWER[torch_divv3.cpu_capability()]
+
+# Seconds. A child must run out first, since a test that does ends its process and leaves the child.
+CHILD_LIMIT = 840
+LONG_CHILD_LIMIT = 3 * 3600
+LONG_TEST_LIMIT = 2 * LONG_CHILD_LIMIT
+
+
+def python(*arguments, cwd=ROOT, timeout=CHILD_LIMIT, **environment):
+    """Runs Python, which must succeed, and gives what it printed."""
+    path = os.pathsep.join(
+        [
+            str(ROOT / "tests"),
+            str(ROOT / "tests" / "support"),
+            *filter(None, [os.environ.get("PYTHONPATH")]),
+        ]
+    )
+    finished = subprocess.run(
+        [sys.executable, *map(str, arguments)],
+        cwd=cwd,
+        env={**os.environ, "PYTHONPATH": path, **environment},
+        capture_output=True,
+        text=True,
+        timeout=timeout,
+    )
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+    return finished.stdout
+
+
+def choosing(instruction_set):
+    """The environment under which a new process uses these kernels."""
+    return {"ATEN_CPU_CAPABILITY": "default" if instruction_set == "scalar" else instruction_set}
+
+
+def run_python(source, **options):
+    return python("-c", textwrap.dedent(source), **options)
+
+
+def examples_of(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text(), flags=re.MULTILINE | re.DOTALL)

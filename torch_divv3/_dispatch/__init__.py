@@ -1,1 +1,0 @@
-"""From a public function to whoever serves the call."""

@@ -1,0 +1,124 @@
+"""Serves a call that the shortcut in csrc/python/module.cpp passed over.
+
+Dynamo never traces this. It runs on real tensors, or on the fake ones of a tracer.
+"""
+
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.overrides import handle_torch_function, has_torch_function
+
+from torch_divv3._decompositions.operands import constant
+from torch_divv3._router import jit_trace, subclasses
+from torch_divv3._table.operands import exceeds_64_bits, is_scalar, name_of, one_of, python_scalar
+from torch_divv3._table.operators import Operator
+from torch_divv3._table.rules import plan
+from torch_divv3._torch_private import holds_now
+
+
+def route(
+    function: Callable[..., Any],
+    operator: Operator,
+    x: Any,
+    y: Any,
+    mode: int,
+    out: Tensor | None,
+    /,
+    **keywords: Any,
+) -> Any:
+    """`function` is the public one, which was also given the `keywords`."""
+    x, y = _plainest(x), _plainest(y)
+    keywords |= {} if out is None else {"out": out}
+    arguments = x, y, *keywords.values()
+    is_unknown = False
+    if has_torch_function(arguments):
+        try:
+            return handle_torch_function(function, arguments, x, y, **keywords)
+        except Exception:  # a subclass may refuse an unknown function in any way
+            if not (operator.follows_pytorch and any(map(subclasses.overrides, arguments))):
+                raise
+            is_unknown = True
+    if not (out is None or isinstance(out, Tensor)):
+        raise TypeError(f"{operator.name}: out must be a tensor, but is {type(out).__name__}")
+    if any(map(subclasses.is_dtensor, arguments)):
+        importlib.import_module("torch_divv3.distributed")
+    if not operator.follows_pytorch:
+        return _by_canns_rules(operator, x, y, mode, out)
+    if not (_is_operand(x) and _is_operand(y)) or _is_complex32(x, y):
+        return subclasses.leave_to_pytorch(function.__name__, x, y, keywords)
+    is_unknown = is_unknown or any(map(subclasses.knows_only_aten, arguments))
+    # No overload takes two scalars, and few subclasses take one on the left.
+    if is_scalar(x) and (is_scalar(y) or is_unknown or subclasses.is_dtensor(y)):
+        x = constant(x, plan(operator, x, y, mode)[0], torch.device("cpu"))
+    if is_unknown:
+        return subclasses.serve(function.__name__, operator, x, y, mode, keywords)
+    return _call(operator, x, y, mode, out)
+
+
+def _plainest(operand: Any) -> Any:
+    # Generated code would pass a symbolic integer as an int64.
+    if isinstance(operand, torch.SymInt) and holds_now((operand >= 2**63) | (operand < -(2**63))):
+        return int(operand)
+    return python_scalar(operand)
+
+
+def _is_operand(value: Any) -> bool:
+    return isinstance(value, Tensor) or (is_scalar(value) and not exceeds_64_bits(value))
+
+
+def _is_complex32(x: Any, y: Any) -> bool:
+    has_half = any(getattr(n, "dtype", None) in (torch.float16, torch.complex32) for n in (x, y))
+    has_complex = any(
+        isinstance(n, complex) or (isinstance(n, Tensor) and n.is_complex()) for n in (x, y)
+    )
+    return has_half and has_complex and torch.result_type(x, y) == torch.complex32
+
+
+def _by_canns_rules(operator: Operator, x: Any, y: Any, mode: int, out: Tensor | None) -> Any:
+    divides = operator.modes[0].divides
+    if exceeds_64_bits(y):
+        if x.is_floating_point() or x.is_complex():
+            return _call(operator, x, float(y), mode, out)
+        if divides:
+            raise RuntimeError(
+                f"{operator.name}: other is {y}, which does not fit dtype {name_of(x.dtype)}"
+            )
+        return _call(operator, x, 2**64 - 1, mode, out).fill_(y < 0)
+    # Dynamo passes a NumPy scalar as a 0-dim tensor, whose dtype these rules would refuse.
+    is_numpy = torch.compiler.is_compiling() and isinstance(y, Tensor) and y.dim() == 0 and y.is_cpu
+    if not is_numpy or y.dtype == x.dtype:
+        return _call(operator, x, y, mode, out)
+    dtype, wide, _ = plan(operator, x, one_of(y.dtype), mode)
+    if not (dtype.is_floating_point or dtype.is_complex):
+        result = operator.with_numbers(x, y, operator.name, mode, False, True)
+    else:
+        result = operator.call(x.to(wide), y.to(wide), mode).to(dtype if divides else torch.bool)
+    return _stored(operator, x, one_of(y.dtype), mode, out, result)
+
+
+def _call(operator: Operator, x: Any, y: Any, mode: int, out: Tensor | None) -> Any:
+    left, right = map(jit_trace.scalar_as_tensor, (x, y))
+    if left is None and right is None:
+        return operator.call(x, y, mode, out)
+    operands = [
+        jit_trace.as_tensor(n if held is None else held) for n, held in ((x, left), (y, right))
+    ]
+    are_scalars = left is not None or is_scalar(x), right is not None or is_scalar(y)
+    result = operator.with_numbers(*operands, operator.name, mode, *are_scalars)
+    if not isinstance(result, Tensor):
+        return tuple(result)
+    x, y = (
+        one_of(n.dtype) if is_scalar else n
+        for n, is_scalar in zip(operands, are_scalars, strict=True)
+    )
+    return _stored(operator, result if all(are_scalars) else x, y, mode, out, result)
+
+
+def _stored(
+    operator: Operator, x: Any, y: Any, mode: int, out: Tensor | None, result: Tensor
+) -> Tensor:
+    """The rules check and resize `out` in a call with a placeholder for each scalar."""
+    return result if out is None else operator.call(x, y, mode, out).copy_(result)
