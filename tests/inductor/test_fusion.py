@@ -185,11 +185,20 @@ def test_every_thread_has_its_own_floating_point_environment():
     run_python(source)
 
 
-def test_positions_whose_product_wraps():
+def test_positions_and_sizes_whose_product_wraps():
     def hashed(x):
-        return [remainder(torch.arange(x.shape[0]) * 6364136223846793005, 1013)]
+        ids = torch.arange(x.shape[0]), torch.full(x.shape, x.shape[0])
+        return [remainder(each * 6364136223846793005, 1013) for each in ids]
 
     assert is_fused(assert_compiles_to_eager(hashed, torch.ones(24), dynamic=True))
+
+
+def test_a_short_constant_row_is_visible_to_the_compiler():
+    def by_row(x):
+        return [remainder(x, torch.tensor([3, 480, 640, 7]))]
+
+    code = assert_compiles_to_eager(by_row, torch.arange(-32, 32).view(16, 4))
+    assert is_fused(code) and "opaque(tmp" not in code
 
 
 @each(

@@ -28,7 +28,7 @@ aten = torch.ops.aten
 OVERLOADS = {aten.div.Tensor_mode, aten.div.Scalar_mode, aten.fmod.Tensor, aten.fmod.Scalar}
 OVERLOADS |= {aten.remainder.Tensor, aten.remainder.Scalar, aten.remainder.Scalar_Tensor}
 # Functions, methods and operators, with their reflected and in-place forms.
-_DIVISIONS = re.compile(r"_*([ir]?(floordiv|mod)|floor_divide|remainder|fmod)_*(\..*)?")
+_DIVISIONS = re.compile(r"_*([ir]?(floordiv|f?mod)|floor_divide|remainder|unravel_index)_*(\..*)?")
 _RIGHT_INTEGERS = (torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
 _WIDE_FLOATS = (torch.float32, torch.float64)
 _TAG = " torch_divv3.accelerate "

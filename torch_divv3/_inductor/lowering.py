@@ -174,11 +174,23 @@ def _loader(
     is_narrowed = not operand.is_scalar and may_not_fit(operand.example.dtype, dtype)
     if not operand.is_scalar and not is_narrowed:
         loader = expand(to_dtype(operand.value, dtype), shape).make_loader()
-        is_positions = is_integer(dtype) and not operand.value.get_read_names()
+        is_computed = is_integer(dtype) and not operand.value.get_read_names()
+        is_positions = is_computed and _uses_arange_or_sizes(V.graph.current_node)
         return functools.partial(codegen.load_without_folding, loader) if is_positions else loader
     must_fit = is_integer(dtype) and dtype != torch.int64
     loader = to_dtype(as_tensor(operand, device), torch.int64 if must_fit else dtype).make_loader()
     return lambda index: codegen.fitted(loader([]), dtype) if must_fit else loader([])
+
+
+def _uses_arange_or_sizes(node: torch.fx.Node) -> bool:
+    """Otherwise an operand that reads nothing is a constant, which the compiler should see."""
+    found, pending = set(), [node]
+    while pending:
+        inputs = set(pending.pop().all_input_nodes) - found
+        found |= inputs
+        pending += inputs
+    iota = torch.ops.prims.iota.default
+    return any(n.target is iota or isinstance(n.meta.get("val"), torch.SymInt) for n in found)
 
 
 def _converted(scalar: Any, dtype: torch.dtype) -> int | float:
