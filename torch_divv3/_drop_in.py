@@ -12,7 +12,7 @@ from torch_divv3._router import subclasses
 from torch_divv3._router.route import route
 from torch_divv3._table.operands import Number, is_integer, python_scalar
 from torch_divv3._table.operators import OPERATORS
-from torch_divv3._torch_private import is_jit_tracing
+from torch_divv3._torch_private import is_compiling, is_jit_tracing
 from torch_divv3._tracing import script
 
 _DIV = OPERATORS["torch_divv3::div"]
@@ -127,7 +127,7 @@ def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> t
         raise TypeError(f"unravel_index: indices must be a tensor of integers, not {found}")
     sizes = _sizes(shape)
     if not sizes:  # the shape of one element, whose index is 0
-        if indices.is_cpu and not torch.compiler.is_compiling() and indices.ne(0).any():
+        if indices.is_cpu and not is_compiling() and indices.ne(0).any():
             raise ValueError("torch_divv3::unravel_index: an index is outside the shape []")
         return ()
     if subclasses.is_dtensor(indices):
@@ -138,7 +138,7 @@ def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> t
         return tuple(unravel.checked_coordinates(indices, sizes, divmod))
     if is_jit_tracing():
         return tuple(script.traced_unravel_index(indices, sizes))
-    if len(sizes) == 1 and torch.compiler.is_compiling():
+    if len(sizes) == 1 and is_compiling():
         # Inductor's C++ wrapper crashes on a list of one tensor.
         return (torch.ops.torch_divv3.unravel_index.default(indices, [1, *sizes])[1],)
     return tuple(torch.ops.torch_divv3.unravel_index.default(indices, sizes))
@@ -147,7 +147,7 @@ def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> t
 def _sizes(shape: Any) -> list[Any]:
     is_sequence = isinstance(shape, Sequence) or getattr(shape, "ndim", 0) == 1
     sizes = [python_scalar(size) for size in (shape if is_sequence else [shape])]
-    if torch.compiler.is_compiling():  # Dynamo passes a NumPy scalar as a 0-dim tensor
+    if is_compiling():  # Dynamo passes a NumPy scalar as a 0-dim tensor
         sizes = [size.item() if isinstance(size, Tensor) else size for size in sizes]
     for size in sizes:
         is_traced_size = isinstance(size, Tensor) and is_jit_tracing()

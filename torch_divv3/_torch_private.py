@@ -70,6 +70,8 @@ def allow_in_graph(functions: Sequence[Callable[..., Any]], helpers: Sequence[st
     with warning_if_it_fails("cannot compile its functions directly"):
         for module in (functions[0].__module__, *helpers):
             torch._dynamo.trace_rules.add(module)
+    with warning_if_it_fails("cannot call __torch_function__ from compiled code"):
+        torch._dynamo.variables.torch.get_overridable_functions().update(functions)
 
 
 def skip_aliasing_check(overloads: list[Any]) -> None:
@@ -160,12 +162,18 @@ def forget_compiled_code() -> None:
 def specialize_floats(arguments: Sequence[Any]) -> None:
     """Makes Dynamo compile for each value. If the compiler did that later, as it does for a float
     that also has other uses, its caches would serve one value's graph for the next."""
-    floats = [each for each in arguments if isinstance(each, torch.SymFloat)]
+    # The result of item() has no value yet.
+    floats = [n for n in arguments if isinstance(n, torch.SymFloat) and n.node.has_hint()]
     if floats and is_in_a_compiler():
         from torch._dynamo.symbolic_convert import TensorifyState
 
         for symbol in set().union(*(each.node._expr.free_symbols for each in floats)):
             TensorifyState.specialize(str(symbol))
+
+
+def is_compiling() -> bool:
+    """In torch 2.7, the public flag is off while Dynamo runs a function on fake tensors."""
+    return torch.compiler.is_compiling() or torch._guards.TracingContext.try_get() is not None
 
 
 def is_in_a_compiler() -> bool:

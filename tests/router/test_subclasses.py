@@ -155,3 +155,19 @@ def test_a_plain_subclass_and_meta():
     assert (type(marked), marked.tolist()) == (Marked, [186, 186])
     meta = floor_divide(torch.ones(2, 1, device="meta"), torch.ones(3, dtype=torch.int8).to("meta"))
     assert (meta.is_meta, meta.shape, meta.dtype) == (True, (2, 3), torch.float32)
+
+
+def test_a_wrapper_that_is_no_tensor_and_knows_only_pytorchs_functions():
+    class Box:
+        def __init__(self, tensor):
+            self.tensor = tensor
+
+        @classmethod
+        def __torch_function__(cls, function, types, args=(), kwargs=None):
+            if function not in (torch.floor_divide, torch.div):
+                return NotImplemented
+            return function(args[0].tensor, *args[1:], **(kwargs or {}))
+
+    assert torch_divv3.floor_divide(Box(torch.tensor([16777222.0])), 3).item() == 5592407
+    lowest = Box(torch.tensor([-(2**31)], dtype=torch.int32))
+    assert torch_divv3.div(lowest, -1, rounding_mode="trunc").item() == -(2**31)

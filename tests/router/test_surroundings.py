@@ -51,6 +51,20 @@ class Logged(torch.Tensor):
         return super().__torch_function__(function, types, args, kwargs or {})
 
 
+class Doubling(torch.overrides.TorchFunctionMode):
+    def __torch_function__(self, function, types, args=(), kwargs=None):
+        result = function(*args, **(kwargs or {}))
+        return result * 2 if function in (torch.fmod, torch_divv3.fmod) else result
+
+
+def of_a_computed_subclass(f, x, y):
+    def run(x):
+        result = f(x + 1, y)
+        return result, torch.tensor(isinstance(result, Logged))
+
+    return compiled(run, "eager")(x.as_subclass(Logged))
+
+
 def in_a_backward(f, x, y):
     class Divided(torch.autograd.Function):
         @staticmethod
@@ -134,9 +148,9 @@ SURROUNDINGS = {
     "vmap": lambda f, x, y: compiled(torch.vmap(f, (0, None)))(x, y),
     "grad": lambda f, x, y: compiled(torch.func.grad(lambda x: f(x, y).sum()))(x),
     "a bare subclass": lambda f, x, y: compiled(f, "inductor")(x.as_subclass(Bare), y),
-    "a computed subclass": lambda f, x, y: compiled(lambda x: f(x + 1, y), "eager")(
-        x.as_subclass(Logged)
-    ),
+    "a computed subclass": of_a_computed_subclass,
+    "a function mode": under(Doubling),
+    "an item": lambda f, x, y: compiled(lambda x, y: f(x, y.max().item()), "inductor")(x, y),
     "a wrapper": lambda f, x, y: [g(TwoTensor(x, -x), y).b for g in (f, compiled(f))],
     "a parameter": lambda f, x, y: compiled(f)(torch.nn.Parameter(x), y),
     "inference mode": under(torch.inference_mode),
@@ -164,7 +178,12 @@ def test_ours_works_wherever_pytorchs_does(surrounding, pair):
         torch.compiler.reset()
         # From a cache, PyTorch's functions may get the graph of another float.
         with torch._functorch.config.patch(enable_autograd_cache=bool(results)):
-            results.append(surrounding(function, x, y))
+            try:
+                results.append(surrounding(function, x, y))
+            except torch._dynamo.exc.TorchDynamoException:
+                if not results and torch.__version__ < "2.13":
+                    pytest.skip("PyTorch's own functions fail here")
+                raise
     torch.testing.assert_close(results[1], results[0], rtol=0, atol=0)
 
 
@@ -173,3 +192,11 @@ def test_an_unfused_division_of_a_bare_subclass_under_accelerate():
     with torch_divv3.accelerate():
         result = torch.compile(lambda p: p % box)(points.as_subclass(Bare))
     assert torch.equal(result, points % box)
+
+
+@pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
+def test_an_item_as_pytorchs_divisor_under_exact(backend):
+    run = compiled(lambda x, y: x // y.item(), backend)
+    with torch_divv3.exact(), torch._dynamo.config.patch(capture_scalar_outputs=True):
+        quotients = [run(torch.tensor([16777222.0]), torch.tensor(y)).item() for y in (3.0, 7.0)]
+    assert quotients == [5592407, 2396746]

@@ -48,7 +48,9 @@ _EXPORTED_INPUTS = 5 if has("dynamic integers in export") else 4
 
 def lacks(tracer):
     kinds = set(LACKS[tracer])
-    if tracer in ("inductor", "AOTInductor", "decomposed") and not has("integers beyond int64"):
+    if tracer in ("inductor", "AOTInductor", "decomposed", "ONNX") and not has(
+        "integers beyond int64"
+    ):
         kinds.add("huge")
     if tracer in ("inductor", "strict export") and not has("item() under Dynamo"):
         kinds.add("item")

@@ -16,7 +16,7 @@ from torch_divv3._router import jit_trace, subclasses
 from torch_divv3._table.operands import exceeds_64_bits, is_scalar, name_of, one_of, python_scalar
 from torch_divv3._table.operators import Operator
 from torch_divv3._table.rules import plan
-from torch_divv3._torch_private import holds_now
+from torch_divv3._torch_private import holds_now, is_compiling
 
 
 def route(
@@ -48,7 +48,8 @@ def route(
     if not operator.follows_pytorch:
         return _by_canns_rules(operator, x, y, mode, out)
     if not (_is_operand(x) and _is_operand(y)) or _is_complex32(x, y):
-        return subclasses.leave_to_pytorch(function.__name__, x, y, keywords)
+        fall_back = subclasses.by_namesake if is_unknown else subclasses.leave_to_pytorch
+        return fall_back(function.__name__, x, y, keywords)
     is_unknown = is_unknown or any(map(subclasses.knows_only_aten, arguments))
     # No overload takes two scalars, and few subclasses take one on the left.
     if is_scalar(x) and (is_scalar(y) or is_unknown or subclasses.is_dtensor(y)):
@@ -88,7 +89,7 @@ def _by_canns_rules(operator: Operator, x: Any, y: Any, mode: int, out: Tensor |
             )
         return _call(operator, x, 2**64 - 1, mode, out).fill_(y < 0)
     # Dynamo passes a NumPy scalar as a 0-dim tensor, whose dtype these rules would refuse.
-    is_numpy = torch.compiler.is_compiling() and isinstance(y, Tensor) and y.dim() == 0 and y.is_cpu
+    is_numpy = is_compiling() and isinstance(y, Tensor) and y.dim() == 0 and y.is_cpu
     if not is_numpy or y.dtype == x.dtype:
         return _call(operator, x, y, mode, out)
     dtype, wide, _ = plan(operator, x, one_of(y.dtype), mode)

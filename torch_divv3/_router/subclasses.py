@@ -68,9 +68,9 @@ def serve(
 ) -> Any:
     """By PyTorch's function of that name if there is one, and else by the decomposition."""
     plan(operator, x, y, mode)
+    if _namesake(name, keywords):
+        return by_namesake(name, x, y, keywords)
     with _OurKernels():
-        if _namesake(name, keywords):
-            return leave_to_pytorch(name, x, y, keywords)
         if any(isinstance(n, torch.masked.MaskedTensor) or not _is_dense(n) for n in (x, y)):
             raise NotImplementedError(
                 f"{operator.name}: PyTorch has no function for this, so it takes no sparse, nested "
@@ -79,6 +79,11 @@ def serve(
         (result,) = evaluate(operator, x, y, mode)
         # A product with one changes no bit, and applies PyTorch's rules for `out`.
         return torch.mul(result, 1, out=keywords["out"]) if "out" in keywords else result
+
+
+def by_namesake(name: str, x: Any, y: Any, keywords: dict[str, Any]) -> Any:
+    with _OurKernels():
+        return leave_to_pytorch(name, x, y, keywords)
 
 
 def leave_to_pytorch(name: str, x: Any, y: Any, keywords: dict[str, Any]) -> Any:
