@@ -173,7 +173,8 @@ def specialize_floats(arguments: Sequence[Any]) -> None:
 
 def is_compiling() -> bool:
     """In torch 2.7, the public flag is off while Dynamo runs a function on fake tensors."""
-    return torch.compiler.is_compiling() or torch._guards.TracingContext.try_get() is not None
+    fake_mode = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE)
+    return torch.compiler.is_compiling() or getattr(fake_mode, "shape_env", None) is not None
 
 
 def is_in_a_compiler() -> bool:

@@ -170,6 +170,25 @@ def test_short_rows_and_unvectorised_dtypes_call_the_kernel():
     assert calls_our_kernel(assert_compiles_to_eager(lambda x, y: [remainder(x, y)], x, y))
 
 
+def test_short_rows_are_joined_if_they_are_read_in_order():
+    def in_order(x, y):
+        return [remainder(x * 2, y) + 1, *torch_divv3.divmod(x, y), x.copy_(remainder(x, y))]
+
+    x, y = samples.random_pair(torch.float64, (8, 200, 3), 3)
+    assert is_fused(assert_compiles_to_eager(in_order, x, y))
+    assert_compiles_to_eager(lambda x: [x.copy_(remainder(x, x[0, 0]))], x)
+    x, y = samples.random_pair(torch.float32, (1600, 3), 3)
+
+    def rearranged(x, y):
+        dividends = x.flip(0), x.roll(1), x.view(3, 1600).t() + x, F.pad(x[:, :2], (0, 1))
+        dividends += torch.cat([x[800:], x[:800]]), x[:, [2, 0, 1]], x + x[0, 0], x[16:] * 2
+        dividends += x + x[:, :1], x + x[0], x + x.amax(1, keepdim=True), x + torch.arange(3)
+        return [remainder(each.contiguous(), y) for each in dividends]
+
+    assert_compiles_to_eager(rearranged, x, y)
+    assert calls_our_kernel(assert_compiles_to_eager(lambda x, y: [remainder(x * y, y)], x, y))
+
+
 def test_every_thread_has_its_own_floating_point_environment():
     source = """
         import torch, torch_divv3

@@ -8,6 +8,7 @@ import contextlib
 import numpy as np
 import pytest
 import torch
+from releases import has
 from samples import each
 from torch.testing._internal.two_tensor import TwoTensor
 from torch.utils.checkpoint import checkpoint
@@ -194,6 +195,7 @@ def test_an_unfused_division_of_a_bare_subclass_under_accelerate():
     assert torch.equal(result, points % box)
 
 
+@pytest.mark.skipif(not has("item() under Dynamo"), reason="Inductor cannot read a float")
 @pytest.mark.parametrize("backend", ["aot_eager", "inductor"])
 def test_an_item_as_pytorchs_divisor_under_exact(backend):
     run = compiled(lambda x, y: x // y.item(), backend)

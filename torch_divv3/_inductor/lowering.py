@@ -2,7 +2,7 @@
 
 import cmath
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +17,7 @@ from torch._inductor.ops_handler import OpsHandler
 from torch._inductor.virtualized import V, ops
 from torch.utils._pytree import tree_leaves
 
-from torch_divv3._inductor import codegen, subgraphs
+from torch_divv3._inductor import codegen, short_rows, subgraphs
 from torch_divv3._inductor.costs import fallback_is_quicker
 from torch_divv3._table.operands import is_integer, may_not_fit, name_of
 from torch_divv3._table.operators import Operator
@@ -77,6 +77,18 @@ def fuse(operator: Operator, x: Operand, y: Operand, mode: int) -> list[TensorBo
     if known_answer is not None or not _can_fuse(operator, x, y, dtype, result):
         return None
     kinds = codegen.single_outputs(operator.modes[mode].name)
+    if results := _pointwise(kinds, x, y, dtype, result):
+        return results
+    if not (joined := short_rows.join(x.value, y.value, x.example, y.example, result)):
+        return None
+    x, y = (Operand(*pair) for pair in joined)
+    results = _pointwise(kinds, x, y, dtype, x.example.to(dtype))
+    return results and [short_rows.split(each, result) for each in results]
+
+
+def _pointwise(
+    kinds: Sequence[str], x: Operand, y: Operand, dtype: torch.dtype, result: torch.Tensor
+) -> list[TensorBox] | None:
     expressions = [_expression(each, x, y, dtype, result) for each in kinds]
     if None in expressions:
         return None
@@ -184,7 +196,8 @@ def _loader(
 
 def _uses_arange_or_sizes(node: torch.fx.Node) -> bool:
     """Otherwise an operand that reads nothing is a constant, which the compiler should see."""
-    found, pending = set(), [node]
+    found: set[torch.fx.Node] = set()
+    pending = [node]
     while pending:
         inputs = set(pending.pop().all_input_nodes) - found
         found |= inputs
