@@ -65,6 +65,7 @@ def _never_slower(size: int, device: torch.device) -> Iterator[Case]:
                 partial(divide, x, y, rounding_mode=rounding)
                 for divide in (torch_divv3.div, torch.div)
             )
-            yield Case(
-                f"div, {size:,} {label}, {mode}", size, ours, {"torch": theirs}, {"torch": 1}
-            )
+            # PyTorch's float32 floor may be off by one above 2^21.
+            rtol = 2**-21 if rounding == "floor" and "float32" in label else 0
+            name = f"div, {size:,} {label}, {mode}"
+            yield Case(name, size, ours, {"torch": theirs}, {"torch": 1}, rtol=rtol)

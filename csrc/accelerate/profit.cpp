@@ -6,6 +6,7 @@ namespace divv3::accelerate {
 namespace {
 
 constexpr int64_t kFewestElements = 2048;  // that repay the planning of tiles
+constexpr int64_t kShortestVectorisedRow = 8;
 constexpr int64_t kFewestSearched = 256;
 constexpr int64_t kFewestScattered = 1000;  // below that, our quicker start decides
 
@@ -94,7 +95,8 @@ bool is_quicker_here(const Intercepted& given) {
         small.dim() > 0 && small.is_floating_point() && small.itemsize() > large.itemsize();
     return beats_one_float_division(is_widened ? small.scalar_type() : dtype, lying, truncates);
   }
-  // PyTorch converts integers in a pass of its own.
+  // PyTorch converts integers in a pass of its own. Converting row by row costs us as much.
+  if (lying.run >= kShortestVectorisedRow && lying.run < lying.elements) return false;
   return !lying.is_scattered() && !(large.itemsize() >= 4 && lying.is_non_contiguous);
 }
 

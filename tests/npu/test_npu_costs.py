@@ -89,15 +89,17 @@ def porting_cells(name, dtype):
 
 @pytest.mark.skipif(CHIP == "other", reason="the manual has no table for it")
 def test_the_porting_table():
-    rows = list(rows_of_porting_table())
-    for name, dtype, cells in rows:
-        assert cells == porting_cells(name, dtype), (name, dtype)
     floats = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
     integers = [torch.int8, torch.uint8, torch.int16, torch.int32, torch.int64]
-    assert {row[:2] for row in rows} == {
-        (name, dtype)
+    found = {
+        (name, dtype): porting_cells(name, dtype)
         for name in ("/", "//", "trunc", "%", "fmod")
         for dtype in floats + integers * (name != "/")
+    }
+    assert {(name, dtype): cells for name, dtype, cells in rows_of_porting_table()} == {
+        call: cells
+        for call, cells in found.items()
+        if cells.count("none") < 2 or any("wrong" in cell for cell in cells)
     }
 
 
