@@ -60,8 +60,11 @@ const char* fault(const Invocation& given) {
   const at::ScalarType dtype = promoted_dtype(given.kind(), given.self, given.other);
   const at::Tensor *self = given.self.tensor(), *other = given.other.tensor();
   if (const char* found = torch_npu_fault(operation, dtype, !other)) return found;
-  if (operation == Operation::Fmod && ((self && self->is_cpu()) || (other && other->is_cpu())))
-    return kRefused;
+  // Its fmod checks each operand before it promotes them.
+  for (const at::Tensor* operand : {self, other}) {
+    const bool is_odd = operand && (operand->is_cpu() || operand->scalar_type() == at::kShort);
+    if (is_odd && operation == Operation::Fmod) return kRefused;
+  }
   // torch_npu passes some 0-dim CPU tensors as scalars.
   if (other && other->is_cpu()) {
     if (const char* found = torch_npu_fault(operation, dtype, true)) return found;
