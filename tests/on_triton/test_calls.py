@@ -103,11 +103,13 @@ def test_two_dtypes(first, second):
     check(divmod, hard_tensors(first, 100)[0], hard_tensors(second, 100)[1])
 
 
-def test_a_wider_0_dim_divisor_wraps_as_on_the_cpu():
-    x, y = hard_tensors(torch.int8, 100)[0], torch.tensor(259)
-    check(divmod, x, y)
-    with kernels_started(1):
-        assert_equal(remainder(x.to(DEVICE), y.to(DEVICE)), remainder(x, y))
+def test_a_wider_0_dim_divisor_must_fit_only_if_it_is_on_the_cpu():
+    x, too_large = hard_tensors(torch.int8, 100)[0], torch.tensor(259)
+    check(divmod, x, torch.tensor(3))
+    with pytest.raises(RuntimeError, match="259, which does not fit"):
+        remainder(x.to(DEVICE), too_large)
+    with kernels_started(1):  # to look at it on the device would wait
+        assert_equal(remainder(x.to(DEVICE), too_large.to(DEVICE)), remainder(x, 3))
 
 
 @each("count", [1, 2047, 2048, 2049, 3 * 2048 + 1, 70_000])
