@@ -2,7 +2,7 @@
 
 import shutil
 
-from processes import ROOT, SLOWER_SETS, choosing, python, run_python
+from processes import ROOT, SLOWER_SETS, choosing, copy_build_files, python, run_python
 from samples import each
 
 
@@ -26,14 +26,7 @@ def test_the_headers_of_an_installed_package(tmp_path):
     shutil.copytree(
         ROOT / "torch_divv3", source / "torch_divv3", ignore=shutil.ignore_patterns("*.so")
     )
-    for name in (
-        "setup.py",
-        "pyproject.toml",
-        "README.md",
-        "_torch_divv3_autoload.py",
-        "torch_divv3.pth",
-    ):
-        shutil.copy(ROOT / name, source)
+    copy_build_files(source)
     python("setup.py", "bdist_wheel", cwd=source)
     shutil.unpack_archive(next(source.glob("dist/*.whl")), installed, "zip")
     shutil.rmtree(source)

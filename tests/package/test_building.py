@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from processes import ROOT, python, run_python
+from processes import ROOT, copy_build_files, python, run_python
 from samples import each
 
 import torch_divv3
@@ -28,14 +28,7 @@ PROBE(unfused, x * x - 1)
 
 @pytest.fixture
 def project(tmp_path):
-    for name in (
-        "setup.py",
-        "pyproject.toml",
-        "README.md",
-        "_torch_divv3_autoload.py",
-        "torch_divv3.pth",
-    ):
-        shutil.copy(ROOT / name, tmp_path)
+    copy_build_files(tmp_path)
     shutil.copytree(ROOT / "csrc" / "stamp", tmp_path / "csrc" / "stamp")
     (tmp_path / "csrc" / "stamp" / "probe.cpp").write_text(PROBE)
     (tmp_path / "torch_divv3").mkdir()

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -52,3 +53,10 @@ def run_python(source, **options):
 
 def examples_of(page):
     return re.findall(r"^```python\n(.*?)^```", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def copy_build_files(folder):
+    """All that setup.py needs beside the sources."""
+    names = "setup.py", "pyproject.toml", "README.md", "_torch_divv3_autoload.py", "torch_divv3.pth"
+    for name in names:
+        shutil.copy(ROOT / name, folder)

@@ -18,7 +18,7 @@ from torch_divv3._inductor import lowering
 from torch_divv3._inductor.digest import build_digest
 from torch_divv3._inductor.lowering import Operand
 from torch_divv3._table.operands import is_integer, may_not_fit
-from torch_divv3._table.operators import replacement
+from torch_divv3._table.operators import rounded_replacement
 from torch_divv3._table.rules import plan_pytorchs_bits
 from torch_divv3._torch_private import cpp_wrapper_calls_through_python, hint_of
 
@@ -69,8 +69,8 @@ def lower(overload: Any, inductors: Callable[..., Any], *args: Any, **kwargs: An
 
 
 def _lower_as_ours(overload: Any, *values: Any, rounding_mode: str | None = None) -> Any:
-    node, ours = V.graph.current_node, replacement(overload, rounding_mode)
-    if not (ours and node.meta["val"].is_cpu) or ours[0].modes[ours[1]].is_linear:
+    node, ours = V.graph.current_node, rounded_replacement(overload, rounding_mode)
+    if not (ours and node.meta["val"].is_cpu):
         return None
     (operator, mode), (x, y) = ours, lowering.operands(*values)
     if not (plan := plan_pytorchs_bits(operator, x.example, y.example, mode)):

@@ -89,7 +89,7 @@ def _by_canns_rules(operator: Operator, x: Any, y: Any, mode: int, out: Tensor |
             )
         return _call(operator, x, 2**64 - 1, mode, out).fill_(y < 0)
     # Dynamo passes a NumPy scalar as a 0-dim tensor, whose dtype these rules would refuse.
-    is_numpy = is_compiling() and isinstance(y, Tensor) and y.dim() == 0 and y.is_cpu
+    is_numpy = isinstance(y, Tensor) and y.dim() == 0 and y.is_cpu and is_compiling()
     if not is_numpy or y.dtype == x.dtype:
         return _call(operator, x, y, mode, out)
     dtype, wide, _ = plan(operator, x, one_of(y.dtype), mode)

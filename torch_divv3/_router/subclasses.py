@@ -70,12 +70,12 @@ def serve(
     plan(operator, x, y, mode)
     if _namesake(name, keywords):
         return by_namesake(name, x, y, keywords)
+    if any(isinstance(n, torch.masked.MaskedTensor) or not _is_dense(n) for n in (x, y)):
+        raise NotImplementedError(
+            f"{operator.name}: PyTorch has no function for this, so it takes no sparse, nested "
+            "or masked tensor; pass a plain one"
+        )
     with _OurKernels():
-        if any(isinstance(n, torch.masked.MaskedTensor) or not _is_dense(n) for n in (x, y)):
-            raise NotImplementedError(
-                f"{operator.name}: PyTorch has no function for this, so it takes no sparse, nested "
-                "or masked tensor; pass a plain one"
-            )
         (result,) = evaluate(operator, x, y, mode)
         # A product with one changes no bit, and applies PyTorch's rules for `out`.
         return torch.mul(result, 1, out=keywords["out"]) if "out" in keywords else result

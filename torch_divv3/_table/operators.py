@@ -83,3 +83,11 @@ def replacement(overload: Any, rounding_mode: str | None) -> tuple[Operator, int
         return OPERATORS[f"torch_divv3::{name}"], 0
     div = OPERATORS["torch_divv3::div"]
     return div, div.mode_of(_ROUNDINGS["floor" if name == "floor_divide" else rounding_mode])
+
+
+def rounded_replacement(overload: Any, rounding_mode: str | None) -> tuple[Operator, int] | None:
+    """The same, but None for true division, which compiled code leaves to PyTorch."""
+    if not (ours := replacement(overload, rounding_mode)):
+        return None
+    operator, mode = ours
+    return None if operator.modes[mode].is_linear else ours

@@ -11,7 +11,7 @@ from torch_divv3 import _C, _torch_private
 from torch_divv3._decompositions.operands import constant
 from torch_divv3._inductor.digest import build_digest
 from torch_divv3._table.operands import is_integer, may_not_fit
-from torch_divv3._table.operators import PYTORCHS_DIVISIONS, Operator, replacement
+from torch_divv3._table.operators import PYTORCHS_DIVISIONS, Operator, rounded_replacement
 from torch_divv3._table.rules import plan
 
 _DEVICES = ("cpu", "npu")
@@ -54,8 +54,7 @@ def _trace(mode: Any, overload: Any, types: Any, args: Any, kwargs: Any) -> Any:
         and _is_ours_to_mind(args)
         and not _torch_private.is_decomposing(mode)
         and all(kind in (Tensor, *_torch_private.TRACING_TYPES) for kind in types)
-        and (ours := replacement(overload, kwargs.get("rounding_mode")))
-        and not ours[0].modes[ours[1]].is_linear
+        and (ours := rounded_replacement(overload, kwargs.get("rounding_mode")))
     ):
         with mode:
             if (result := _divide(*ours, *args)) is not None:
