@@ -73,7 +73,7 @@ inline constexpr Traits kTraits[] = {DIVV3_DIVISION_KINDS(DIVV3_ROW)};
 
 constexpr const Traits& traits_of(DivisionKind kind) { return kTraits[static_cast<int>(kind)]; }
 
-// The derivative of one output. See autograd/derivatives.cpp for the decompositions.
+// The derivative of one output. See autograd/derivatives.cpp for the formulas.
 enum class Derivative {
   Undefined,  // of a mask
   Zero,       // of a rounded quotient, which is flat wherever it has a slope

@@ -80,8 +80,8 @@ struct Binary {
   Binary(const char* tensor_form, const char* scalar_form)
       : by_tensor(tensor_form), by_scalar(scalar_form) {}
 
-  void operator()(const at::Tensor& x, const at::Tensor& y, const Rest&... remainder) const {
-    (y.is_cpu() ? by_scalar : by_tensor)(x, y, remainder...);
+  void operator()(const at::Tensor& x, const at::Tensor& y, const Rest&... rest) const {
+    (y.is_cpu() ? by_scalar : by_tensor)(x, y, rest...);
   }
 
   Aclnn<at::Tensor, at::Tensor, Rest...> by_tensor, by_scalar;

@@ -28,7 +28,7 @@ bool is_plain_tensor(PyObject* object) {
          (!tensor.is_complex() || (tensor.is_cpu() && tensor.dim() > 0));
 }
 
-// `scalar` holds the value of a scalar.
+// The Operand borrows `scalar`, which receives the value of a Python scalar.
 [[gnu::flatten]] std::optional<Operand> as_plain_operand(PyObject* object, at::Scalar& scalar) {
   if (is_plain_tensor(object)) return THPVariable_Unpack(object);
   if (PyFloat_CheckExact(object)) return scalar = PyFloat_AS_DOUBLE(object);

@@ -1,4 +1,4 @@
-// What every back end does just before and after its division kind.
+// What every back end does just before and after its arithmetic.
 #include <ATen/EmptyTensor.h>
 #include <ATen/TensorSubclassLikeUtils.h>
 #include <ATen/native/Resize.h>

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 # Three bands of this many binades cover the whole range, subnormals included, and the product
-# or quotient of any two scalars from the middle band is a normal number.
+# or quotient of any two numbers from the middle band is a normal number.
 _BAND_BINADES = {torch.float32: 96, torch.float64: 700}
 
 
@@ -57,7 +57,7 @@ def _scale_back(quotient: Tensor, x_scale: Tensor, y_scale: Tensor) -> Tensor:
     cancel = x_scale == y_scale
     first, second = torch.where(cancel, 1.0, y_scale), torch.where(cancel, 1.0, x_scale)
     result = quotient * first / second
-    # A part that overflows by no more than the decomposition's error may be the largest scalar.
+    # A part that overflows by no more than the formula's error may be the largest number.
     limits = torch.finfo(quotient.dtype)
     fits = (quotient * (1 - 3 * limits.eps) * first / second).isfinite()
     return torch.where(fits, result.clamp(-limits.max, limits.max), result)

@@ -99,7 +99,7 @@ class OnnxTensor:
 
     def remainder(self, other: "OnnxTensor") -> "OnnxTensor":
         remainder = self.fmod(other)
-        # Not `rest + other`: optimisers drop the addition of a constant that is nearly 0.
+        # Not `remainder + other`: optimisers drop the addition of a constant that is nearly 0.
         return remainder - _where(_opposes(remainder, other), -other, self.like(0))
 
     def trunc(self) -> "OnnxTensor":

@@ -67,7 +67,7 @@ def divide_flat(
     TILE: tl.constexpr,
     TURNS: tl.constexpr,
 ) -> None:
-    """X and Y are "scalar", "single" or "full". A result that is not wanted is None."""
+    """X and Y are "number", "single" or "full". A result that is not wanted is None."""
     for turn in range(TURNS):
         tile = turn * tl.num_programs(0) + tl.program_id(0)
         if tile < tl.cdiv(count, TILE):

@@ -10,7 +10,7 @@ MOST_ELEMENTS = 2**30
 
 
 class Operand(NamedTuple):
-    form: str  # "scalar", "single", "row", "column" or "full"
+    form: str  # "number", "single", "row", "column" or "full"
     stride: int  # from one row to the next
     span: int  # from its first element to its last
 

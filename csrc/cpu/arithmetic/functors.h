@@ -1,6 +1,6 @@
 // What each division kind does to vectors of elements of type T.
 //
-//   PerLane<T, arithmetic>{}(left, right)     a vector of each operand
+//   PerLane<T, kind>{}(left, right)           a vector of each operand
 //   ByOneInteger<T, ...>(divisor)(left)       one divisor for every lane, set up in advance
 //   ByOneFloat<T, ...>{divisor}(left)         a float32 that divides 16-bit floats
 //   RemainderByOneFloat<T>(divisor)(left)     Python's % of float32 or float64

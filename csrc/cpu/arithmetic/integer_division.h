@@ -137,8 +137,7 @@ DIVV3_INLINE Division<U64> divide_in_double(U64 dividend, U64 divisor) {
 // 1. The estimate e is the integer nearest to a times the reciprocal of b. That takes four
 //    roundings, so e is off by about 1/2 + |a / b| * 2^(2 - p) at most.
 // 2. So the remainder r = a - e * b is at most |b| / 2 + 2^(n + 2 - p) in magnitude. It fits n
-// bits, and
-//    wrapping arithmetic gives it exactly. What is left to find is the rounding of r / b.
+//    bits, and wrapping arithmetic gives it exactly. What is left to find is the rounding of r / b.
 // 3. f = (r +- 1/2) / b is never an integer: it lies at least 1 / (2 |b|) from each. With the sign
 //    that moves f up, floor(f) = floor(r / b). With the other, floor(f) + 1 = ceil(r / b).
 // 4. The computed f is off by less than |f| * 2^(3 - p). While |r| < 2^(p - 5) that is below

@@ -67,9 +67,8 @@ __attribute__((noinline, const)) U16 stepwise_floor_of_any(U16 dividend, U16 div
 
 // The same with one division, for finite operands and a quotient below 2^(20 - p) in magnitude.
 // 1. A quotient that is no integer lies 2^-p or more below the next one in magnitude. The estimate
-// is
-//    too large, but by less than 2^-20 of itself. So its trunc t is right, and t * y is exact.
-// 2. If rounding adds e to t * y, the next quotient is t + e / y. One of two scalars of p bits is
+//    is too large, but by less than 2^-20 of itself. So its trunc t is right, and t * y is exact.
+// 2. If rounding adds e to t * y, the next quotient is t + e / y. One of two numbers of p bits is
 //    further from a tie than float32's rounding reaches, and e / y is too small for its error to
 //    count.
 template <class T>
