@@ -9,7 +9,7 @@ PyTorch's rules. `div_v3`, `real_div`, `greater` and `reshape` follow CANN's, an
 from torch_divv3._loading import library as _library  # noqa: F401  (checks before the library loads)
 
 # isort: split
-from torch_divv3 import _accelerate
+from torch_divv3 import _C, _accelerate, _switches
 from torch_divv3._accelerate import accelerate, exact
 from torch_divv3._decompositions import kernels as _kernels  # noqa: F401
 from torch_divv3._drop_in import div, div_no_nan, floor_divide, fmod, remainder, unravel_index
@@ -40,5 +40,6 @@ __all__ = [
 
 _keep_opaque(div, floor_divide, remainder, fmod, divmod, div_no_nan, unravel_index)
 _keep_opaque(div_v3, real_div, greater, reshape)
+_C.ask_for_huge_pages(_switches.is_on("TORCH_DIVV3_HUGE_PAGES", default=True))
 _triton_switch.follow_the_environment()
 _accelerate.follow_the_environment()  # last, so that an import that fails accelerates nothing

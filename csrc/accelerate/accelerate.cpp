@@ -3,8 +3,8 @@
 // registered.
 #include "accelerate/accelerate.h"
 
-#include <ATen/ScalarOps.h>
 #include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/ops/_local_scalar_dense_native.h>
 #include <torch/library.h>
 
 #include <atomic>
@@ -41,6 +41,7 @@ struct Replacement {
   int64_t mode;
 
   int64_t mode_for() const { return mode; }
+  // -1 for a mode that PyTorch will refuse.
   int64_t mode_for(RoundingMode rounding) const {
     if (!rounding) return mode;
     if (*rounding == "floor") return op.mode_number(DivisionKind::ExactFloor);
@@ -49,26 +50,35 @@ struct Replacement {
 };
 
 // False if the call is handed on. With `out`, there are no results.
-bool try_accelerated(Intercepted given, Results& results) {
-  const auto [call, reason] = decide(given);
+bool try_accelerated(c10::DispatchKey device, const Invocation& given, Results& results) {
+  const auto [call, reason] = decide(device, given);
   if (!call) return false;
+  const Tensor* const out = given.destination;
   // PyTorch's own words. Its kernel might trap on MIN / -1 before it came to the zero.
-  TORCH_CHECK(
-      given.out ? cpu::try_compute_into(*call, *given.out) : cpu::try_compute(*call, results),
-      "ZeroDivisionError");
+  TORCH_CHECK(out ? cpu::try_compute_into(*call, *out) : cpu::try_compute(*call, results),
+              "ZeroDivisionError");
   return true;
 }
 
-template <class Attempt>
-bool is_taken_by(Switch which, Attempt attempt) {
-  SwitchState& state = state_of(which);
-  if (!state.is_on.load(std::memory_order_relaxed) || !attempt()) return false;
-  state.taken.fetch_add(1, std::memory_order_relaxed);
-  return true;
+bool is_taken(c10::DispatchKey device, const Invocation& given, Results& results) {
+  const auto is_taken_by = [&](Switch which, auto attempt) {
+    SwitchState& state = state_of(which);
+    if (!state.is_on.load(std::memory_order_relaxed) || !attempt(device, given, results))
+      return false;
+    state.taken.fetch_add(1, std::memory_order_relaxed);
+    return true;
+  };
+  return is_taken_by(Switch::Exact, try_exact) || is_taken_by(Switch::Accelerate, try_accelerated);
 }
 
-const Tensor& as_tensor(const Tensor& tensor) { return tensor; }
-Tensor as_tensor(const Scalar& scalar) { return at::native::wrapped_scalar_tensor(scalar); }
+// A Python scalar may arrive as a tensor. Its value is then kept in `scalar`.
+Operand unwrapped(const Tensor& tensor, Scalar& scalar) {
+  if (!tensor.unsafeGetTensorImpl()->is_wrapped_number() ||
+      !tensor.key_set().has_backend(c10::BackendComponent::CPUBit))
+    return tensor;
+  return scalar = at::native::_local_scalar_dense_cpu(tensor);
+}
+Operand unwrapped(const Scalar& given, Scalar&) { return given; }
 
 // `Left` and `Right` are Tensor or Scalar. `Rounding` is RoundingMode, or nothing.
 template <class Signature, class Left, class Right, class... Rounding>
@@ -84,25 +94,22 @@ class Interceptor {
                Rounding... rounding, Arguments&... arguments) const {
     keys = keys & kDeviceKeys;
     const c10::DispatchKey device = keys.highestPriorityTypeId();
-    // Elsewhere, PyTorch's overloads for scalars call those for tensors.
-    if (kTakesScalar && device != c10::DispatchKey::PrivateUse1)
-      return theirs_.redispatch(keys, arguments...);
     const int64_t mode = ours_.mode_for(rounding...);
-    const auto run = [&]() -> Result {
+    // Elsewhere, PyTorch's overloads for scalars call those for tensors.
+    if ((kTakesScalar && device != c10::DispatchKey::PrivateUse1) || mode < 0 || has_names(self) ||
+        has_names(other) || (out && has_names(*out)))
+      return theirs_.redispatch(keys, arguments...);
+    Scalar left, right;
+    const Form form = out ? Form::Out : Form::Functional;
+    const Invocation given{ours_.op, unwrapped(self, left), unwrapped(other, right), mode, form,
+                           out};
+    const auto run = [&]() -> Tensor {
       Results results;
-      if (!is_taken(device, mode, self, other, out, results))
-        return theirs_.redispatch(keys, arguments...);
-      if constexpr (std::is_reference_v<Result>) {
-        return *out;
-      } else {
-        return std::move(results[0]);
-      }
+      if (!is_taken(device, given, results)) return theirs_.redispatch(keys, arguments...);
+      return out ? Tensor(*out) : std::move(results[0]);
     };
     const Observer* const observer = current_observer.load(std::memory_order_acquire);
-    if (!observer || mode < 0) return run();
-    const Switches switches{is_enabled(Switch::Accelerate), is_enabled(Switch::Exact)};
-    Tensor result = observe(
-        *observer, {device, ours_.op, mode, as_tensor(self), as_tensor(other), out}, switches, run);
+    Tensor result = observer ? observe(*observer, device, given, run) : run();
     if constexpr (std::is_reference_v<Result>) {
       return *out;
     } else {
@@ -113,25 +120,6 @@ class Interceptor {
  private:
   static constexpr bool kTakesScalar =
       std::is_same_v<Left, Scalar> || std::is_same_v<Right, Scalar>;
-
-  bool is_taken(c10::DispatchKey device, int64_t mode, const Left& self, const Right& other,
-                const Tensor* out, Results& results) const {
-    if (has_names(self) || has_names(other) || (out && has_names(*out))) return false;
-    const bool is_corrected = is_taken_by(Switch::Exact, [&] {
-      Scalar left, right;
-      return try_exact(device,
-                       {ours_.op, unwrapped(self, left), unwrapped(other, right), mode,
-                        out ? Form::Out : Form::Functional, out},
-                       results);
-    });
-    if constexpr (kTakesScalar) {
-      return is_corrected;
-    } else {
-      return is_corrected || is_taken_by(Switch::Accelerate, [&] {
-               return try_accelerated({device, ours_.op, mode, self, other, out}, results);
-             });
-    }
-  }
 
   const c10::TypedOperatorHandle<Signature> theirs_;
   const Replacement ours_;

@@ -48,7 +48,7 @@ Decision with_pytorchs_bits(const Invocation& given) {
   for (const Operand* operand : {&given.self, &given.other}) {
     if (operand->value() && c10::isIntegralType(dtype, false) &&
         !scalar_fits(*operand->value(), dtype))
-      return "a number that would wrap";
+      return "a scalar that would wrap";
   }
   Call call = given.op.rules.check(given);
   if (call.kind == DivisionKind::ExactFloor && c10::isFloatingType(dtype))

@@ -50,7 +50,7 @@ void correct_npu_calls(const ExactDevice& npu) { npu_device = &npu; }
 
 const char* fault_of(c10::DispatchKey key, const Invocation& given) try {
   const ExactDevice* device = exact_device(key);
-  return device && given.mode >= 0 ? device->fault(given) : nullptr;
+  return device ? device->fault(given) : nullptr;
 } catch (const c10::Error&) {  // the dtypes do not promote
   return nullptr;
 }

@@ -4,6 +4,7 @@
 
 #include <ctime>
 
+#include "accelerate/accelerate.h"
 #include "accelerate/exact.h"
 #include "cpu/backend.h"
 
@@ -39,29 +40,31 @@ double time_ours(const Call& call, long pytorchs_faults, bool writes_out) {
   return without_faults + (seconds - without_faults) * pytorchs_faults / std::max(faults, 1L);
 }
 
-at::Tensor kept_from(const at::Tensor* out, const at::Tensor& operand) {
-  return out && out->is_alias_of(operand) ? operand.clone() : operand;
+// A copy, if writing to `out` would change it.
+std::variant<at::Tensor, at::Scalar> kept_from(const at::Tensor* out, const Operand& operand) {
+  const at::Tensor* tensor = operand.tensor();
+  if (!tensor) return *operand.scalar();
+  return out && out->is_alias_of(*tensor) ? tensor->clone() : *tensor;
 }
 
 }  // namespace
 
-at::Tensor observe(const Observer& observer, Intercepted given, Switches switches,
+at::Tensor observe(const Observer& observer, c10::DispatchKey device, const Invocation& given,
                    c10::function_ref<at::Tensor()> run) {
   const double began = now();
-  const char* fault = fault_of(given.device, given.invocation());
-  Decision decision = fault && switches.is_exact ? "exact already" : decide(given);
-  if (decision.call && switches.accelerates) {
+  const bool is_exact = is_enabled(Switch::Exact);
+  const char* fault = fault_of(device, given);
+  Decision decision = fault && is_exact ? "exact already" : decide(device, given);
+  if (decision.call && is_enabled(Switch::Accelerate)) {
     decision.call.reset();
     decision.reason = "accelerated already";
   }
-  if (switches.is_exact || given.device == c10::DispatchKey::CPU) fault = nullptr;
-  Observation seen{given.self, given.other, {}, decision.reason, fault, 0, 0, 0};
-  if (fault) {
-    seen.self = kept_from(given.out, given.self);
-    seen.other = kept_from(given.out, given.other);
-  }
+  if (is_exact || device == c10::DispatchKey::CPU) fault = nullptr;
+  const at::Tensor* const out = fault ? given.destination : nullptr;
+  Observation seen{
+      kept_from(out, given.self), kept_from(out, given.other), {}, decision.reason, fault, 0, 0, 0};
   // Such a call may overwrite its operands.
-  if (decision.call && given.out) seen.our_seconds = time_ours(*decision.call, 0, true);
+  if (decision.call && given.destination) seen.our_seconds = time_ours(*decision.call, 0, true);
 
   const long faults_before = page_faults();
   const double start = now();
@@ -70,7 +73,7 @@ at::Tensor observe(const Observer& observer, Intercepted given, Switches switche
 
   if (!decision.call) {
     seen.our_seconds = seen.pytorchs_seconds;
-  } else if (!given.out) {
+  } else if (!given.destination) {
     seen.our_seconds = time_ours(*decision.call, page_faults() - faults_before, false);
   }
   seen.spent_seconds = now() - began - seen.pytorchs_seconds;

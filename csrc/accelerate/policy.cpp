@@ -5,7 +5,6 @@
 #include <atomic>
 
 #include "accelerate/profit.h"
-#include "core/torch_releases.h"
 #include "cpu/loops/threads.h"
 #include "rules/rules.h"
 
@@ -26,34 +25,25 @@ bool has_default_float_environment(int64_t elements) {
   return is_default;
 }
 
-Decision decide_or_throw(Intercepted& given) {
-  Decision decision = with_pytorchs_bits(given.invocation());
+}  // namespace
+
+Decision decide(c10::DispatchKey device, const Invocation& given) try {
+  if (device != c10::DispatchKey::CPU) return "accelerate() serves only dense CPU tensors";
+  // `/` is in every model and is mostly handed on, so this comes before the rules.
+  if (!is_quicker_here(given)) return "it is as quick here";
+  Decision decision = with_pytorchs_bits(given);
   const std::optional<Call>& call = decision.call;
   if (!call) return decision;
   // PyTorch cannot divide these dtypes, so there is no wrapping of its own to follow.
   if (c10::isBarebonesUnsignedType(call->dtype)) check_host_operands_fit(*call);
-  if (given.out && !given.op.rules.check_destination(*call, *given.out, Form::Out))
+  if (given.destination && !given.op.rules.check_destination(*call, *given.destination, Form::Out))
     return "out has another dtype or shape";
   const int64_t elements = c10::multiply_integers(c10::asIntArrayRefUnchecked(call->shape));
   if (!call->divides_integers() && !has_default_float_environment(elements))
     return "subnormals or rounding are changed";
   return decision;
-}
-
-}  // namespace
-
-Decision decide(Intercepted& given) {
-  if (given.device != c10::DispatchKey::CPU) return "accelerate() serves only dense CPU tensors";
-  if (given.mode < 0) return "an unknown rounding mode";
-  if (has_names(given.self) || has_names(given.other) || (given.out && has_names(*given.out)))
-    return "named dimensions";
-  // `/` is in every model and is mostly handed on, so this comes before the rules.
-  if (!is_quicker_here(given)) return "it is as quick here";
-  try {
-    return decide_or_throw(given);
-  } catch (const c10::Error&) {
-    return "our rules refuse it";
-  }
+} catch (const c10::Error&) {
+  return "our rules refuse it";
 }
 
 }  // namespace divv3::accelerate

@@ -12,16 +12,16 @@ constexpr int64_t kFewestScattered = 1000;  // below that, our quicker start dec
 
 // How many consecutive elements PyTorch's inner loop can compute with vectors, as far as `other`
 // has a say. It is 1 where either is transposed or strided.
-int64_t vectorised_run(const at::Tensor& large, const at::Tensor& other) {
+int64_t vectorised_run(const at::Tensor& large, const at::Tensor* other) {
   const c10::IntArrayRef sizes = large.sizes(), strides = large.strides();
-  const c10::IntArrayRef other_sizes = other.sizes(), other_strides = other.strides();
+  const c10::IntArrayRef other_sizes = other ? other->sizes() : c10::IntArrayRef();
   int64_t run = 1, other_advances = 0;
   for (size_t dim = sizes.size(); dim-- > 0;) {
     // The search starts over after each dimension, and ends because `run` only grows.
     if (strides[dim] != run || sizes[dim] <= 1) continue;
     const size_t own = dim + other_sizes.size() - sizes.size();
     const int64_t stride =
-        own < other_sizes.size() && other_sizes[own] != 1 ? other_strides[own] : 0;
+        own < other_sizes.size() && other_sizes[own] != 1 ? other->strides()[own] : 0;
     if (run == 1) other_advances = stride != 0;
     if (stride != other_advances * run) break;
     run *= sizes[dim];
@@ -30,15 +30,15 @@ int64_t vectorised_run(const at::Tensor& large, const at::Tensor& other) {
   return run;
 }
 
-// How the operands lie. `large` is the input with more elements.
+// How the operands lie. `large` is the input with more elements. `small` is null for a scalar.
 struct Layout {
-  Layout(const at::Tensor& large, const at::Tensor& small, const at::Tensor* out)
+  Layout(const at::Tensor& large, const at::Tensor* small, const at::Tensor* out)
       : elements(large.numel()),
         run(vectorised_run(large, small)),
         is_non_contiguous(!large.is_non_overlapping_and_dense() ||
-                          !small.is_non_overlapping_and_dense()) {
+                          (small && !small->is_non_overlapping_and_dense())) {
     if (!out || out->numel() == 0) return;
-    run = std::min(run, vectorised_run(*out, large));
+    run = std::min(run, vectorised_run(*out, &large));
     is_non_contiguous |= !out->is_non_overlapping_and_dense();
   }
 
@@ -67,33 +67,35 @@ bool beats_one_float_division(at::ScalarType dtype, const Layout& layout, bool t
 
 }  // namespace
 
-bool is_quicker_here(const Intercepted& given) {
-  const Traits& traits = traits_of(given.op.modes[given.mode].kind);
-  const bool self_is_large = given.self.numel() >= given.other.numel();
-  const at::Tensor& large = self_is_large ? given.self : given.other;
-  const at::Tensor& small = self_is_large ? given.other : given.self;
+bool is_quicker_here(const Invocation& given) {
+  const Traits& traits = traits_of(given.kind());
+  const at::Tensor *self = given.self.tensor(), *other = given.other.tensor();
+  if (!self && !other) return false;
+  const bool self_is_large = !other || (self && self->numel() >= other->numel());
+  const at::Tensor &large = *(self_is_large ? self : other), *small = self_is_large ? other : self;
   const at::ScalarType dtype = large.scalar_type();
-  const bool has_floats = large.is_floating_point() || small.is_floating_point();
+  const bool has_floats =
+      c10::isFloatingType(given.self.dtype()) || c10::isFloatingType(given.other.dtype());
   const bool truncates = traits.is_truncated_quotient();
-  const auto layout = [&] { return Layout(large, small, given.out); };
+  const auto layout = [&] { return Layout(large, small, given.destination); };
 
   if (!traits.is_true_division() && !(truncates && has_floats)) {
     // We must first search a divisor for zeros if `out` exists, which is slow for a strided one.
-    if (given.out && !has_floats && large.numel() < kFewestSearched &&
-        !c10::isBarebonesUnsignedType(dtype) && !given.other.is_non_overlapping_and_dense())
+    if (given.destination && !has_floats && large.numel() < kFewestSearched &&
+        !c10::isBarebonesUnsignedType(dtype) && other && !other->is_non_overlapping_and_dense())
       return false;
     // A recent processor truncates an integer, or divides a wide one, as fast as it gathers one.
     // PyTorch cannot divide the "barebones" dtypes at all.
     const bool is_close = dtype == at::kLong || dtype == at::kInt ||
                           (truncates && !c10::isBarebonesUnsignedType(dtype));
-    return has_floats || !is_close || small.numel() == 1 || large.numel() < kFewestScattered ||
-           !layout().is_scattered();
+    return has_floats || !is_close || !small || small->numel() == 1 ||
+           large.numel() < kFewestScattered || !layout().is_scattered();
   }
   const Layout lying = layout();
   if (large.is_floating_point()) {
-    const bool is_widened =
-        small.dim() > 0 && small.is_floating_point() && small.itemsize() > large.itemsize();
-    return beats_one_float_division(is_widened ? small.scalar_type() : dtype, lying, truncates);
+    const bool is_widened = small && small->dim() > 0 && small->is_floating_point() &&
+                            small->itemsize() > large.itemsize();
+    return beats_one_float_division(is_widened ? small->scalar_type() : dtype, lying, truncates);
   }
   // PyTorch converts integers in a pass of its own. Converting row by row costs us as much.
   if (lying.run >= kShortestVectorisedRow && lying.run < lying.elements) return false;

@@ -1,11 +1,11 @@
 // Whether our kernel beats PyTorch's. `python -m benchmarks.accelerated_sweep` holds it to that.
 #pragma once
 
-#include "accelerate/policy.h"
+#include "core/invocation.h"
 
 namespace divv3::accelerate {
 
 // It looks only at dtypes and layouts, which have not been checked yet, and costs next to nothing.
-bool is_quicker_here(const Intercepted& given);
+bool is_quicker_here(const Invocation& given);
 
 }  // namespace divv3::accelerate

@@ -1,9 +1,6 @@
 #include "autograd/derivatives.h"
 
 #include <ATen/OpMathType.h>
-#include <ATen/TensorSubclassLikeUtils.h>
-#include <ATen/core/dispatch/Dispatcher.h>
-#include <ATen/core/grad_mode.h>
 #include <ATen/ops/scalar_tensor.h>
 #include <ATen/ops/where.h>
 #include <ATen/ops/zeros_like.h>
@@ -36,16 +33,6 @@ struct CannQuotient {
                : tensor;
   }
 
-  // The one-pass kernel is invisible to autograd and to every transform, so none may be watching.
-  static bool runs_in_one_pass(const Tensor& grad, const Tensor& x, const Tensor& y) {
-    if (at::GradMode::is_enabled() || !grad.is_floating_point()) return false;
-    for (const Tensor* tensor : {&grad, &x, &y}) {
-      if (!tensor->is_cpu() || at::isTensorSubclassLike(*tensor) || tensor->_fw_grad(0).defined())
-        return false;
-    }
-    return grad.numel() > 1;
-  }
-
   static Both<Tensor> gradients(const Primals& primals, const Tensor& grad, Both<bool> needed) {
     if (primals.divisor.is_scalar()) return {divide(grad, conjugate(primals.divisor)), {}};
     // Hooks may give a saved tensor back in another dtype.
@@ -58,17 +45,10 @@ struct CannQuotient {
       return {primals.sums_dividend ? divide(widened(grad), widened(y)) : divide(grad, y), {}};
     }
     const Tensor x = restored(primals.dividend);
-    if (runs_in_one_pass(grad, x, y)) {
-      static const auto one_pass = c10::Dispatcher::singleton()
-                                       .findSchemaOrThrow("torch_divv3::quotient_gradients", "")
-                                       .typed<std::tuple<Tensor, Tensor>(
-                                           const Tensor&, const Tensor&, const Tensor&, bool)>();
-      auto [for_dividend, for_divisor] = one_pass.call(grad, x, y, needed[0]);
-      return {for_dividend, for_divisor};
-    }
     const Tensor g = widened(grad), wide_y = widened(y);
+    // The sign goes to the divisor, which is often the smaller tensor.
     return {needed[0] ? divide(g, wide_y) : Tensor(),
-            divide(g.neg().mul(divide(widened(x), wide_y)), wide_y)};
+            divide(g.mul(divide(widened(x), wide_y)), wide_y.neg())};
   }
 };
 

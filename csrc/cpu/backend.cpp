@@ -5,6 +5,7 @@
 
 #include "cpu/loops/elementwise.h"
 #include "cpu/loops/float_environment.h"
+#include "cpu/loops/huge_pages.h"
 #include "cpu/loops/zero_scan.h"
 
 namespace divv3::cpu {
@@ -24,48 +25,49 @@ bool is_one_ieee_operation(const Call& call) {
   __builtin_unreachable();
 }
 
+bool is_lazy(const at::Tensor& tensor) { return tensor.is_conj() || tensor.is_neg(); }
+
 class Work {
  public:
   explicit Work(const Call& call)
       : call_(call),
         environment_(is_one_ieee_operation(call) ? FloatEnvironment::current()
                                                  : FloatEnvironment::kDefault),
-        loop_{call.kind, call.dtype, input_of(call.self, call.dtype, converted_[0]),
-              input_of(call.other, call.other_dtype, converted_[1]),
-              call.other_dtype != call.dtype} {}
+        left_(input_of(call.self, call.dtype, copies_[0])),
+        right_(input_of(call.other, call.other_dtype, copies_[1])) {}
 
   bool has_zero_divisor() const {
     if (!call_.divides_integers() || (call_.self.tensor() && call_.self.tensor()->numel() == 0))
       return false;
-    return loop_.right.tensor ? has_zero(*loop_.right.tensor) : loop_.right.scalar.is_zero();
+    return right_.tensor ? has_zero(*right_.tensor) : right_.scalar.is_zero();
   }
 
-  bool run(c10::ArrayRef<at::Tensor> outputs, Destination destination) const {
-    if (!call_.known_answer) return run_elementwise(loop_, outputs, destination);
+  bool run(c10::ArrayRef<at::Tensor> outputs) const {
+    if (!call_.known_answer) return run_elementwise(call_, left_, right_, outputs);
     outputs[0].fill_(*call_.known_answer);
     return true;
   }
 
  private:
-  Input input_of(const Operand& operand, at::ScalarType dtype, at::Tensor& converted) const {
+  Input input_of(const Operand& operand, at::ScalarType dtype, at::Tensor& copy) const {
     const at::Tensor* tensor = operand.tensor();
-    if (!tensor) return {nullptr, Number(*operand.value(), dtype)};
+    if (!tensor) return {nullptr, ScalarElement(*operand.value(), dtype)};
+    if (is_lazy(*tensor)) tensor = &(copy = tensor->resolve_conj().resolve_neg());
     if (tensor->scalar_type() == call_.dtype) return {tensor, {}};
-    if (tensor->numel() == 1) return {nullptr, Number(tensor->item(), dtype)};
+    if (tensor->numel() == 1) return {nullptr, ScalarElement(tensor->item(), dtype)};
     if (!c10::isComplexType(dtype)) return {tensor, {}};  // converted a tile at a time
-    converted = tensor->to(dtype);
-    return {&converted, {}};
+    return {&(copy = tensor->to(dtype)), {}};
   }
 
   const Call& call_;
   const FloatEnvironmentGuard environment_;
-  at::Tensor converted_[2];
-  const Elementwise loop_;
+  at::Tensor copies_[2];
+  const Input left_, right_;
 };
 
 [[gnu::flatten]] at::Tensor empty_result(const Call& call) {
   const c10::IntArrayRef shape = c10::asIntArrayRefUnchecked(call.shape);
-  // By any rules, contiguous operands give a contiguous result. Only around a size of 0 or 1 do
+  // Contiguous operands give a contiguous result. Only around a size of 0 or 1 do
   // several strides count as contiguous.
   const auto is_contiguous = [](const Operand& operand) {
     return !operand.tensor() || operand.tensor()->is_contiguous();
@@ -84,6 +86,7 @@ Results compute(const Call& call) {
 }
 
 void compute_into(const Call& call, const at::Tensor& out) {
+  if (is_lazy(out)) return store_result(call, compute(call)[0], out);
   if (!try_compute_into(call, out)) refuse_zero_divisor(call.op.name);
 }
 
@@ -95,16 +98,18 @@ const Layer cpu_layer({c10::DispatchKey::CPU}, serve_with<kCpu>);
 const Backend& backend() { return kCpu; }
 
 bool try_compute(const Call& call, Results& results) {
-  for (int i = 0; i < call.traits().outputs(); ++i) results.push_back(empty_result(call));
-  return Work(call).run(results, Destination::Fresh);
+  for (int i = 0; i < call.traits().outputs(); ++i)
+    advise_huge_pages(results.emplace_back(empty_result(call)));
+  return Work(call).run(results);
 }
 
 bool try_compute_into(const Call& call, const at::Tensor& out) {
   const Work work(call);
   if (work.has_zero_divisor()) return false;  // the kernel would find it only as it writes
-  const Destination destination = out.numel() == 0 ? Destination::Fresh : Destination::Existing;
+  const bool is_new = out.numel() == 0;
   resize_to_result(call, out);
-  return work.run(out, destination);
+  if (is_new) advise_huge_pages(out);
+  return work.run(out);
 }
 
 }  // namespace divv3::cpu

@@ -32,7 +32,6 @@ bool unravel_block(const int64_t* indices, c10::IntArrayRef shape,
                              block(&shape[dim], 0),
                              count,
                              1,
-                             false,
                              false};
     if (!divmod(rows)) return false;
   }

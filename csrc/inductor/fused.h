@@ -31,7 +31,7 @@ template <class T>
 DIVV3_INLINE T fitted(const Thread& thread, int64_t scalar) {
   const T narrow = static_cast<T>(scalar);
   if (static_cast<int64_t>(narrow) == scalar && (std::is_signed_v<T> || scalar >= 0)) return narrow;
-  thread.fail("torch_divv3: a number does not fit the integer dtype of its division");
+  thread.fail("torch_divv3: a scalar does not fit the integer dtype of its division");
   return 1;
 }
 

@@ -197,8 +197,8 @@ class Registry {
     }
   }
 
-  static int slot(Form form, bool self_is_number, bool other_is_number) {
-    return 4 * static_cast<int>(form) + 2 * self_is_number + other_is_number;
+  static int slot(Form form, bool self_is_scalar, bool other_is_scalar) {
+    return 4 * static_cast<int>(form) + 2 * self_is_scalar + other_is_scalar;
   }
 
   torch::Library& library_for(std::string_view name) {

@@ -66,8 +66,8 @@ std::optional<Results> compute_in_one_launch(const Call& call, const at::Tensor*
 
 TORCH_LIBRARY(torch_divv3_triton, library) {
   library.def(
-      "divide(Tensor(a!)? quotient, Tensor(b!)? rest, Tensor? self, Tensor? other, "
-      "int number, str rounding) -> bool");
+      "divide(Tensor(a!)? quotient, Tensor(b!)? remainder, Tensor? self, Tensor? other, "
+      "int scalar, str rounding) -> bool");
 }
 
 }  // namespace divv3

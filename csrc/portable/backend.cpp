@@ -30,12 +30,13 @@ std::vector<at::Tensor> evaluate(const Call& call) {
   }
   if (call.needs_device_zero_check() && call.other.tensor()->eq(0).any().item<bool>())
     refuse_zero_divisor(call.op.name);
-  static const auto formula =
+  static const auto decomposition =
       c10::Dispatcher::singleton()
-          .findSchemaOrThrow("torch_divv3::formula", "")
+          .findSchemaOrThrow("torch_divv3::decomposition", "")
           .typed<std::vector<at::Tensor>(const at::Tensor&, const at::Tensor&, std::string_view)>();
-  return formula.call(decomposed_operand(call, call.self, call.dtype),
-                      decomposed_operand(call, call.other, call.other_dtype), call.traits().name);
+  return decomposition.call(decomposed_operand(call, call.self, call.dtype),
+                            decomposed_operand(call, call.other, call.other_dtype),
+                            call.traits().name);
 }
 
 Results compute_decomposed(const Call& call) {
@@ -60,7 +61,7 @@ const Layer portable_layer({c10::DispatchKey::CompositeExplicitAutograd}, serve_
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(torch_divv3, library) {
-  library.def("formula(Tensor self, Tensor other, str arithmetic) -> Tensor[]");
+  library.def("decomposition(Tensor self, Tensor other, str kind) -> Tensor[]");
 }
 
 }  // namespace divv3

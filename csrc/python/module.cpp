@@ -8,6 +8,7 @@
 #include "accelerate/accelerate.h"
 #include "accelerate/bits.h"
 #include "cpu/capability.h"
+#include "cpu/loops/huge_pages.h"
 #include "rules/rules.h"
 
 namespace divv3 {
@@ -160,12 +161,7 @@ void start_observing(pybind11::function record) {
       [record = record.release()](const Mode& mode, const accelerate::Observation& seen) {
         if (seen.result.is_meta() || seen.result.is_nested()) return;
         const pybind11::gil_scoped_acquire locked;
-        const auto given = [](const at::Tensor& tensor) {
-          at::Scalar scalar;
-          return accelerate::unwrapped(tensor, scalar).is_scalar() ? pybind11::cast(scalar)
-                                                                   : pybind11::cast(tensor);
-        };
-        record(mode.name, given(seen.self), given(seen.other), seen.result, seen.reason, seen.fault,
+        record(mode.name, seen.self, seen.other, seen.result, seen.reason, seen.fault,
                seen.pytorchs_seconds, seen.our_seconds, seen.spent_seconds);
       });
 }
@@ -180,6 +176,7 @@ PYBIND11_MODULE(_C, module) {
   module.def("shortcut_to", shortcut_to);
   module.def("plan", torch::wrap_pybind_function(plan));
   module.def("plan_pytorchs_bits", torch::wrap_pybind_function(plan_pytorchs_bits));
+  module.def("ask_for_huge_pages", [](bool is_on) { cpu::asks_for_huge_pages = is_on; });
   module.def("cpu_capability", [] { return cpu::active_kernels().name; });
   pybind11::enum_<accelerate::Switch>(module, "Switch")
       .value("accelerate", accelerate::Switch::Accelerate)

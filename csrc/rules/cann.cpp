@@ -1,10 +1,8 @@
 // CANN's rules: one dtype, rank 8 at most, and a destination that fits exactly.
-#include "rules/dimension_order.h"
 #include "rules/operands.h"
 #include "rules/overlap.h"
 #include "rules/rules.h"
 #include "rules/scalars.h"
-#include "rules/sizes.h"
 
 namespace divv3 {
 namespace cann_rules {
@@ -53,7 +51,7 @@ void check_scalar(Call& call) {
 [[gnu::flatten]] Call check(const Invocation& given) {
   const char* name = given.op.name;
   const DivisionKind kind = given.kind();
-  TORCH_CHECK(given.self.tensor(), name, ": self must be a tensor, but is a number");
+  TORCH_CHECK(given.self.tensor(), name, ": self must be a tensor, but is a scalar");
   check_tensor(name, "self", *given.self.tensor());
   const at::ScalarType dtype = given.self.dtype();
   check_dtype(given, traits_of(kind), dtype);
@@ -97,34 +95,10 @@ bool check_destination(const Call& call, const at::Tensor& destination, Form for
   return true;
 }
 
-// Zero when `tensor` is broadcast along either of these dimensions of the result.
-int compare_dimensions(const at::Tensor& tensor, int64_t rank, int64_t first, int64_t second) {
-  const int64_t missing = rank - tensor.dim();
-  if (first < missing || second < missing) return 0;
-  const auto sizes = tensor.sym_sizes(), strides = tensor.sym_strides();
-  for (const int64_t dim : {first - missing, second - missing}) {
-    if (known_equal(sizes[dim], 1) || known_equal(strides[dim], 0)) return 0;
-  }
-  const c10::SymInt &one = strides[first - missing], &two = strides[second - missing];
-  return known_less(two, one) - known_less(one, two);
-}
-
-// Dense, in the inputs' order of dimensions.
-c10::SymDimVector strides(const Call& call) {
-  const auto rank = static_cast<int64_t>(call.shape.size());
-  const auto compare = [&](int64_t first, int64_t second) {
-    const int by_self = compare_dimensions(*call.self.tensor(), rank, first, second);
-    if (by_self != 0 || !call.other.tensor()) return by_self;
-    return compare_dimensions(*call.other.tensor(), rank, first, second);
-  };
-  return dense_strides<c10::SymInt>(call.shape, dimension_order(rank, compare));
-}
-
 }  // namespace
 }  // namespace cann_rules
 
-const Rules kCannRules{cann_rules::check,         cann_rules::check_destination,
-                       cann_rules::strides,       cann_rules::kMaxRank,
+const Rules kCannRules{cann_rules::check, cann_rules::check_destination, cann_rules::kMaxRank,
                        /*follows_pytorch=*/false, /*reads_lazy_views=*/true};
 
 }  // namespace divv3

@@ -5,7 +5,6 @@
 
 #include "rules/operands.h"
 #include "rules/overlap.h"
-#include "rules/pytorch_strides.h"
 #include "rules/rules.h"
 #include "rules/scalars.h"
 #include "rules/sizes.h"
@@ -81,9 +80,8 @@ at::ScalarType promoted_dtype(DivisionKind kind, const Operand& self, const Oper
   return to_float ? c10::get_default_dtype_as_scalartype() : dtype;
 }
 
-const Rules kPyTorchRules{pytorch_rules::check,      pytorch_rules::check_destination,
-                          pytorch_strides,
-                          /*max_rank=*/INT64_MAX,    /*follows_pytorch=*/true,
+const Rules kPyTorchRules{pytorch_rules::check, pytorch_rules::check_destination,
+                          /*max_rank=*/INT64_MAX, /*follows_pytorch=*/true,
                           /*reads_lazy_views=*/false};
 
 }  // namespace divv3

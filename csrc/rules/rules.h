@@ -10,8 +10,6 @@ struct Rules {
   Call (*check)(const Invocation&);
   // Only looks. False if the result must be computed apart, and then go through store_result().
   bool (*check_destination)(const Call&, const at::Tensor& destination, Form);
-  // Compiled code relies on every device allocating its results with these.
-  c10::SymDimVector (*result_strides)(const Call&);
   int64_t max_rank;
   bool follows_pytorch;   // so it promotes dtypes, and takes a scalar on the left
   bool reads_lazy_views;  // or lets PyTorch resolve them first
@@ -24,9 +22,8 @@ extern const Rules kPyTorchRules;
 C10_EXPORT at::ScalarType promoted_dtype(DivisionKind kind, const Operand& self,
                                          const Operand& other);
 
-inline c10::SymDimVector result_strides(const Call& call) {
-  return call.op.rules.result_strides(call);
-}
+// Compiled code relies on every device allocating its results with these.
+C10_EXPORT c10::SymDimVector result_strides(const Call& call);
 
 // Gives `out` the result's shape, if it has another. Call it when nothing can be refused any more.
 C10_EXPORT void resize_to_result(const Call& call, const at::Tensor& out);

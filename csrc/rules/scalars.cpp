@@ -48,7 +48,7 @@ std::optional<at::Scalar> host_value(const Operand& operand) {
 
 std::string scalar_text(const Operand& scalar) {
   const at::Scalar* value = scalar.value();
-  if (!value) return "a " + dtype_name(scalar.dtype()) + " number";
+  if (!value) return "a " + dtype_name(scalar.dtype()) + " scalar";
   if (value->isComplex()) return c10::str(value->toComplexDouble());
   if (value->isFloatingPoint()) return c10::str("the float ", value->toDouble());
   return value->toDouble() < 0 ? c10::str(value->toLong()) : c10::str(value->toUInt64());

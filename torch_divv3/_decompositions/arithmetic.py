@@ -6,6 +6,7 @@ traced, and the ONNX forms are these decompositions run on _tracing/onnx_tensor.
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -81,7 +82,7 @@ def floor_remainder(x: Tensor, y: Tensor) -> list[Tensor]:
     if x.is_floating_point() and _is_exported(x):
         remainder, divisor = fmod(_widen(x), _widen(y))[0], _widen(y)
         return [
-            torch.where(_opposes(remainder, divisor), remainder + divisor, remainder).to(x.dtype)
+            torch.where(opposes(remainder, divisor), remainder + divisor, remainder).to(x.dtype)
         ]
     if x.is_floating_point():
         return [_float_remainder(x, y, "remainder")]
@@ -166,7 +167,7 @@ def _is_exported(x: Tensor) -> bool:
     return isinstance(x, TRACING_TYPES) and x.is_cpu
 
 
-def _opposes(remainder: Tensor, y: Tensor) -> Tensor:
+def opposes(remainder: Any, y: Any) -> Any:
     return ((remainder < 0) & (y > 0)) | ((remainder > 0) & (y < 0))
 
 

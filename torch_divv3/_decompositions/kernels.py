@@ -32,7 +32,7 @@ def _unravel_batch(
 
 
 # csrc/portable/backend.cpp calls this once a call has passed its rules.
-torch.library.register_kernel("torch_divv3::formula", None, _run_decomposition)
+torch.library.register_kernel("torch_divv3::decomposition", None, _run_decomposition)
 torch.library.register_kernel("torch_divv3::unravel_index", None, _unravel)
 torch.library.register_fake("torch_divv3::unravel_index", _unravel_fake)
 torch.library.register_vmap("torch_divv3::unravel_index", _unravel_batch)

@@ -1,7 +1,5 @@
 """Which of PyTorch's divisions compile as ours under accelerate(). The rest stay Inductor's."""
 
-import itertools
-import math
 import re
 from collections.abc import Callable
 from typing import Any
@@ -12,15 +10,15 @@ from torch._inductor.ir import TensorBox
 from torch._inductor.lowering import to_dtype
 from torch._inductor.virtualized import V
 from torch.fx import Node
-from torch.utils._pytree import tree_leaves
 
 from torch_divv3._inductor import lowering
 from torch_divv3._inductor.digest import build_digest
+from torch_divv3._inductor.graph_facts import facts_about
 from torch_divv3._inductor.lowering import Operand
 from torch_divv3._table.operands import is_integer, may_not_fit
 from torch_divv3._table.operators import rounded_replacement
 from torch_divv3._table.rules import plan_pytorchs_bits
-from torch_divv3._torch_private import cpp_wrapper_calls_through_python, hint_of
+from torch_divv3._torch_private import cpp_wrapper_calls_through_python
 
 aten = torch.ops.aten
 
@@ -114,21 +112,8 @@ def _is_index_expression(division: Node, x: Operand, y: Operand) -> bool:
     """As in ``table[arange(n) // 2]``. Inductor folds it into addresses, as if nothing wrapped."""
     if any(isinstance(n.value, TensorBox) and n.value.get_read_names() for n in (x, y)):
         return False
-    bounds: dict[Node, float] = {}
-    for node in itertools.takewhile(lambda node: node is not division, division.graph.nodes):
-        bounds[node] = _bound(node, bounds)
-    largest = torch.iinfo(division.meta["val"].dtype).max
-    return all(bounds[operand] <= largest for operand in division.all_input_nodes)
-
-
-def _bound(node: Node, bounds: dict[Node, float]) -> float:
-    """A bound on the magnitude of what a node computes from positions and constants."""
-    if isinstance(example := node.meta.get("val"), torch.SymInt):
-        return abs(hint_of(example))
-    arguments = [*node.args, *node.kwargs.values()]
-    sizes = [float(abs(n)) for n in arguments if isinstance(n, int | float)]
-    sizes += [bounds[n] for n in tree_leaves(arguments) if isinstance(n, Node)]
-    packet = getattr(node.target, "overloadpacket", None)
-    if packet in (aten.mul, torch.ops.prims.iota) or "alpha" in node.kwargs:
-        return math.prod(max(size, 1) for size in sizes)
-    return math.inf if packet is aten.pow else sum(sizes)
+    bounds, largest = (
+        facts_about(division.graph).bounds,
+        torch.iinfo(division.meta["val"].dtype).max,
+    )
+    return all(bounds[operand.name] <= largest for operand in division.all_input_nodes)

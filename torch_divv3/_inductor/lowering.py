@@ -19,6 +19,7 @@ from torch.utils._pytree import tree_leaves
 
 from torch_divv3._inductor import codegen, short_rows, subgraphs
 from torch_divv3._inductor.costs import fallback_is_quicker
+from torch_divv3._inductor.graph_facts import facts_about
 from torch_divv3._table.operands import is_integer, may_not_fit, name_of
 from torch_divv3._table.operators import Operator
 from torch_divv3._table.rules import plan
@@ -109,16 +110,11 @@ def _pointwise(
         )
         for expression in expressions
     ]
-    if _copies_from_a_view(V.graph.current_node.graph):
+    # In `x[1:] = (x // 7)[:-1]`, Inductor would divide rows that it has just overwritten.
+    if facts_about(V.graph.current_node.graph).copies_from_a_view:
         for each in results:
             each.realize()
     return results
-
-
-def _copies_from_a_view(graph: torch.fx.Graph) -> bool:
-    """As in ``x[1:] = (x // 7)[:-1]``. Inductor would divide rows that it has just overwritten."""
-    copies = graph.find_nodes(op="call_function", target=torch.ops.aten.copy_.default)
-    return any(getattr(copy.args[1].target, "is_view", False) for copy in copies)
 
 
 def _can_fuse(
@@ -187,27 +183,17 @@ def _loader(
     if not operand.is_scalar and not is_narrowed:
         loader = expand(to_dtype(operand.value, dtype), shape).make_loader()
         is_computed = is_integer(dtype) and not operand.value.get_read_names()
-        is_positions = is_computed and _uses_arange_or_sizes(V.graph.current_node)
+        # Any other operand that reads nothing is a constant, which the compiler should see.
+        node = V.graph.current_node
+        is_positions = is_computed and node.name in facts_about(node.graph).use_positions
         return functools.partial(codegen.load_without_folding, loader) if is_positions else loader
     must_fit = is_integer(dtype) and dtype != torch.int64
     loader = to_dtype(as_tensor(operand, device), torch.int64 if must_fit else dtype).make_loader()
     return lambda index: codegen.fitted(loader([]), dtype) if must_fit else loader([])
 
 
-def _uses_arange_or_sizes(node: torch.fx.Node) -> bool:
-    """Otherwise an operand that reads nothing is a constant, which the compiler should see."""
-    found: set[torch.fx.Node] = set()
-    pending = [node]
-    while pending:
-        inputs = set(pending.pop().all_input_nodes) - found
-        found |= inputs
-        pending += inputs
-    iota = torch.ops.prims.iota.default
-    return any(n.target is iota or isinstance(n.meta.get("val"), torch.SymInt) for n in found)
-
-
 def _converted(scalar: Any, dtype: torch.dtype) -> int | float:
-    """With one rounding, as in csrc/cpu/loops/number.cpp."""
+    """With one rounding, as in csrc/cpu/loops/scalar_element.cpp."""
     with np.errstate(over="ignore"):
         return np.array(scalar).astype(name_of(dtype)).item()
 
@@ -292,11 +278,5 @@ def _may_fail_after_writing(x: Operand, y: Operand) -> bool:
     """A fused kernel raises only at its end, by when it may have overwritten an input."""
     node = V.graph.current_node
     result = tree_leaves(node.meta["val"])[0]
-    if not is_integer(result.dtype) or (y.is_constant and not x.is_scalar):
-        return False
-    dependents = {node}
-    for later in node.graph.nodes:
-        if not dependents.isdisjoint(later.all_input_nodes):
-            dependents.add(later)
-    schemas = (getattr(each.target, "_schema", None) for each in dependents)
-    return any(schema and schema.is_mutable for schema in schemas)
+    may_fail = is_integer(result.dtype) and (x.is_scalar or not y.is_constant)
+    return may_fail and node.name in facts_about(node.graph).reach_a_mutation

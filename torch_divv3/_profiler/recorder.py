@@ -116,5 +116,5 @@ def _unhindered_time() -> float:
 
 
 def _dtypes(x: Any, y: Any) -> str:
-    left, right = (name_of(n.dtype) if isinstance(n, Tensor) else "number" for n in (x, y))
+    left, right = (name_of(n.dtype) if isinstance(n, Tensor) else "scalar" for n in (x, y))
     return left if left == right else f"{left}, {right}"

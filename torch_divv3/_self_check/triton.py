@@ -4,25 +4,20 @@ import itertools
 import os
 import statistics
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from torch_divv3._drop_in import div, divmod, floor_divide, fmod, remainder, unravel_index
+from torch_divv3._drop_in import div, divmod, floor_divide, fmod, remainder
 from torch_divv3._loading import npu as loader
-from torch_divv3._self_check.race import race
-from torch_divv3._self_check.values import describe_difference, hard_operands
+from torch_divv3._self_check.npu import timing
+from torch_divv3._self_check.values import Call, compare, describe_difference, hard_operands
 from torch_divv3._table.operands import name_of
 from torch_divv3._triton import switch
 
-Call = Callable[[Tensor, Any], Any]
-
-# Elements, and the calls in a graph: a small one would time only its own replay.
-SIZES = {4096: 10, 4_000_000: 1}
-_SECONDS = 0.02
 _SIDES = ("aclnn", "triton")
 _DTYPES = (torch.int32, torch.int64, torch.int16, torch.int8, torch.uint8)
 _RACED: dict[str, Call] = {"//": floor_divide, "%": remainder, "divmod": divmod}
@@ -67,7 +62,7 @@ def advice(faults: list[str], races: list[dict[str, Any]]) -> str:
     if not races:
         return "The kernels match the CPU. Only a chip can tell whether they are faster."
     wins = {}
-    for way, elements in itertools.product(("eager", "graph"), SIZES):
+    for way, elements in itertools.product(("eager", "graph"), timing.SIZES):
         times = [row[way] for row in races if row["elements"] == elements and row[way]]
         if times:
             gain = statistics.geometric_mean(time["aclnn"] / time["triton"] for time in times)
@@ -84,7 +79,7 @@ def _faults() -> Iterator[str]:
         x, y = hard_operands(dtype)
         few = y[-40:]
         yield from _compare("divmod", divmod, x.repeat(9), y.repeat(9))
-        yield from _compare("divmod by a number", divmod, x, 7)
+        yield from _compare("divmod by a scalar", divmod, x, 7)
         yield from _compare("divmod by one element", divmod, x, y[-1:])
         yield from _compare("divmod by a row", divmod, x[-80:].view(2, 40), few)
         yield from _compare("divmod by a column", divmod, x[-80:].view(40, 2), few.view(40, 1))
@@ -92,8 +87,6 @@ def _faults() -> Iterator[str]:
         yield from _compare("remainder in a slice", _remainder_in_a_slice, x, y)
         for name, call in _ROUNDINGS.items() if dtype.itemsize > 1 else ():
             yield from _compare(name, call, x, y)
-    indices = torch.arange(0, 5 * 7 * 641, 11)
-    yield from _compare("unravel_index", lambda x, y: unravel_index(x, (5, 7, y)), indices, 641)
 
 
 def _remainder_in_a_slice(x: Tensor, y: Tensor) -> Tensor:
@@ -113,46 +106,26 @@ def _zero_divisor_faults() -> Iterator[str]:
 
 def _compare(label: str, call: Call, x: Tensor, y: Tensor | int) -> Iterator[str]:
     label, launches = f"{name_of(x.dtype)} {label}", switch.launches
-    got = _stacked(call(x.to("npu"), y.to("npu") if isinstance(y, Tensor) else y))
+    faults = compare(label, call, x, y)
     if switch.launches != launches + 1:
         yield f"{label}: no kernel took the call"
-    yield from describe_difference(label, x, torch.as_tensor(y), got, _stacked(call(x.clone(), y)))
-
-
-def _stacked(results: Tensor | tuple[Tensor, ...]) -> Tensor:
-    return torch.stack([r.cpu() for r in results]) if isinstance(results, tuple) else results.cpu()
+    yield from faults
 
 
 def show_races() -> Iterator[dict[str, Any]]:
     print(f"  {'Microseconds for a call':39}{'eager':>16}{'in a graph':>16}")
     print(f"  {'dtype':7}{'call':8}{'by':8}{'elements':>16}{f'{_SIDES[0]:>8}{_SIDES[1]:>8}' * 2}")
     for dtype, name, by, elements in itertools.product(
-        (torch.int32, torch.int64), _RACED, ("number", "tensor"), SIZES
+        (torch.int32, torch.int64), _RACED, ("scalar", "tensor"), timing.SIZES
     ):
         x, y = (torch.randint(1, top, (elements,), dtype=dtype).to("npu") for top in (2**30, 999))
         call = partial(_RACED[name], x, y if by == "tensor" else 384)
-        eager, graph = (
-            dict(zip(_SIDES, times, strict=True))
-            for times in zip(*(_time(call, side, SIZES[elements]) for side in _SIDES), strict=True)
-        )
-        cells = (f"{t:8.1f}" if t else f"{'-':>8}" for t in (*eager.values(), *graph.values()))
+        times = {}
+        for side in _SIDES:
+            with switch.switched("npu", on=side == "triton"):
+                times |= timing.microseconds({side: call}, timing.SIZES[elements])
+        eager, graph = ({side: times[side][way] for side in _SIDES} for way in ("eager", "graph"))
+        cells = (f"{timing.cell(time):>8}" for time in (*eager.values(), *graph.values()))
         print(f"  {name_of(dtype):7}{name:8}{by:8}{elements:16,}{''.join(cells)}")
         subject = {"dtype": name_of(dtype), "call": name, "by": by, "elements": elements}
         yield {**subject, "eager": eager, "graph": graph if all(graph.values()) else None}
-
-
-def _time(call: Callable[[], Any], side: str, repeats: int) -> tuple[float, float | None]:
-    """Microseconds for an eager call, and for one in a graph if torch_npu can capture."""
-    npu = torch.get_device_module("npu")
-    with switch.switched("npu", on=side == "triton"):
-        eager = race({side: call}, _SECONDS, npu.synchronize)[side] * 1e6
-        if os.environ.get("TASK_QUEUE_ENABLE") == "2":
-            return eager, None
-        graph = npu.NPUGraph()
-        with npu.graph(graph):
-            for _ in range(repeats):
-                results = call()
-        replayed = race({side: graph.replay}, _SECONDS, npu.synchronize)[side] * 1e6 / repeats
-        if not torch.equal(_stacked(results), _stacked(call())):
-            raise RuntimeError(f"a captured graph of {side} calls gives other values")
-    return eager, replayed

@@ -16,6 +16,8 @@ from torch_divv3._drop_in import div, divmod, floor_divide, fmod, remainder, unr
 from torch_divv3._operators import Mode, div_v3
 from torch_divv3._table.operands import is_integer, name_of
 
+Call = Callable[..., Any]
+
 DTYPES = (
     *(torch.float32, torch.float16, torch.bfloat16, torch.float64),
     *(torch.int8, torch.int16, torch.int32, torch.int64),
@@ -65,6 +67,19 @@ def describe_difference(label: str, x: Tensor, y: Tensor, got: Tensor, right: Te
     return [f"{label}: {len(wrong)} of {right.numel()} differ; {wrong[0]}"] if wrong else []
 
 
+def on_cpu(results: Tensor | tuple[Tensor, ...]) -> Tensor:
+    return torch.stack([r.cpu() for r in results]) if isinstance(results, tuple) else results.cpu()
+
+
+def compare(
+    label: str, call: Call, x: Tensor, y: Tensor | float, right: Call | None = None
+) -> list[str]:
+    """Holds `call` on the NPU against `right` on the CPU, which is by default the same."""
+    got = on_cpu(call(x.to("npu"), y.to("npu") if isinstance(y, Tensor) else y))
+    expected = on_cpu((right or call)(x.clone(), y))
+    return describe_difference(label, x, torch.as_tensor(y), got, expected)
+
+
 def _bytes(flat: Tensor) -> bytes:
     return flat.clone(memory_format=torch.contiguous_format).view(torch.uint8).numpy().tobytes()
 
@@ -91,8 +106,8 @@ def _floor_of_floats(a: Any, b: Any) -> Any:
 
 
 def _remainder_of_floats(a: Any, b: Any) -> Any:
-    rest = np.fmod(a, b)
-    return np.where((rest != 0) & ((rest < 0) != (b < 0)), rest + b, rest)
+    remainder = np.fmod(a, b)
+    return np.where((remainder != 0) & ((remainder < 0) != (b < 0)), remainder + b, remainder)
 
 
 # Each function of the drop-in, and the same on Python's integers and on NumPy's floats.

@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from onnxscript import ir, opset18
 
+from torch_divv3._decompositions.arithmetic import opposes
 from torch_divv3._table.operands import name_of
 
 op: Any = opset18  # its annotations are for scripts; the exporter passes `ir.Value`
@@ -100,7 +101,7 @@ class OnnxTensor:
     def remainder(self, other: "OnnxTensor") -> "OnnxTensor":
         remainder = self.fmod(other)
         # Not `remainder + other`: optimisers drop the addition of a constant that is nearly 0.
-        return remainder - _where(_opposes(remainder, other), -other, self.like(0))
+        return remainder - _where(opposes(remainder, other), -other, self.like(0))
 
     def trunc(self) -> "OnnxTensor":
         return _where(self > 0, self.floor(), -(-self).floor())
@@ -108,7 +109,7 @@ class OnnxTensor:
     def floor_divide(self, other: Any) -> "OnnxTensor":
         other = self.like(other)
         truncated = self / other
-        return truncated - _opposes(self - truncated * other, other).to(self.dtype)
+        return truncated - opposes(self - truncated * other, other).to(self.dtype)
 
     def unless(self, fails: "OnnxTensor", error: str) -> "OnnxTensor":
         """These integers, or an error: a Gather out of bounds serves as an assertion."""
@@ -136,7 +137,3 @@ def _where(condition: Any, chosen: Any, otherwise: OnnxTensor) -> OnnxTensor:
     values = otherwise.like(chosen).value, otherwise.value
     kind = type(otherwise)  # div_no_nan selects its divisor, which must stay a SingleDivisor
     return kind(op.Where(condition.value, *values), otherwise.dtype)
-
-
-def _opposes(remainder: OnnxTensor, divisor: OnnxTensor) -> Any:
-    return (remainder != 0) & ((remainder < 0) ^ (divisor < 0))

@@ -77,7 +77,7 @@ def _divide_promoted(
 
 
 @triton.jit
-def quotient_and_rest(
+def quotient_and_remainder(
     x: tl.tensor, y: tl.tensor, ROUNDING: tl.constexpr
 ) -> tuple[tl.tensor, tl.tensor]:
     dividend = x  # which makes a scalar of a constant, as Triton makes of an argument that is 1

@@ -3,14 +3,14 @@
 
 A 910B's vector unit has those. It has no integer divider and no int64 arithmetic, and it compares
 int32 in float32. So nothing here divides or compares integers. Each division gives the quotient for
-a ROUNDING of "floor", "ceil", "trunc" or "round", and the rest, x - quotient * y.
+a ROUNDING of "floor", "ceil", "trunc" or "round", and the remainder, x - quotient * y.
 
 Note [Why the estimates suffice]
-A rest is always exact, so an estimate only has to make the next one smaller. Let t = rest / y, and
-u = 2^-23. The estimate of t is float(rest) * (c / float(y)), where c = 1 - 16u. The conversions and
+A remainder r is always exact, so an estimate need only make the next smaller. Let t = r / y, and
+u = 2^-23. The estimate of t is float(r) * (c / float(y)), where c = 1 - 16u. The conversions and
 the product err by less than 6u of t together, whichever way they round. So THE DIVIDER MAY BE 8 ULP
 OFF, and still the estimate has t's sign and falls short of it: by more than 2u of t, and by less
-than 32u = 2^-18 of t. Falling short, it always fits the integer type, and no rest outgrows x.
+than 32u = 2^-18 of t. Falling short, it always fits the integer type, and no r outgrows x.
 
   int32    |t| <= 2^31. Taking away the truncated estimate leaves |t| < 1 + 2^13. Taking away the
            integer nearest to the next leaves |t| < 1/2 + 2^-5 + 2^-9, with the rounding of + 1/2.
@@ -57,13 +57,13 @@ def _last_step(fraction: tl.tensor, estimate: tl.tensor, ROUNDING: tl.constexpr)
 
 
 @triton.jit
-def _is_nearer(remainder: tl.tensor, both_rests: tl.tensor, quotient: tl.tensor) -> tl.tensor:
+def _is_nearer(remainder: tl.tensor, both_remainders: tl.tensor, quotient: tl.tensor) -> tl.tensor:
     """Whether the other neighbour is nearer than `quotient`, or as near and even.
 
-    Their rests differ in sign, so their sum cannot overflow, and has the sign of the larger. The
-    product is 0 in a tie, and otherwise at least 1 in magnitude.
+    Their remainders differ in sign, so their sum cannot overflow, and has the sign of the larger.
+    The product is 0 in a tie, and otherwise at least 1 in magnitude.
     """
-    return remainder * both_rests + (quotient & 1).to(tl.float32) > 0
+    return remainder * both_remainders + (quotient & 1).to(tl.float32) > 0
 
 
 @triton.jit
@@ -83,8 +83,8 @@ def divide_in_int32(
         quotient, remainder = plus(first, second), less_multiple(remainder, second, y)
     step = _last_step(remainder.to(tl.float32) * reciprocal, estimate, ROUNDING)
     if ROUNDING == "round":
-        both_rests = plus(less_multiple(remainder, step, y), remainder).to(tl.float32)
-        step = tl.where(_is_nearer(remainder.to(tl.float32), both_rests, quotient), step, 0)
+        both_remainders = plus(less_multiple(remainder, step, y), remainder).to(tl.float32)
+        step = tl.where(_is_nearer(remainder.to(tl.float32), both_remainders, quotient), step, 0)
     return plus(quotient, step), less_multiple(remainder, step, y)
 
 

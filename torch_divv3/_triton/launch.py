@@ -1,7 +1,6 @@
-"""Starts one kernel for a call. Each function gives False, and starts none, if no kernel fits."""
+"""Starts one kernel for a call. It gives False, and starts none, if no kernel fits."""
 
 import functools
-from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -9,7 +8,7 @@ import triton.language as tl
 from torch import Tensor
 
 from torch_divv3._triton import kernels
-from torch_divv3._triton.layouts import MOST_ELEMENTS, as_rows
+from torch_divv3._triton.layouts import as_rows
 
 _DTYPES = {
     torch.int8: tl.int8,
@@ -18,7 +17,6 @@ _DTYPES = {
     torch.int32: tl.int32,
     torch.int64: tl.int64,
 }
-_MOST_DIMENSIONS = 8  # of kernels.unravel
 
 _MOST_NPU_PROGRAMS = 65535
 _NPU_TURNS = 32
@@ -59,19 +57,6 @@ def divide(
     arguments = (*pointers, scalar, *shape, *strides, *constants, height, _WIDTH)
     tiles = _count(layout.rows, height) * _count(layout.columns, _WIDTH)
     return _start(kernels.divide_rows, out, tiles, arguments)
-
-
-def unravel(results: list[Tensor], indices: Tensor, shape: Sequence[int]) -> bool:
-    count, spare = indices.numel(), _MOST_DIMENSIONS - len(shape)
-    if not (_is_readable(indices) and indices.is_contiguous() and 0 < count <= MOST_ELEMENTS):
-        return False
-    if spare < 0 or min(shape, default=0) <= 0:
-        return False
-    tile = _tile(torch.int64)
-    outputs, sizes = results[:1] * spare + results, [1] * spare + list(shape)
-    arguments = (indices, *outputs, *sizes, count, len(shape), tile)
-    with torch.get_device_module(indices.device).device(indices.device):
-        return _start(kernels.unravel, indices, _count(count, tile), arguments)
 
 
 def _is_readable(tensor: Tensor) -> bool:

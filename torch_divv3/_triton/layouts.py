@@ -10,7 +10,7 @@ MOST_ELEMENTS = 2**30
 
 
 class Operand(NamedTuple):
-    form: str  # "number", "single", "row", "column" or "full"
+    form: str  # "scalar", "single", "row", "column" or "full"
     stride: int  # from one row to the next
     span: int  # from its first element to its last
 
@@ -67,7 +67,7 @@ def _merged(shape: Sizes, strides: list[Sizes]) -> list[tuple[int, Sizes]]:
 
 def _form(tensor: object, rows: int, leap: int, step: int) -> str:
     if tensor is None:
-        return "number"
+        return "scalar"
     if step == 0:
         return "column" if leap else "single"
     return "full" if leap or rows == 1 else "row"

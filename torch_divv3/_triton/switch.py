@@ -2,14 +2,12 @@
 
 import contextlib
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from _torch_divv3_autoload import after_import
-from torch_divv3._decompositions.kernels import _unravel as unravel_by_divisions
 from torch_divv3._loading import npu
 from torch_divv3._switches import is_on
 
@@ -20,7 +18,7 @@ launches = 0
 failure: str | None = None
 
 # By type of device. A Library takes its kernels back when it is dropped.
-_libraries: dict[str, list[torch.library.Library]] = {}
+_libraries: dict[str, torch.library.Library] = {}
 
 
 def follow_the_environment() -> None:
@@ -44,38 +42,19 @@ def switched(device_type: str, on: bool) -> Iterator[None]:
 
 
 def _serve(device_type: str) -> None:
-    kernels: dict[str, Callable[..., Any]] = {
-        "torch_divv3_triton::divide": _divide,
-        "torch_divv3::unravel_index": _unravel,
-    }
-    _libraries[device_type] = []
-    for name, kernel in kernels.items():
-        library = torch.library.Library(name.partition("::")[0], "IMPL")
-        torch.library.register_kernel(name, device_type, kernel, lib=library)
-        _libraries[device_type].append(library)
+    library = _libraries[device_type] = torch.library.Library("torch_divv3_triton", "IMPL")
+    torch.library.register_kernel("torch_divv3_triton::divide", device_type, _divide, lib=library)
 
 
 def _divide(*arguments: Any) -> bool:
     """csrc/ops/one_launch.cpp calls this once a call has passed its rules."""
-    return _launch("divide", *arguments)
-
-
-def _unravel(indices: Tensor, shape: Sequence[int]) -> list[Tensor]:
-    results = [indices.new_empty(indices.shape, dtype=torch.int64) for _ in shape]
-    if _launch("unravel", results, indices, shape):
-        return results
-    del results
-    return unravel_by_divisions(indices, shape)
-
-
-def _launch(function: str, *arguments: Any) -> bool:
     global launches, failure
     if failure:
         return False
     try:
         from torch_divv3._triton import launch
 
-        started = getattr(launch, function)(*arguments)
+        started = launch.divide(*arguments)
     except Exception as error:  # Triton, its compilers and its drivers each have their own
         failure = f"{type(error).__name__}: {error}"
         warnings.warn(

@@ -258,21 +258,21 @@ DIVV3_INLINE U64 divide_by_estimate_in_halves(U64 dividend, WideDivisor b) {
 }
 
 // Tests for a shortcut for small operands, such as indices. Large operands have large neighbours,
-// so after a failure it rests, which also spares mixed data a mispredicted branch per vector.
+// so a failure skips the next tests. That also spares mixed data many mispredicted branches.
 class Shortcut {
  public:
   template <class Test>
   DIVV3_INLINE bool applies(Test test) {
-    if (resting_ == 0) {
+    if (skips_ == 0) {
       if (test()) return true;
-      resting_ = 32;
+      skips_ = 32;
     }
-    --resting_;
+    --skips_;
     return false;
   }
 
  private:
-  int resting_ = 0;
+  int skips_ = 0;
 };
 
 // Divides each lane by its own divisor. MIN / -1 wraps, and a zero divisor gives some value.
@@ -294,9 +294,9 @@ class IntegerDivider {
     } else {
 #ifdef DIVV3_NEON
       if (!kLanesBeatScalars) {
-        return divide_both_lanes([&](int lane) DIVV3_INLINE_LAMBDA {
-          return divide_scalars<T, rounding>(dividend[lane], divisor[lane]);
-        });
+        const auto low = divide_scalars<T, rounding>(dividend[0], divisor[0]);
+        const auto high = divide_scalars<T, rounding>(dividend[1], divisor[1]);
+        return {U{low.quotient, high.quotient}, U{low.remainder, high.remainder}};
       }
 #endif
       const auto are_small = [&]()

@@ -8,9 +8,11 @@ namespace divv3::kernels {
 namespace {
 
 // The upper half of each lane's product with `factor`.
-template <class U>
-DIVV3_INLINE Vec<U> multiply_high_by(Vec<U> value, U factor) {
-  if constexpr (sizeof(U) == 2) {
+template <class U, class V>
+DIVV3_INLINE V multiply_high_by(V value, U factor) {
+  if constexpr (sizeof(V) == sizeof(U)) {
+    return V{U(static_cast<unsigned __int128>(value[0]) * factor >> 64)};
+  } else if constexpr (sizeof(U) == 2) {
     return multiply_high(value, splat<U16>(factor));
   } else if constexpr (sizeof(U) == 4) {
     const U64 pairs = (U64)value, wide = splat<U64>(factor);
@@ -26,7 +28,7 @@ DIVV3_INLINE Vec<U> multiply_high_by(Vec<U> value, U factor) {
 
 // For n-bit lanes, with l = ceil(log2(d)) and m = floor(2^(n + l) / d) + 1, the quotient of v is
 // m * v >> (n + l): theorem 4.2 of the paper. m has n + 1 bits, so `factor_` is m - 2^n.
-template <class U>
+template <class U, class V = Vec<U>>
 class UnsignedDivisor {
   using Wide = std::conditional_t<sizeof(U) == 8, unsigned __int128, uint64_t>;
 
@@ -35,20 +37,20 @@ class UnsignedDivisor {
       : log_(divisor == 1 ? 0 : 64 - __builtin_clzll(divisor - 1)),
         factor_((((Wide{1} << log_) - divisor) << 8 * sizeof(U)) / divisor + 1) {}
 
-  DIVV3_INLINE Vec<U> divide(Vec<U> value) const {
-    const Vec<U> high = multiply_high_by(value, factor_);
+  DIVV3_INLINE V divide(V value) const {
+    const V high = multiply_high_by(value, factor_);
     // The sum is halved first, because it could overflow.
     return log_ == 0 ? value : (high + ((value - high) >> 1)) >> (log_ - 1);
   }
 
   // A signed value's size is at most half the unsigned range, so the sum cannot overflow.
-  DIVV3_INLINE Vec<U> divide_magnitude(Vec<U> magnitude) const {
+  DIVV3_INLINE V divide_magnitude(V magnitude) const {
     return (multiply_high_by(magnitude, factor_) + magnitude) >> log_;
   }
 
   // For 64-bit lanes, where the values and the divisor fit 32 bits. Dropping the lower half of
   // m - 1 gives the m - 1 of n = 32, so one multiplication does the work of four.
-  DIVV3_INLINE Vec<U> divide_small(Vec<U> value) const {
+  DIVV3_INLINE V divide_small(V value) const {
     const U64 factor = splat<U64>(((factor_ - 1) >> 32) + 1);
     return ((multiply_low_halves(value, factor) >> 32) + value) >> log_;
   }
@@ -95,10 +97,13 @@ class UnsignedDivisor<uint8_t> {
 };
 
 // Divides every lane by one divisor, which must not be zero. `negative` is its sign.
-template <class T, Rounding rounding, bool negative, int bytes = sizeof(T)>
+// A vector of one 64-bit lane is computed on the scalar unit.
+template <class T, Rounding rounding, bool negative, int bytes = kBytes>
 class RepeatedDivider {
   using Lane = std::make_unsigned_t<T>;
-  using U = Vec<Lane>;
+  using U = Vec<Lane, bytes>;
+  using Values = Vec<T, bytes>;
+  static constexpr bool kMultipliesHalves = sizeof(T) == 8 && bytes > 8;
 
  public:
   DIVV3_INLINE explicit RepeatedDivider(T divisor)
@@ -108,7 +113,7 @@ class RepeatedDivider {
 
   DIVV3_INLINE Division<U> operator()(U dividend) {
     const U quotient = divide(dividend);
-    if constexpr (sizeof(T) == 8 && rounding == Rounding::Floor && !negative) {
+    if constexpr (kMultipliesHalves && rounding == Rounding::Floor && !negative) {
       if (fits_32_bits()) {  // and so does the remainder, which is not negative
         const U product = multiply_low_halves(quotient, splat<U>(divisor_));
         return {quotient, (dividend - product) & 0xFFFFFFFF};
@@ -122,7 +127,7 @@ class RepeatedDivider {
 
   // Masks are 0 or -1, so `value ^ mask` is ~value where the mask is set, which is -value - 1.
   DIVV3_INLINE U divide(U dividend) {
-    const Vec<T> value = (Vec<T>)dividend;
+    const Values value = (Values)dividend;
     if constexpr (std::is_unsigned_v<T> && rounding == Rounding::Ceil) {
       // Above zero, ceil(n / d) is (n - 1) / d + 1.
       const U above = (U)(value != 0);
@@ -151,7 +156,7 @@ class RepeatedDivider {
       const U quotient = divide_magnitude(magnitude),
               remainder = magnitude - multiply_low(quotient, splat<U>(magnitude_));
       const T half = magnitude_ / 2;
-      return quotient - (U)((Vec<T>)(remainder + (quotient & Lane(~magnitude_ & 1))) > half);
+      return quotient - (U)((Values)(remainder + (quotient & Lane(~magnitude_ & 1))) > half);
     } else {
       static_assert(rounding == Rounding::Trunc || rounding == Rounding::Floor);
       return divide_magnitude(magnitude);
@@ -160,7 +165,7 @@ class RepeatedDivider {
 
   DIVV3_INLINE U divide_magnitude(U magnitude) {
     // Small 64-bit values are mostly indices, which are signed.
-    if constexpr (sizeof(T) == 8 && std::is_signed_v<T>) {
+    if constexpr (kMultipliesHalves && std::is_signed_v<T>) {
       const auto is_small = [&]() DIVV3_INLINE_LAMBDA {
         return fits_32_bits() && !any((I64)(magnitude >> 32) > 0);
       };
@@ -171,24 +176,9 @@ class RepeatedDivider {
   }
 
   Lane divisor_, magnitude_;
-  UnsignedDivisor<Lane> by_magnitude_;
+  UnsignedDivisor<Lane, U> by_magnitude_;
   Shortcut shortcut_;
 };
-
-#ifdef DIVV3_NEON
-template <class T, Rounding rounding, bool negative>
-class RepeatedDivider<T, rounding, negative, 8> {
- public:
-  DIVV3_INLINE explicit RepeatedDivider(T divisor) : divider_(divisor) {}
-  DIVV3_INLINE Division<U64> operator()(U64 dividend) const {
-    return divide_both_lanes([&](int lane)
-                                 DIVV3_INLINE_LAMBDA { return divider_(dividend[lane]); });
-  }
-
- private:
-  RepeatedScalarDivider<T, rounding, negative> divider_;
-};
-#endif
 
 }  // namespace
 }  // namespace divv3::kernels

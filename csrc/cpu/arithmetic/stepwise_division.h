@@ -39,7 +39,7 @@ DIVV3_INLINE U16 stepwise_trunc(U16 dividend, U16 divisor) {
   return T::narrow(trunc(quotient.low), trunc(quotient.high));
 }
 
-// The steps after (x - rest) / y, where rest is C's fmod. The last takes the nearest integer, with
+// The steps after (x - r) / y, where r is C's fmod. The last takes the nearest integer, with
 // ties going down. A zero gets the quotient's sign, which any other result has already.
 template <class T>
 DIVV3_INLINE Pair<F32> finish_floor(Pair<F32> truncated, Pair<F32> remainder, Pair<F32> y,

@@ -1,4 +1,4 @@
-// The conversions of type promotion: a tile at a time, or on the way into the divider.
+// The conversions of type promotion, a tile at a time.
 #pragma once
 
 #include "cpu/arithmetic/elements.h"
@@ -7,27 +7,18 @@
 namespace divv3::kernels {
 namespace {
 
-// Before AVX-512, no instruction converts a vector of 64-bit integers.
-template <class From>
-constexpr bool kConvertsByLane = std::is_same_v<From, int64_t> && !kHas64BitArithmetic;
-
 template <class From, class To>
 void convert_plain(char* __restrict to, const char* __restrict from, int64_t count) {
   To* const out = reinterpret_cast<To*>(to);
   const From* const in = reinterpret_cast<const From*>(from);
-  if constexpr (kConvertsByLane<From>) {
-    // A loop of one conversion runs at half speed if it crosses a cache line.
+  if constexpr (std::is_same_v<From, int64_t> && !kHas64BitArithmetic) {
+    // These convert one by one, and so short a loop runs at half speed if it crosses a cache line.
 #pragma GCC unroll 8
     for (int64_t i = 0; i < count; ++i) out[i] = in[i];
   } else {
 #pragma omp simd
     for (int64_t i = 0; i < count; ++i) out[i] = in[i];
   }
-}
-
-template <std::size_t... lane>
-DIVV3_INLINE F32 lanes_to_floats(const int64_t* longs, std::index_sequence<lane...>) {
-  return F32{static_cast<float>(longs[lane])...};
 }
 
 template <class From>
@@ -89,44 +80,6 @@ Converter converter(Element from, Element to) {
       if constexpr (promotes<From, To>()) return convert<From, To>;
       return nullptr;
     });
-  });
-}
-
-// The conversions cost nothing while the divider is busy.
-template <class From>
-bool divide_into_floats(const Rows& row) {
-  float* const out = reinterpret_cast<float*>(row.out[0].data);
-  const From* const left = reinterpret_cast<const From*>(row.left.data);
-  const From* const right = reinterpret_cast<const From*>(row.right.data);
-  const int64_t count = row.columns;
-  int64_t first = 0;
-  if constexpr (kConvertsByLane<From>) {
-    const bool repeats = row.right.column_stride == 0;
-    for (; first + kLanes<float> <= count; first += kLanes<float>) {
-      const F32 divisor = repeats ? repeat_element<float>(row.right.data)
-                                  : lanes_to_floats(right + first, LaneIndices<F32>{});
-      store(out + first, lanes_to_floats(left + first, LaneIndices<F32>{}) / divisor);
-    }
-  }
-  if (row.right.column_stride == 0) {
-    const float divisor = load<float>(row.right.data);
-#pragma omp simd
-    for (int64_t i = first; i < count; ++i) out[i] = static_cast<float>(left[i]) / divisor;
-  } else {
-#pragma omp simd
-    for (int64_t i = first; i < count; ++i)
-      out[i] = static_cast<float>(left[i]) / static_cast<float>(right[i]);
-  }
-  return true;
-}
-
-RowKernel converting_divider(Element from) {
-  return with_type(from, [](auto element) -> RowKernel {
-    using From = decltype(element);
-    if constexpr (std::is_integral_v<From> && (sizeof(From) <= 2 || std::is_same_v<From, int32_t> ||
-                                               kConvertsByLane<From> || kHas64BitArithmetic))
-      return divide_into_floats<From>;
-    return nullptr;
   });
 }
 

@@ -107,6 +107,12 @@ template <class T>
 void copy_block(Block target, Block source, int64_t columns, int64_t rows) {
   constexpr int64_t size = sizeof(T);
   constexpr int64_t side = kSquareBytes / size;
+  const int64_t row_bytes = columns * size;
+  if (source.column_stride == 0 && target.row_stride == row_bytes) {
+    if (row_bytes > kSquareBytes)
+      return spread_elements<T, kBytes>(target.data, source, columns, rows);
+    return spread_elements<T, kSquareBytes>(target.data, source, columns, rows);
+  }
   if (target.column_stride == size && source.row_stride == size && columns >= side &&
       rows >= side) {
     return transpose<T>(target, source, columns, rows);
@@ -116,7 +122,6 @@ void copy_block(Block target, Block source, int64_t columns, int64_t rows) {
       return copy_alternate<T>(target, source, columns, rows);
     }
   }
-  const int64_t row_bytes = columns * size;
   if (target.column_stride == size && source.column_stride == size && row_bytes >= kSquareBytes) {
     for (int64_t row = 0; row < rows; ++row) {
       char* to = row_of(target, row);
@@ -134,44 +139,9 @@ void copy_block(Block target, Block source, int64_t columns, int64_t rows) {
   }
 }
 
-void gather(char* buffer, const Block& source, int64_t columns, int64_t rows, int size) {
-  with_size(size, [&](auto element) {
-    using T = decltype(element);
-    if (source.column_stride != 0) {
-      copy_block<T>({buffer, size, columns * size}, source, columns, rows);
-    } else if (columns * size <= kSquareBytes) {
-      spread_elements<T, kSquareBytes>(buffer, source, columns, rows);
-    } else {
-      spread_elements<T, kBytes>(buffer, source, columns, rows);
-    }
-  });
-}
-
-void scatter(const Block& target, const char* buffer, int64_t columns, int64_t rows, int size) {
-  with_size(size, [&](auto element) {
-    copy_block<decltype(element)>(target, {const_cast<char*>(buffer), size, columns * size},
-                                  columns, rows);
-  });
-}
-
-// Resolves a lazily negated or conjugated view.
-void flip_signs(char* buffer, int64_t count, Element kind, bool negate, bool conjugate) {
-  with_type(kind, [&](auto element) {
-    using T = decltype(element);
-    for (char* data = buffer; data < buffer + count * sizeof(T); data += kBytes) {
-      auto value = load<Elements<T>>(data);
-      if constexpr (kIsComplex<T>) {
-        value = shuffle<Blend>(negate ? -value : value, negate != conjugate ? -value : value);
-      } else if constexpr (kIs16BitFloat<T>) {
-        value ^= 0x8000;
-      } else if constexpr (std::is_integral_v<T>) {
-        value = (Vec<T>)-(Vec<std::make_unsigned_t<T>>)value;
-      } else {
-        value = -value;
-      }
-      store(data, value);
-    }
-  });
+void copy(const Block& target, const Block& source, int64_t columns, int64_t rows, int size) {
+  with_size(size,
+            [&](auto element) { copy_block<decltype(element)>(target, source, columns, rows); });
 }
 
 }  // namespace

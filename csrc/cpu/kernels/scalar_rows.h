@@ -1,5 +1,5 @@
-// Rows of integers on Arm's scalar unit. No element passes through a vector register, since on some
-// cores the way there takes a turn of the pipe that divides.
+// Rows of 64-bit integers on Arm's scalar unit. No element passes through a vector register, since
+// on some cores the way there takes a turn of the pipe that divides.
 #pragma once
 
 #include "cpu/arithmetic/functors.h"
@@ -51,24 +51,23 @@ __attribute__((noinline)) bool run_scalars(const Rows& given) {
   return no_zero;
 }
 
-// Rows with one divisor each, which are computed in 64 bits.
 template <class T, DivisionKind kind>
 __attribute__((noinline)) bool run_scalars_by_one(const Rows& given) {
-  using Wide = std::conditional_t<std::is_same_v<T, uint64_t>, uint64_t, int64_t>;
   constexpr Rounding rounding = integer_rounding<T>(kOf<kind>.rounding);
   const Rows rows = given;
   for (int64_t row = 0; row < rows.rows; ++row) {
     const auto fill = [&](auto divider) DIVV3_INLINE_LAMBDA {
-      if (sizeof(T) == 8 && rows.left.column_stride == 8)
-        return fill_by_scalars<T, kind>(rows, row, 8, divider);
-      fill_by_scalars<T, kind>(rows, row, rows.left.column_stride, divider);
+      fill_by_scalars<T, kind>(rows, row, sizeof(T), [&](uint64_t dividend) DIVV3_INLINE_LAMBDA {
+        const auto [quotient, remainder] = divider(Vec<uint64_t, 8>{dividend});
+        return Division<uint64_t>{quotient[0], remainder[0]};
+      });
     };
     if (const T divisor = load<T>(row_of(rows.right, row)); divisor == 0) {
       return false;
     } else if (divisor > 0) {
-      fill(RepeatedScalarDivider<Wide, rounding, false>(divisor));
+      fill(RepeatedDivider<T, rounding, false, 8>(divisor));
     } else if constexpr (std::is_signed_v<T>) {
-      fill(RepeatedScalarDivider<Wide, rounding, true>(divisor));
+      fill(RepeatedDivider<T, rounding, true, 8>(divisor));
     }
   }
   return true;

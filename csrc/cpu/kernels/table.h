@@ -3,9 +3,7 @@
 
 #include "cpu/kernels/conversions.h"
 #include "cpu/kernels/copies.h"
-#include "cpu/kernels/gradients.h"
 #include "cpu/kernels/rows.h"
-#include "cpu/kernels/runs.h"
 #include "cpu/kernels/zero_scan.h"
 
 namespace divv3::kernels {
@@ -50,9 +48,7 @@ RowKernel row_kernel(Element type, DivisionKind kind) {
 }
 
 constexpr Kernels table(const char* name) {
-  return {name,       kBytes,      row_kernel,   has_zero,       gather,
-          scatter,    gather_runs, scatter_runs, converter,      converting_divider,
-          flip_signs, gradients,   accumulate,   accumulate_runs};
+  return {name, kBytes, row_kernel, has_zero, copy, converter};
 }
 
 }  // namespace

@@ -1,30 +1,20 @@
 // Runs a kernel over tensors of any layout and of mixed dtypes, on PyTorch's threads.
 #pragma once
 
-#include <ATen/core/Tensor.h>
-
-#include "core/division_kind.h"
-#include "cpu/loops/number.h"
+#include "cpu/loops/scalar_element.h"
+#include "rules/call.h"
 
 namespace divv3::cpu {
 
-// A tensor whose dtype promotes to the loop's, or else a scalar.
+// A tensor whose dtype promotes to the call's, or else a scalar.
 struct Input {
   const at::Tensor* tensor = nullptr;
-  Number scalar;
+  ScalarElement scalar;
 };
 
-struct Elementwise {
-  DivisionKind kind;
-  at::ScalarType dtype;  // of the inputs, once converted
-  Input left, right;
-  bool right_is_float = false;  // the right scalar is a float32, and divides 16-bit floats
-};
-
-enum class Destination { Fresh, Existing };
-
-// The outputs have the broadcast shape. Returns false if it met an integer zero divisor.
-[[nodiscard]] bool run_elementwise(const Elementwise& work, c10::ArrayRef<at::Tensor> outputs,
-                                   Destination destination);
+// The outputs have the broadcast shape. No tensor is lazily conjugated or negated. Returns false
+// if it met an integer zero divisor.
+[[nodiscard]] bool run_elementwise(const Call& call, const Input& left, const Input& right,
+                                   c10::ArrayRef<at::Tensor> outputs);
 
 }  // namespace divv3::cpu

@@ -7,8 +7,8 @@
 
 namespace divv3::cpu {
 
-inline constexpr int64_t kPyTorchGrain =
-    32768;  // it shares more elements than this between threads
+// PyTorch shares more elements than this between threads.
+inline constexpr int64_t kPyTorchGrain = 32768;
 
 // The fewest elements worth sharing between threads. The kernels run near the speed of the cache,
 // so it is bytes that count, and waking a thread costs what some 100 KiB do.

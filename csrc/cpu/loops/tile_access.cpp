@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "cpu/loops/number.h"
+#include "cpu/loops/scalar_element.h"
 
 namespace divv3::cpu {
 namespace {
@@ -19,36 +19,17 @@ char* thread_buffer(int index) {
 
 }  // namespace
 
-Memory::Memory(char* data, at::ScalarType dtype)
-    : data(data),
-      convert(nullptr),
-      size(c10::elementSize(dtype)),
-      value_size(size),
-      dtype(dtype),
-      is_neg(false),
-      is_conj(false) {}
-
 Memory Memory::to_read(const at::Tensor& tensor, at::ScalarType wanted) {
-  // A bool is a byte that holds 0 or 1.
-  const auto as_number = [](at::ScalarType dtype) {
-    return dtype == at::kBool ? at::kByte : dtype;
-  };
-  Memory memory(const_cast<char*>(static_cast<const char*>(tensor.const_data_ptr())),
-                as_number(tensor.scalar_type()));
-  memory.is_neg = tensor.is_neg();
-  memory.is_conj = tensor.is_conj();
+  Memory memory{const_cast<char*>(static_cast<const char*>(tensor.const_data_ptr())),
+                static_cast<int>(tensor.itemsize())};
   if (tensor.scalar_type() != wanted) {
-    memory.convert = active_kernels().converter(element_of(memory.dtype), element_of(wanted));
+    // A bool is a byte that holds 0 or 1.
+    const at::ScalarType dtype =
+        tensor.scalar_type() == at::kBool ? at::kByte : tensor.scalar_type();
+    memory.convert = active_kernels().converter(element_of(dtype), element_of(wanted));
     memory.value_size = c10::elementSize(wanted);
     TORCH_INTERNAL_ASSERT(memory.convert || memory.value_size == 1);
   }
-  return memory;
-}
-
-Memory Memory::to_write(const at::Tensor& tensor) {
-  Memory memory(static_cast<char*>(tensor.mutable_data_ptr()), tensor.scalar_type());
-  memory.is_neg = tensor.is_neg();
-  memory.is_conj = tensor.is_conj();
   return memory;
 }
 
@@ -60,13 +41,7 @@ TileAccess::TileAccess(const Tiling& tiling, int operand, const Memory& memory, 
       row_stride_(tiling.row_stride(operand)) {
   if (access == Access::InPlace) return;
   buffer_ = thread_buffer(operand);
-  if (!tiling.is_regular(operand)) runs_ = tiling.runs_of(operand, memory.size, offsets_);
-}
-
-kernels::Runs TileAccess::runs_of(const Tile& tile) const {
-  kernels::Runs runs = runs_;
-  runs.data = place_of(tile).data;
-  return runs;
+  if (!tiling.is_regular(operand)) runs_ = tiling.runs_of(operand);
 }
 
 void TileAccess::fill_buffer(Tile tile) {
@@ -79,45 +54,24 @@ void TileAccess::fill_buffer(Tile tile) {
   buffered_columns_ = tile.columns;
   buffered_rows_ = tile.rows;
 
-  const Block source = place_of(tile);
-  const int64_t count = tile.columns * tile.rows;
-  const bool is_one_run = offsets_.empty() && column_stride_ == memory_.size &&
+  if (!memory_.convert) return copy(buffer_, tile, /*to_buffer=*/true);
+  const bool is_one_run = runs_.empty() && column_stride_ == memory_.size &&
                           (tile.rows == 1 || row_stride_ == tile.columns * memory_.size);
-  if (memory_.convert && is_one_run && !memory_.is_neg)
-    return memory_.convert(buffer_, source.data, count);
-
-  char* const gathered = memory_.convert ? thread_buffer(kMostOperands) : buffer_;
-  if (offsets_.empty()) {
-    active_kernels().gather(gathered, source, tile.columns, tile.rows, memory_.size);
-  } else {
-    active_kernels().gather_runs(gathered, runs_of(tile), tile.rows, memory_.size);
-  }
-  resolve_lazy_view(gathered, tile);
-  if (memory_.convert) memory_.convert(buffer_, gathered, count);
+  char* const source = is_one_run ? memory_.data + buffered_offset_ : thread_buffer(kMostOperands);
+  if (!is_one_run) copy(source, tile, /*to_buffer=*/true);
+  memory_.convert(buffer_, source, tile.columns * tile.rows);
 }
 
-void TileAccess::empty_buffer(const Tile& tile) {
-  resolve_lazy_view(buffer_, tile);
-  if (offsets_.empty()) {
-    active_kernels().scatter(place_of(tile), buffer_, tile.columns, tile.rows, memory_.size);
-  } else {
-    active_kernels().scatter_runs(runs_of(tile), buffer_, tile.rows, memory_.size);
+void TileAccess::copy(char* buffer, const Tile& tile, bool to_buffer) const {
+  const int64_t size = memory_.size, count = std::max<int64_t>(runs_.size(), 1);
+  const int64_t length = count == 1 ? tile.columns : tile.columns / count;
+  for (int64_t run = 0; run < count; ++run) {
+    const Block packed{buffer + run * length * size, size, tile.columns * size};
+    const Block strided{memory_.data + tile.offsets[operand_] + (run ? runs_[run] : 0),
+                        column_stride_, row_stride_};
+    active_kernels().copy(to_buffer ? packed : strided, to_buffer ? strided : packed, length,
+                          tile.rows, size);
   }
-}
-
-void TileAccess::accumulate(const Tile& tile) {
-  const auto* terms = reinterpret_cast<const float*>(buffer_);
-  if (offsets_.empty()) {
-    active_kernels().accumulate(place_of(tile), terms, tile.columns, tile.rows);
-  } else {
-    active_kernels().accumulate_runs(runs_of(tile), terms, tile.rows);
-  }
-}
-
-void TileAccess::resolve_lazy_view(char* elements, const Tile& tile) const {
-  if (!memory_.is_neg && !memory_.is_conj) return;
-  active_kernels().flip_signs(elements, tile.columns * tile.rows, element_of(memory_.dtype),
-                              memory_.is_neg, memory_.is_conj);
 }
 
 }  // namespace divv3::cpu

@@ -13,10 +13,6 @@ int64_t pieces_of(int64_t total, int64_t piece) { return (total + piece - 1) / p
 
 }  // namespace
 
-LoopNest::LoopNest(const at::TensorIteratorBase& iterator) : sizes(iterator.shape()) {
-  for (int i = 0; i < iterator.ntensors(); ++i) strides.emplace_back(iterator.strides(i));
-}
-
 LoopNest::LoopNest(c10::ArrayRef<const at::Tensor*> operands, const at::Tensor& out)
     : strides(operands.size()) {
   const c10::IntArrayRef shape = out.sizes(), layout = out.strides();
@@ -61,18 +57,17 @@ Tiling::Tiling(LoopNest&& nest, int64_t size, bool cheap_rows) : nest_(std::move
   const int64_t rows = nest_.sizes[row_dim_];
   merges_rows_ = row_dim_ > 1 || (has_short_rows && !cheap_rows);
   // With fewer rows, a pass for each is quicker than transposing.
-  transposed_ = rows * size >= kFewestTransposedBytes &&
-                std::any_of(nest_.strides.begin(), nest_.strides.end(), [](const auto& strides) {
-                  return strides[1] != 0 && strides[1] < strides[0];
-                });
-  if (transposed_ && !merges_rows_) {
+  const bool is_transposed =
+      rows * size >= kFewestTransposedBytes &&
+      std::any_of(nest_.strides.begin(), nest_.strides.end(),
+                  [](const auto& strides) { return strides[1] != 0 && strides[1] < strides[0]; });
+  if (is_transposed && !merges_rows_) {
     tile_rows_ = std::min(rows, kTransposedBytes / size);
     tile_columns_ = std::min(columns_, kBufferBytes / size / tile_rows_);
   } else {
     tile_columns_ = std::min(columns_, kTileBytes / size);
     tile_rows_ = std::min(rows, kTileBytes / size / tile_columns_);
   }
-  lay_out_axes();
 }
 
 // An operand's cache lines are only used up if its densest dimension is one of the tile's two.
@@ -92,23 +87,10 @@ void Tiling::bring_a_transposed_dimension_inside() {
   }
 }
 
-void Tiling::lay_out_axes() {
-  axes_.clear();
-  const auto add = [&](size_t dim, int64_t extent, int64_t piece) {
-    Axis axis{pieces_of(extent, piece), {}};
-    for (size_t i = 0; i < nest_.strides.size(); ++i) axis.steps[i] = piece * nest_.strides[i][dim];
-    axes_.push_back(axis);
-  };
-  add(0, columns_, tile_columns_);
-  add(row_dim_, nest_.sizes[row_dim_], tile_rows_);
-  for (size_t dim = row_dim_ + 1; dim < nest_.sizes.size(); ++dim) add(dim, nest_.sizes[dim], 1);
-}
-
 void Tiling::enlarge_tiles(int64_t elements) {
   if (elements <= tile_elements()) return;
   tile_columns_ = std::min(columns_, elements);
   tile_rows_ = std::min(nest_.sizes[row_dim_], elements / tile_columns_);
-  lay_out_axes();
 }
 
 bool Tiling::is_regular(int operand) const {
@@ -124,52 +106,34 @@ bool Tiling::has_stride(int operand, int64_t step) const {
          (!merges_rows_ || row_stride(operand) == columns_ * step);
 }
 
-kernels::Runs Tiling::runs_of(int operand, int64_t size, std::vector<int64_t>& offsets) const {
-  const c10::DimVector& strides = nest_.strides[operand];
-  const bool repeats = strides[0] == 0;
-  int64_t length = 1;
-  size_t dim = 0;
-  while (dim < row_dim_ && strides[dim] == (repeats ? 0 : length * size))
-    length *= nest_.sizes[dim++];
-  offsets.reserve(columns_ / length);
-  offsets.assign(1, 0);
-  for (; dim < row_dim_; ++dim) {
-    const size_t inner = offsets.size();
+std::vector<int64_t> Tiling::runs_of(int operand) const {
+  std::vector<int64_t> offsets(columns_ / nest_.sizes[0]);
+  for (size_t dim = 1, inner = 1; dim < row_dim_; inner *= nest_.sizes[dim++]) {
     for (size_t i = inner; i < inner * nest_.sizes[dim]; ++i)
-      offsets.push_back(offsets[i - inner] + strides[dim]);
+      offsets[i] = offsets[i - inner] + nest_.strides[operand][dim];
   }
-  return {nullptr, offsets.data(), columns_ / length, length, repeats, row_stride(operand)};
+  return offsets;
 }
 
 int64_t Tiling::tile_count() const {
-  int64_t count = 1;
-  for (const Axis& axis : axes_) count *= axis.count;
-  return count;
+  return pieces_of(columns_, tile_columns_) * pieces_of(nest_.sizes[row_dim_], tile_rows_) *
+         c10::multiply_integers(nest_.sizes.begin() + row_dim_ + 1, nest_.sizes.end());
 }
 
-// A loop of rank 1 has been given a second dimension of size 1, which does not count.
-int64_t Tiling::tiles_per_slab() const {
-  return nest_.sizes.back() == 1 ? 1 : tile_count() / axes_.back().count;
-}
-
-int64_t Tiling::outermost_stride(int operand) const {
-  return nest_.sizes.back() == 1 ? column_stride(operand) : nest_.strides[operand].back();
-}
-
-c10::DimVector Tiling::position_of(int64_t index) const {
-  c10::DimVector position(axes_.size());
-  for (size_t digit = 0; index != 0; index /= axes_[digit++].count)
-    position[digit] = index % axes_[digit].count;
-  return position;
-}
-
-Tile Tiling::tile_at(const c10::DimVector& position) const {
+Tile Tiling::tile(int64_t index) const {
   Tile tile{};
-  for (size_t digit = 0; digit < axes_.size(); ++digit) {
-    for (int i = 0; i < kMostOperands; ++i)
-      tile.offsets[i] += position[digit] * axes_[digit].steps[i];
-  }
-  cut_to_the_edges(position, tile);
+  // Takes one digit off the index, and gives the length of that piece of the dimension.
+  const auto take_piece = [&](size_t dim, int64_t extent, int64_t piece) {
+    if (index == 0 || piece == extent) return piece;
+    const int64_t pieces = pieces_of(extent, piece), first = index % pieces * piece;
+    index /= pieces;
+    for (size_t i = 0; i < nest_.strides.size(); ++i)
+      tile.offsets[i] += first * nest_.strides[i][dim];
+    return std::min(piece, extent - first);
+  };
+  tile.columns = take_piece(0, columns_, tile_columns_);
+  tile.rows = take_piece(row_dim_, nest_.sizes[row_dim_], tile_rows_);
+  for (size_t dim = row_dim_ + 1; index != 0; ++dim) take_piece(dim, nest_.sizes[dim], 1);
   return tile;
 }
 

@@ -22,16 +22,18 @@ bool has_zero(const at::Tensor& integers) {
     });
     return found;
   }
-  LoopNest nest(at::TensorIteratorConfig().add_const_input(integers).build());
-  for (size_t dim = 0; dim < nest.sizes.size(); ++dim) {
-    if (nest.strides[0][dim] == 0) nest.sizes[dim] = 1;  // an expanded element is seen once
+  LoopNest nest({&integers}, integers);
+  if (nest.strides[0][0] == 0) {  // the expanded dimensions, whose elements need only one look
+    nest.sizes.erase(nest.sizes.begin());
+    nest.strides[0].erase(nest.strides[0].begin());
   }
   const Tiling tiling(std::move(nest), memory.size);
   share_out(tiling.tile_count(), grain / tiling.tile_elements(), [&](int64_t begin, int64_t end) {
     TileAccess access(tiling, 0, memory, Access::Buffered);
-    tiling.for_each_tile(begin, end, [&](const Tile& tile) {
+    for (int64_t index = begin; index < end; ++index) {
+      const Tile tile = tiling.tile(index);
       scan(access.read(tile).data, tile.columns * tile.rows);
-    });
+    }
   });
   return found;
 }

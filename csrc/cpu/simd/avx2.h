@@ -78,10 +78,5 @@ DIVV3_INLINE U8 pack_masks(U8 low, U8 high) {
   return (U8)_mm256_permute4x64_epi64(_mm256_packs_epi16((__m256i)low, (__m256i)high), 0xD8);
 }
 
-DIVV3_INLINE void stream(void* target, U8 value) {
-  _mm256_stream_si256(static_cast<__m256i*>(target), (__m256i)value);
-}
-DIVV3_INLINE void stream_fence() { _mm_sfence(); }
-
 }  // namespace
 }  // namespace divv3::simd

@@ -80,10 +80,5 @@ DIVV3_INLINE U8 pack_masks(U8 low, U8 high) {
                                       _mm512_packs_epi16((__m512i)low, (__m512i)high));
 }
 
-DIVV3_INLINE void stream(void* target, U8 value) {
-  _mm512_stream_si512(static_cast<__m512i*>(target), (__m512i)value);
-}
-DIVV3_INLINE void stream_fence() { _mm_sfence(); }
-
 }  // namespace
 }  // namespace divv3::simd

@@ -73,9 +73,5 @@ DIVV3_INLINE U64 multiply_low_halves(U64 a, U64 b) { return vmull_u32(vmovn_u64(
 
 DIVV3_INLINE U8 pack_masks(U8 low, U8 high) { return vuzp1q_u8(low, high); }
 
-// Arm cores notice a run of whole-line stores and bypass the cache by themselves.
-DIVV3_INLINE void stream(void* target, U8 value) { store(target, value); }
-DIVV3_INLINE void stream_fence() {}
-
 }  // namespace
 }  // namespace divv3::simd

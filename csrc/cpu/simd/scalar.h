@@ -113,8 +113,5 @@ DIVV3_INLINE U64 multiply_low_halves(U64 a, U64 b) { return (a & 0xFFFFFFFF) * (
 
 DIVV3_INLINE U8 pack_masks(U8 low, U8 high) { return shuffle<EvenLanes>(low, high); }
 
-DIVV3_INLINE void stream(void* target, U8 value) { store(target, value); }
-DIVV3_INLINE void stream_fence() {}
-
 }  // namespace
 }  // namespace divv3::simd

@@ -13,7 +13,6 @@
 //   widen, narrow                float <-> double; widen_half, narrow_half: float16 <-> float
 //   multiply_high                of 16-bit lanes; multiply_low_halves: 32 x 32 -> 64 bits
 //   pack_masks                   two masks into one with lanes half as wide, in order
-//   stream, stream_fence         stores that bypass the cache
 //
 // All of it is private to the including source file, so the linker cannot hand one instruction
 // set's copy of a function to another.

@@ -2,7 +2,7 @@
 
 import operator
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -10,13 +10,11 @@ import torch
 from torch import Tensor
 
 from torch_divv3._drop_in import div, div_no_nan, divmod, floor_divide, fmod, remainder
+from torch_divv3._self_check.npu import timing
 from torch_divv3._self_check.npu.liveness import check_device_still_works
 from torch_divv3._self_check.npu.route_checks import dtypes_of_chip
-from torch_divv3._self_check.race import race
-from torch_divv3._self_check.values import describe_difference, hard_operands
+from torch_divv3._self_check.values import Call, compare, hard_operands
 from torch_divv3._table.operands import is_integer, name_of
-
-Call = Callable[[Tensor, Any], Any]
 
 # Ours, and torch_npu's if it has one.
 OPERATIONS: dict[str, tuple[Call, Call | None]] = {
@@ -33,9 +31,6 @@ OPERATIONS: dict[str, tuple[Call, Call | None]] = {
 # By the words of csrc/npu/faults.cpp. Any other fault gives wrong values.
 _VERDICTS = {None: "exact", "is refused": "refused", "is not known to be right": None}
 _SIDES = ("torch_npu", "ours")
-# Elements, and the calls in a graph: a small one would time only its own replay.
-SIZES = {4096: 10, 4_000_000: 1}
-_SECONDS = 0.02
 
 
 def cases() -> Iterator[tuple[str, torch.dtype]]:
@@ -68,7 +63,7 @@ def expected_of_torch_npu(name: str, dtype: torch.dtype, by_scalar: bool) -> str
 
 def _exactness(name: str, dtype: torch.dtype, by_scalar: bool) -> dict[str, Any]:
     ours, theirs = OPERATIONS[name]
-    row: dict[str, Any] = {"operation": name, "dtype": name_of(dtype), "by_number": by_scalar}
+    row: dict[str, Any] = {"operation": name, "dtype": name_of(dtype), "by_scalar": by_scalar}
     operands = _operands(dtype, by_scalar)
     row["ours"] = _try(ours, ours, *operands)
     row["sound"] = row["ours"]["verdict"] == "exact"
@@ -95,64 +90,32 @@ def _operands(dtype: torch.dtype, by_scalar: bool) -> tuple[Tensor, list[Any]]:
 
 
 def _try(call: Call, right: Call, x: Tensor, divisors: list[Any]) -> dict[str, Any]:
-    for y in divisors:
-        try:
-            got = _on_cpu(call(x.to("npu"), y.to("npu") if isinstance(y, Tensor) else y))
-        except RuntimeError as error:
-            check_device_still_works()
-            return {"verdict": "refused", "example": str(error).splitlines()[0]}
-        operands = x, torch.as_tensor(y)
-        for fault in describe_difference("results", *operands, got, _on_cpu(right(x, y))):
-            return {"verdict": "wrong", "example": fault}
-    return {"verdict": "exact"}
-
-
-def _on_cpu(results: Tensor | tuple[Tensor, ...]) -> Tensor:
-    return (
-        torch.stack([each.cpu() for each in results])
-        if isinstance(results, tuple)
-        else results.cpu()
-    )
+    try:
+        faults = [fault for y in divisors for fault in compare("results", call, x, y, right)]
+    except RuntimeError as error:
+        check_device_still_works()
+        return {"verdict": "refused", "example": str(error).splitlines()[0]}
+    return {"verdict": "wrong", "example": faults[0]} if faults else {"verdict": "exact"}
 
 
 def _add_times(row: dict[str, Any], name: str, dtype: torch.dtype, by_scalar: bool) -> None:
-    npu = torch.get_device_module("npu")
     functions = dict(zip(_SIDES, reversed(OPERATIONS[name]), strict=True))
-    for elements, repeats in SIZES.items():
+    for elements, repeats in timing.SIZES.items():
         x, y = (torch.randint(1, 100, (elements,)).to(dtype).to("npu") for _ in "xy")
         calls = {
             side: partial(function, x, 7 if by_scalar else y)
             for side, function in functions.items()
             if function and row[side]["verdict"] in ("exact", "wrong")
         }
-        eager = race(calls, _SECONDS, npu.synchronize)
-        graphs = {side: _captured(call, repeats) for side, call in calls.items()}
-        replays = {side: graph.replay for side, graph in graphs.items() if graph}
-        replayed = race(replays, _SECONDS, npu.synchronize)
-        for side in calls:
-            row[side].setdefault("microseconds", {})[str(elements)] = {
-                "eager": eager[side] * 1e6,
-                "graph": replayed[side] * 1e6 / repeats if side in replayed else None,
-            }
-
-
-def _captured(call: Callable[[], object], repeats: int) -> Any:
-    """None if it cannot be, as with TASK_QUEUE_ENABLE=2."""
-    npu = torch.get_device_module("npu")
-    try:
-        graph = npu.NPUGraph()
-        with npu.graph(graph):
-            for _ in range(repeats):
-                call()
-    except RuntimeError:
-        check_device_still_works()
-        return None
-    return graph
+        for side, times in timing.microseconds(calls, repeats).items():
+            row[side].setdefault("microseconds", {})[str(elements)] = times
 
 
 def _show_headings(timed: bool) -> None:
     print(f"\nOurs beside torch_npu{', with microseconds for a call' if timed else ''}")
-    titles = [f"{size:,} {way}" for size in SIZES for way in ("eager", "graph")] if timed else []
+    titles = (
+        [f"{size:,} {way}" for size in timing.SIZES for way in ("eager", "graph")] if timed else []
+    )
     if titles:
         print(f"{'':48}{''.join(f'{title:>20}' for title in titles)}")
     sides = f"{'torch_npu':>11}{'ours':>9}" * (1 + len(titles))
@@ -164,8 +127,8 @@ def _show_row(row: dict[str, Any]) -> None:
     cells = [(theirs["verdict"] or "-", ours["verdict"])]
     for size, times in ours.get("microseconds", {}).items():
         their_times = theirs.get("microseconds", {}).get(size, {})
-        cells += [(_figure(their_times.get(way)), _figure(times[way])) for way in times]
-    subject = f"{row['dtype']:9}{row['operation']:11}{'number' if row['by_number'] else 'tensor'}"
+        cells += [(timing.cell(their_times.get(way)), timing.cell(times[way])) for way in times]
+    subject = f"{row['dtype']:9}{row['operation']:11}{'scalar' if row['by_scalar'] else 'tensor'}"
     print(f"  {subject}{''.join(f'{left:>11}{right:>9}' for left, right in cells)}")
     if "not_timed" in row:
         print(f"    Not timed: {row['not_timed']}")
@@ -173,7 +136,3 @@ def _show_row(row: dict[str, Any]) -> None:
         print(f"    OURS DIFFERS from the CPU: {ours['example']}")
     if theirs.get("expected") not in (None, theirs["verdict"]):
         print(f"    By CANN's sources torch_npu would be {theirs['expected']} here.")
-
-
-def _figure(microseconds: float | None) -> str:
-    return "-" if microseconds is None else f"{microseconds:.1f}"

@@ -9,13 +9,13 @@ from torch import Tensor
 from torch_divv3._operators import div_v3, greater, real_div
 from torch_divv3._self_check.values import (
     DTYPES,
+    Call,
     check_drop_in,
+    compare,
     describe_difference,
     hard_operands,
     modes_of,
 )
-
-Call = Callable[..., Tensor]
 
 _GUARD = 99
 
@@ -23,11 +23,6 @@ _GUARD = 99
 def dtypes_of_chip() -> list[torch.dtype]:
     has_bfloat16 = torch.ops.torch_divv3._npu_chip() != "other"
     return [dtype for dtype in DTYPES if has_bfloat16 or dtype != torch.bfloat16]
-
-
-def compare(label: str, call: Call, x: Tensor, y: Tensor | float) -> list[str]:
-    result = call(x.to("npu"), y.to("npu") if isinstance(y, Tensor) else y).cpu()
-    return describe_difference(label, x, torch.as_tensor(y), result, call(x, y))
 
 
 def divisions(dtype: torch.dtype) -> dict[str, Call]:
@@ -45,7 +40,7 @@ def check_routes(dtype: torch.dtype) -> Iterator[str]:
         for scalar in (7, y[-4]):
             result, right = call(x.to("npu"), scalar).cpu(), call(x, scalar)
             divisor = torch.as_tensor(scalar)
-            yield from describe_difference(f"{label}, by a number", x, divisor, result, right)
+            yield from describe_difference(f"{label}, by a scalar", x, divisor, result, right)
     yield from compare("real_div", real_div, x, y)
     if not dtype.is_complex:
         yield from check_drop_in(dtype, "npu")

@@ -1,4 +1,4 @@
-#include "cpu/loops/number.h"
+#include "cpu/loops/scalar_element.h"
 
 #include <c10/core/ScalarType.h>
 
@@ -29,12 +29,11 @@ kernels::Element element_of(c10::ScalarType dtype) {
 #undef DIVV3_CASE
 }
 
-Number::Number(const c10::Scalar& value, c10::ScalarType dtype) {
+ScalarElement::ScalarElement(const c10::Scalar& value, c10::ScalarType dtype) {
   const auto hold = [this](auto converted) { std::memcpy(bytes, &converted, sizeof converted); };
 #ifndef __aarch64__  // where PyTorch narrows in hardware, in one step and by the rounding mode
   if (dtype == c10::ScalarType::Half) {
-    // PyTorch's kernels narrow to the nearest in any rounding mode, but c10::Half's software does
-    // not.
+    // Unlike c10::Half, PyTorch's kernels narrow to the nearest in any rounding mode.
     const volatile float wide = convert<float>(value);
     const FloatEnvironmentGuard to_nearest;
     const volatile uint16_t bits = c10::Half(wide).x;
