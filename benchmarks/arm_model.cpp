@@ -24,18 +24,18 @@ constexpr int kShortRow = 128;
 template <class T, Rounding rounding>
 DIVV3_INLINE Division<T> from_truncated(T a, T b, T quotient) {
   using U = std::make_unsigned_t<T>;
-  const T rest = a - quotient * b;
+  const T remainder = a - quotient * b;
   const bool is_negative = std::is_signed_v<T> && (a ^ b) < 0;
   if constexpr (rounding == Rounding::Trunc) {
-    return {quotient, rest};
+    return {quotient, remainder};
   } else if constexpr (rounding == Rounding::Floor) {
-    const T down = (rest != 0) & is_negative;
-    return {T(quotient - down), T(rest + (b & -down))};
+    const T down = (remainder != 0) & is_negative;
+    return {T(quotient - down), T(remainder + (b & -down))};
   } else if constexpr (rounding == Rounding::Ceil) {
-    return {T(quotient + ((rest != 0) & !is_negative)), 0};
+    return {T(quotient + ((remainder != 0) & !is_negative)), 0};
   } else {
     static_assert(rounding == Rounding::Nearest);
-    const U past = rest < 0 ? -rest : rest, size = b < 0 ? -b : b;
+    const U past = remainder < 0 ? -remainder : remainder, size = b < 0 ? -b : b;
     const T away = U(past + (quotient & 1)) > U(size - past);
     return {T(is_negative ? quotient - away : quotient + away), 0};
   }
@@ -80,9 +80,9 @@ void marked(Run run) {
   asm volatile("yield" ::: "memory");
 }
 
-template <class T, DivisionKind arithmetic, int x_step, int y_step>
+template <class T, DivisionKind kind, int x_step, int y_step>
 bool agree(Element element, int bits) {
-  constexpr Rounding rounding = integer_rounding<T>(kOf<arithmetic>.rounding);
+  constexpr Rounding rounding = integer_rounding<T>(kOf<kind>.rounding);
   constexpr int kLongRow = 2 * kShortRow, kRoom = kLongRow * (x_step > 1 ? x_step : 1);
   static T x[kRoom], y[kRoom], ours[2][kLongRow], plain[2][kLongRow];
   uint64_t state = 1;
@@ -105,32 +105,35 @@ bool agree(Element element, int bits) {
     return Block{reinterpret_cast<char*>(data), step * int64_t{sizeof(T)}, 0};
   };
   for (const int64_t count : {kShortRow, kLongRow}) {
-    const Rows rows{
-        {block(ours[0], 1), block(ours[1], 1)}, block(x, x_step), block(y, y_step), count, 1, 0, 0};
-    marked([&] { kNeon.row_kernel(element, arithmetic)(rows); });
+    const Rows rows{{block(ours[0], 1), block(ours[1], 1)},
+                    block(x, x_step),
+                    block(y, y_step),
+                    count,
+                    1,
+                    false};
+    marked([&] { kNeon.row_kernel(element, kind)(rows); });
     marked([&] {
-      plain_loop<kOf<arithmetic>.yield, x_step, y_step>(x, y, plain[0], plain[1], count, divide);
+      plain_loop<kOf<kind>.yield, x_step, y_step>(x, y, plain[0], plain[1], count, divide);
     });
   }
   return std::memcmp(ours, plain, sizeof ours) == 0;
 }
 
-template <class T, DivisionKind arithmetic>
+template <class T, DivisionKind kind>
 bool agree(Element element, std::string_view layout, int bits) {
-  if constexpr (kOf<arithmetic>.divides() && !kOf<arithmetic>.is_true_division() &&
-                kOf<arithmetic>.steps == Steps::Wide) {
-    if (layout == "by a tensor") return agree<T, arithmetic, 1, 1>(element, bits);
-    if (layout == "by one divisor") return agree<T, arithmetic, 1, 0>(element, bits);
-    if (layout == "one dividend") return agree<T, arithmetic, 0, 1>(element, bits);
-    if (layout == "strided") return agree<T, arithmetic, 3, 3>(element, bits);
+  if constexpr (kOf<kind>.divides() && !kOf<kind>.is_true_division() &&
+                kOf<kind>.steps == Steps::Exact) {
+    if (layout == "by a tensor") return agree<T, kind, 1, 1>(element, bits);
+    if (layout == "by one divisor") return agree<T, kind, 1, 0>(element, bits);
+    if (layout == "one dividend") return agree<T, kind, 0, 1>(element, bits);
   }
   std::abort();
 }
 
 template <class T>
-bool agree(Element element, std::string_view arithmetic, std::string_view layout, int bits) {
+bool agree(Element element, std::string_view kind, std::string_view layout, int bits) {
 #define DIVV3_CASE(name, ...) \
-  if (arithmetic == #name) return agree<T, DivisionKind::name>(element, layout, bits);
+  if (kind == #name) return agree<T, DivisionKind::name>(element, layout, bits);
   DIVV3_DIVISION_KINDS(DIVV3_CASE)
 #undef DIVV3_CASE
   std::abort();

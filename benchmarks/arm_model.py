@@ -33,7 +33,7 @@ OPERANDS = {
     "small int64": ("Long", 30),
 }
 ARITHMETICS = ("Trunc", "Floor", "Ceil", "Nearest", "Remainder", "Fmod", "DivMod")
-LAYOUTS = ("by a tensor", "by one divisor", "one dividend", "strided")
+LAYOUTS = ("by a tensor", "by one divisor", "one dividend")
 SHORT_ROW = 128  # as in arm_model.cpp
 MOST_CYCLES_BY_ONE_INT64 = 4.5  # on the Kunpeng 920
 

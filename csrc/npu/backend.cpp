@@ -11,10 +11,6 @@
 
 #include "npu/aclnn.h"
 #include "npu/comparisons.h"
-#include "npu/float_floor.h"
-#include "npu/float_remainders.h"
-#include "npu/floats.h"
-#include "npu/integers.h"
 #include "npu/operands.h"
 #include "npu/routes.h"
 #include "npu/steps.h"

@@ -1,9 +1,7 @@
-#include "npu/float_floor.h"
-
+// The floor of the exact quotient of floats.
 #include <limits>
 
 #include "npu/comparisons.h"
-#include "npu/float_remainders.h"
 #include "npu/routes.h"
 #include "npu/steps.h"
 

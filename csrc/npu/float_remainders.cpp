@@ -1,5 +1,4 @@
-#include "npu/float_remainders.h"
-
+// The exact remainders of floats, for any quotient.
 #include <vector>
 
 #include "npu/comparisons.h"

@@ -1,6 +1,4 @@
-#include "npu/floats.h"
-
-#include "npu/float_floor.h"
+// The quotients of floats and complex numbers.
 #include "npu/routes.h"
 #include "npu/steps.h"
 

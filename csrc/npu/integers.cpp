@@ -1,9 +1,7 @@
-#include "npu/integers.h"
-
+// The quotients and remainders of integers.
 #include <limits>
 
 #include "npu/comparisons.h"
-#include "npu/floats.h"
 #include "npu/routes.h"
 #include "npu/steps.h"
 

@@ -189,12 +189,10 @@ class Registry {
     for (const Operator& op : operators()) {
       for (const char* schema : op.schemas) add_overload(op, schema);
     }
-    // PyTorch's fallbacks for these keys would copy a lazily conjugated or negated input.
-    for (const auto key : {c10::DispatchKey::Conjugate, c10::DispatchKey::Negative}) {
-      add_kernels(
-          key, [](const Overload& overload) { return overload.op->rules.reads_lazy_views; },
-          [](const Binding&) { return torch::CppFunction::makeFallthrough(); });
-    }
+    // The back ends resolve lazy views. PyTorch's fallbacks would write through torch_npu's copy_.
+    for (const auto key : {c10::DispatchKey::Conjugate, c10::DispatchKey::Negative})
+      add_kernels(key, nullptr,
+                  [](const Binding&) { return torch::CppFunction::makeFallthrough(); });
   }
 
   static int slot(Form form, bool self_is_scalar, bool other_is_scalar) {

@@ -99,6 +99,6 @@ bool check_destination(const Call& call, const at::Tensor& destination, Form for
 }  // namespace cann_rules
 
 const Rules kCannRules{cann_rules::check, cann_rules::check_destination, cann_rules::kMaxRank,
-                       /*follows_pytorch=*/false, /*reads_lazy_views=*/true};
+                       /*follows_pytorch=*/false};
 
 }  // namespace divv3

@@ -81,7 +81,6 @@ at::ScalarType promoted_dtype(DivisionKind kind, const Operand& self, const Oper
 }
 
 const Rules kPyTorchRules{pytorch_rules::check, pytorch_rules::check_destination,
-                          /*max_rank=*/INT64_MAX, /*follows_pytorch=*/true,
-                          /*reads_lazy_views=*/false};
+                          /*max_rank=*/INT64_MAX, /*follows_pytorch=*/true};
 
 }  // namespace divv3

@@ -11,8 +11,7 @@ struct Rules {
   // Only looks. False if the result must be computed apart, and then go through store_result().
   bool (*check_destination)(const Call&, const at::Tensor& destination, Form);
   int64_t max_rank;
-  bool follows_pytorch;   // so it promotes dtypes, and takes a scalar on the left
-  bool reads_lazy_views;  // or lets PyTorch resolve them first
+  bool follows_pytorch;  // so it promotes dtypes, and takes a scalar on the left
 };
 
 extern const Rules kCannRules;

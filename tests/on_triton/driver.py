@@ -57,8 +57,6 @@ def empty(shape, dtype):
 def call_in_layout(layout, dtype, function=torch_divv3.divmod):
     full, single = empty((3, 5), dtype), empty(1, dtype)
     row, column = empty(5, dtype), empty((3, 1), dtype)
-    if layout == "unravel":
-        return partial(torch_divv3.unravel_index, full, (3, 4, 5))
     operands = {
         "tensor": (full, full),
         "number": (full, 7),

@@ -233,18 +233,18 @@ def test_refusals_stay():
             remainder(x, 128)
 
 
-@each("shape", [(7,), (5, 7, 641), (3, 2**33 + 1), (2, 3, 1, 5, 2, 7, 3, 11)])
+@each("shape", [(7,), (5, 7, 641), (3, 2**33 + 1)])
 @each("dtype", [torch.uint8, torch.int32, torch.int64])
 def test_unravel_index(dtype, shape):
     indices = hard_tensors(dtype, 1100 if len(shape) == 3 else 100)[0].view(10, -1)
-    with kernels_started(1):
+    with kernels_started(len(shape)):
         coordinates = unravel_index(indices.to(DEVICE), shape)
     for got, right in zip(coordinates, torch.unravel_index(indices.long(), shape), strict=True):
         assert_equal(got, right)
 
 
 @each("count, shape", [(0, (2, 3)), (9, (2,) * 9)])
-def test_unravel_index_that_no_one_kernel_serves(count, shape):
+def test_unravel_index_of_nothing_and_of_a_high_rank(count, shape):
     indices = torch.arange(count) * 50
     coordinates = unravel_index(indices.to(DEVICE), shape)
     for got, right in zip(coordinates, unravel_index(indices, shape), strict=True):

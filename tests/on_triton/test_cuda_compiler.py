@@ -23,8 +23,7 @@ def compile_call(tmp_path, monkeypatch):
 @each(
     "dtype, layout",
     [(dtype, "tensor") for dtype in DTYPES]
-    + [(torch.int32, layout) for layout in ("number", "single first", "row", "column by row")]
-    + [(torch.int64, "unravel")],
+    + [(torch.int32, layout) for layout in ("number", "single first", "row", "column by row")],
 )
 def test_our_kernels(dtype, layout, compile_call):
     assert compile_call(call_in_layout(layout, dtype))["cubin"]

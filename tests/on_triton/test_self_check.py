@@ -7,6 +7,7 @@ import torch
 from samples import each
 
 from torch_divv3._self_check import triton as self_check
+from torch_divv3._self_check.npu import timing
 from torch_divv3._triton import launch, switch
 
 
@@ -21,9 +22,9 @@ def test_it_finds_the_kernels_right_and_shows_no_time_for_the_stand_in(capsys):
     found = json.loads(json.dumps(self_check.report()))
     assert (found["sound"], found["races"]) == (True, [])
     assert "Only a chip can tell" in capsys.readouterr().out
-    assert switch.launches - before == 50
+    assert switch.launches - before == 49
     self_check.remainder(torch.ones(1, dtype=torch.int32).npu(), 2)
-    assert switch.launches - before == 50, "it left the kernels switched on"
+    assert switch.launches - before == 49, "it left the kernels switched on"
 
 
 def test_it_notices_a_wrong_kernel(monkeypatch, capsys):
@@ -54,14 +55,14 @@ def test_the_races_run_eagerly_and_in_graphs(monkeypatch):
     """An interpreter cannot be captured, so both sides take the aclnn routes here."""
     offers = []
     monkeypatch.setattr(launch, "_start", lambda *_: bool(offers.append(1)))
-    monkeypatch.setattr(self_check, "SIZES", {64: 2})
+    monkeypatch.setattr(timing, "SIZES", {64: 2})
 
     def one_second(calls, *_):
         [(side, call)] = calls.items()
         call()
         return {side: 1}
 
-    monkeypatch.setattr(self_check, "race", one_second)
+    monkeypatch.setattr(timing, "race", one_second)
     rows = list(self_check.show_races())
     assert len(offers) == 4 * len(rows) == 4 * 12
     assert rows[0]["graph"] == {"aclnn": 0.5e6, "triton": 0.5e6}

@@ -7,7 +7,7 @@ from torch_divv3._decompositions.arithmetic import DECOMPOSITIONS
 from torch_divv3._table.operators import DIVISION_KINDS, OPERATORS
 from torch_divv3.export import decompositions, onnx_translation_table
 
-NOT_ELEMENTWISE = {"reshape", "unravel_index", "with_numbers", "formula", "quotient_gradients"}
+NOT_ELEMENTWISE = {"reshape", "unravel_index", "with_numbers", "decomposition"}
 OVERLOADS = [overload for operator in OPERATORS.values() for overload in operator.overloads()]
 
 

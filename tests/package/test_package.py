@@ -15,7 +15,7 @@ from torch_divv3._self_check import values
 def test_the_schemas_which_exported_programs_hold():
     known = torch._C._dispatch_get_all_op_names()
     ours = {name for name in known if name.startswith(("cann::", "torch_divv3::"))}
-    names = sorted(ours - {"torch_divv3::formula", "torch_divv3::quotient_gradients"})
+    names = sorted(ours - {"torch_divv3::decomposition"})
     schemas = [torch._C._get_schema(*name.partition(".")[::2]) for name in names]
     assert_expected_inline(
         "\n".join(map(str, schemas)),

@@ -58,7 +58,7 @@ def test_rows_reasons_and_unchanged_results(run):
     lines = finished.stderr[finished.stderr.index(TITLE) :].splitlines()
     assert max(map(len, lines)) <= 100
     assert re.match(
-        r"program.py:4 +// +int64, number +300000 +20 +[\d.]+ ms +[\d.]+ .s +cpu$", lines[3]
+        r"program.py:4 +// +int64, scalar +300000 +20 +[\d.]+ ms +[\d.]+ .s +cpu$", lines[3]
     )
     assert "left to PyTorch: it is as quick here" in row_of(finished.stderr, "program.py:5")
     assert re.search(r"functional.py:\d+ .*\n    called from program.py:6", finished.stderr)

@@ -92,9 +92,9 @@ def remainder(x, y):
         return _by_integers(lambda a, b: a % b, x, y)
     dividend, divisor = _float_operands(x, y)
     with np.errstate(all="ignore"):
-        rest = np.fmod(dividend, divisor)
-        opposes = (rest != 0) & ((rest < 0) != (divisor < 0))
-        return from_numpy(np.where(opposes, rest + divisor, rest), x.dtype)
+        remainder = np.fmod(dividend, divisor)
+        opposes = (remainder != 0) & ((remainder < 0) != (divisor < 0))
+        return from_numpy(np.where(opposes, remainder + divisor, remainder), x.dtype)
 
 
 def greater(x, y):
@@ -107,14 +107,11 @@ def greater(x, y):
         return from_numpy(to_numpy(x) > to_numpy(y), torch.bool)
 
 
-def gradient_terms(g, x, y, summed=False):
-    """Both gradients of a real float quotient as arrays, before any narrowing.
-
-    A divisor's terms that will be `summed` lack the last division, which comes after the sum.
-    """
+def gradient_terms(g, x, y):
+    """Both gradients of a real float quotient as arrays, before any narrowing."""
     g, x, y = (to_numpy(tensor).astype(_computed_in(x)) for tensor in (g, x, y))
     with np.errstate(all="ignore"):
-        return g / y, -g * (x / y) / (1 if summed else y)
+        return g / y, -g * (x / y) / y
 
 
 def assert_same(actual, expected):

@@ -1,4 +1,4 @@
-"""torch.export, its decompositions into the formula for other devices, and ONNX."""
+"""torch.export, its decompositions, and ONNX."""
 
 import io
 

@@ -99,30 +99,34 @@ DIVV3_INLINE Division<V> exact_divmod(V dividend, V divisor, V quotient) {
           opposes(remainder, divisor) ? remainder + divisor : remainder};
 }
 
-// Python's % by one positive y, without dividing.
+// The exact floor and Python's % by one positive y, without dividing.
 // 1. While |x / y| is below kLargestQuotient, x * (1 / y) + 1/4 is computed to within 1/8. So its
 //    floor is right, or it is one too high and x lies less than y / 2 below floor * y.
 // 2. In that case floor * y - x is a float: it is -x if the floor is 0. Otherwise |x| > y / 2, so
 //    it is a multiple of half y's last place that is smaller than y / 2.
-// 3. Steps 2 to 4 of ordinary_divmod do the rest.
+// 3. Steps 2 to 4 of ordinary_divmod follow. A zero floor has x's sign, as any other has already.
 template <class V>
-class RepeatedModulus {
+class RepeatedFloatDivider {
   static constexpr LaneOf<V> kLargestQuotient = sizeof(LaneOf<V>) == 4 ? 0x1p20 : 0x1p49;
 
  public:
   // Within these bounds the reciprocal and the limit are normal numbers.
-  DIVV3_INLINE explicit RepeatedModulus(LaneOf<V> divisor)
+  DIVV3_INLINE explicit RepeatedFloatDivider(LaneOf<V> divisor)
       : divisor_(splat<V>(divisor)),
         reciprocal_(splat<V>(1 / divisor)),
         limit_(splat<V>(divisor > 0x1p-60f && divisor < 0x1p60f ? divisor * kLargestQuotient : 0)) {
   }
 
-  DIVV3_INLINE V operator()(V dividend) const {
-    if (!all_less(abs(dividend), limit_))
-      return exact_divmod(dividend, divisor_, dividend / divisor_).remainder;
+  // Whether operator() is right for these.
+  DIVV3_INLINE bool serves(V dividend) const {
+    return __builtin_expect(all_less(abs(dividend), limit_), 1);
+  }
+
+  DIVV3_INLINE Division<V> operator()(V dividend) const {
     const V guess = floor(fma(dividend, reciprocal_, splat<V>(0.25)));
     const V excess = fma(guess, divisor_, -dividend);
-    return (excess > 0 ? divisor_ : (V)sign_bits(dividend)) - excess;
+    return {with_sign(guess - masked(splat<V>(1), excess > 0), dividend),
+            (excess > 0 ? divisor_ : (V)sign_bits(dividend)) - excess};
   }
 
  private:

@@ -2,8 +2,7 @@
 //
 //   PerLane<T, kind>{}(left, right)           a vector of each operand
 //   ByOneInteger<T, ...>(divisor)(left)       one divisor for every lane, set up in advance
-//   ByOneFloat<T, ...>{divisor}(left)         a float32 that divides 16-bit floats
-//   RemainderByOneFloat<T>(divisor)(left)     Python's % of float32 or float64
+//   ByOneFloat<T, kind>(divisor)(left)        the same for floats, in at least float32
 //
 // Each gives Outputs. `PerLane::succeeded()` is false once it has met an integer zero divisor.
 #pragma once
@@ -87,14 +86,9 @@ DIVV3_INLINE Division<V> divide_floats(V left, V right, V quotient) {
   return round_quotient<kOf<kind>.rounding>(left, right, quotient);
 }
 
-// In float32, rounded once at the end.
+// 16-bit floats are computed in float32, and rounded once at the end.
 template <class T, DivisionKind kind>
-DIVV3_INLINE auto divide_16_bit_floats(U16 left, Pair<F32> right) {
-  const Pair<F32> wide = T::widen(left);
-  // Both divisions start before either result can take a branch.
-  const Pair<F32> quotient{wide.low / right.low, wide.high / right.high};
-  const Division<F32> low = divide_floats<kind>(wide.low, right.low, quotient.low);
-  const Division<F32> high = divide_floats<kind>(wide.high, right.high, quotient.high);
+DIVV3_INLINE auto narrowed(Division<F32> low, Division<F32> high) {
   return yielded<T, kind>(Division<U16>{T::narrow(low.quotient, high.quotient),
                                         T::narrow(low.remainder, high.remainder)});
 }
@@ -109,7 +103,11 @@ struct DivideFloats : NeverFails {
     if constexpr (kIs16BitFloat<T> && kOf<kind>.steps == Steps::Narrow) {
       return Outputs<U16, 1>{{stepwise_quotient<T, kOf<kind>.rounding>(left, right)}};
     } else if constexpr (kIs16BitFloat<T>) {
-      return divide_16_bit_floats<T, kind>(left, T::widen(right));
+      const Pair<F32> x = T::widen(left), y = T::widen(right);
+      // Both divisions start before either result can take a branch.
+      const Pair<F32> quotient{x.low / y.low, x.high / y.high};
+      return narrowed<T, kind>(divide_floats<kind>(x.low, y.low, quotient.low),
+                               divide_floats<kind>(x.high, y.high, quotient.high));
     } else if constexpr (kIsComplex<T>) {
       static_assert(kOf<kind>.is_true_division());
       return Outputs<Elements<T>, 1>{{divide_complex<kOf<kind>.zero_divisor>(left, right)}};
@@ -121,26 +119,33 @@ struct DivideFloats : NeverFails {
 
 template <class T, DivisionKind kind>
 class ByOneFloat {
+  using Lane = std::conditional_t<kIs16BitFloat<T>, float, T>;
+  using V = Vec<Lane>;
+
  public:
   // BFloat16::narrow could carry out of the lower half of a NaN that the caller chose.
-  DIVV3_INLINE explicit ByOneFloat(F32 divisor)
-      : divisor_(divisor == divisor ? divisor : splat<F32>(__builtin_nanf(""))) {}
-  DIVV3_INLINE auto operator()(U16 left) const {
-    return divide_16_bit_floats<T, kind>(left, {divisor_, divisor_});
+  DIVV3_INLINE explicit ByOneFloat(Lane divisor)
+      : divisor_(splat<V>(divisor == divisor ? divisor : __builtin_nanf(""))), divider_(divisor) {}
+
+  DIVV3_INLINE auto operator()(Elements<T> left) const {
+    if constexpr (kIs16BitFloat<T>) {
+      const Pair<F32> wide = T::widen(left);
+      return narrowed<T, kind>(divide(wide.low), divide(wide.high));
+    } else {
+      return yielded<T, kind>(divide(left));
+    }
   }
 
  private:
-  F32 divisor_;
-};
+  DIVV3_INLINE Division<V> divide(V left) const {
+    if (kOf<kind>.rounding == Rounding::ExactFloor && divider_.serves(left)) return divider_(left);
+    if (kind == DivisionKind::Fmod && divider_.serves(left))
+      return {V{}, with_sign(divider_(abs(left)).remainder, left)};
+    return divide_floats<kind>(left, divisor_, left / divisor_);
+  }
 
-template <class T>
-class RemainderByOneFloat {
- public:
-  DIVV3_INLINE explicit RemainderByOneFloat(T divisor) : modulus_(divisor) {}
-  DIVV3_INLINE Outputs<Vec<T>, 1> operator()(Vec<T> left) const { return {{modulus_(left)}}; }
-
- private:
-  RepeatedModulus<Vec<T>> modulus_;
+  V divisor_;
+  RepeatedFloatDivider<V> divider_;
 };
 
 // Gives a bare mask, with lanes as wide as T.

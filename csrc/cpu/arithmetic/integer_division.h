@@ -17,51 +17,39 @@ namespace {
 //    between the same two integers.
 // For Nearest the same holds of the halves between integers, while |a| < 2^(p - 1).
 
-template <Rounding rounding>
-DIVV3_INLINE I32 round_to_int(F32 value) {
-  if constexpr (rounding == Rounding::Trunc) {
-    return trunc_to_int(value);
-  } else if constexpr (rounding == Rounding::Floor) {
-    return floor_to_int(value);
-  } else if constexpr (rounding == Rounding::Ceil) {
-    return ceil_to_int(value);
-  } else {
-    static_assert(rounding == Rounding::Nearest);
-    return nearest_to_int(value);
-  }
-}
-
-// uint8 and 16 bits, by Note [Direct division]. Each 32-bit lane holds several elements, which take
-// turns at its top: scaling both operands by one power of two keeps their quotient.
+// By Note [Direct division]. A signed floor or ceiling needs no rounding instruction: in units of
+// 2^-16, a quotient is an integer or lies two units or more from each. The smallest offset is 1,
+// since a conversion may saturate MIN / -1.
 template <class T, Rounding rounding>
-DIVV3_INLINE U32 divide_narrow(U32 dividend, U32 divisor) {
-  constexpr int bits = 8 * sizeof(T);
-  constexpr uint32_t mask = (1 << bits) - 1;
-  U32 result{};
-#pragma GCC unroll 4
-  for (int shift = 0; shift < 32; shift += bits) {
-    const auto field = [shift](U32 packed) DIVV3_INLINE_LAMBDA {
-      constexpr int top = 32 - bits;
-      return to_float<F32>((I32)(std::is_signed_v<T> ? packed << (top - shift) & mask << top
-                                 : shift == top      ? packed >> top
-                                                     : packed & mask << shift));
-    };
-    const F32 quotient = divide_whole(field(dividend), field(divisor));
-    result |= ((U32)round_to_int<rounding>(quotient) & mask) << shift;
-  }
-  return result;
+DIVV3_INLINE U16 divide_16_bits(U16 dividend, U16 divisor) {
+  constexpr bool is_signed = std::is_signed_v<T>, rounds_up = rounding == Rounding::Ceil;
+  constexpr bool is_fixed_point = is_signed && (rounds_up || rounding == Rounding::Floor);
+  // Operands and quotient are in the upper half of each lane.
+  const auto divide = [&](U32 a, U32 b) DIVV3_INLINE_LAMBDA {
+    const F32 quotient =
+        divide_whole(to_float<F32>((I32)(is_signed ? a : a >> 16)),
+                     to_float<F32>(is_fixed_point ? (I32)b >> 16 : (I32)(is_signed ? b : b >> 16)));
+    if constexpr (is_fixed_point) return (U32)nearest_to_int(quotient) + (rounds_up ? 0xFFFE : 1);
+    return (U32)(rounding == Rounding::Nearest ? nearest_to_int(quotient) : trunc_to_int(quotient))
+           << 16;
+  };
+  const U32 a = (U32)dividend, b = (U32)divisor;
+  const U16 quotient = shuffle<Blend>((U16)(divide(a << 16, b << 16) >> 16),
+                                      (U16)divide(a & 0xFFFF0000, b & 0xFFFF0000));
+  return rounds_up && !is_signed ? quotient - (U16)(quotient * divisor != dividend) : quotient;
 }
 
-// The floor of a / b for bytes up to 128, without the divider.
-// 1. m is the integer nearest to (2^16 - 2^6) times the estimate of 1 / b. It fits 16 bits.
-// 2. Relative to 2^16 / b, the scale, the estimate and the rounding each move it by at most 2^-10.
+// The floor of a / b for any byte a and a b up to 128, without the divider.
+// 1. m is the integer nearest to (2^16 - 25) times the estimate of 1 / b. It fits 16 bits.
+// 2. Relative to 2^16 / b, the rounding moves it by at most 2^-10, and the scale and the estimate
+//    each by less than 0.4 * 2^-10.
 // 3. (a + 1/2) / b has the floor of a / b, and lies at least 1 / (2 b) from every integer. That is
-//    over 1 / 257 of it, so (a + 1/2) * m / 2^16 has the same floor.
+//    over 2^-9 of it, so (a + 1/2) * m / 2^16 has the same floor.
 DIVV3_INLINE U8 divide_magnitudes(U8 dividend, U8 divisor) {
   // Adding 2^23 puts m into the low half of a lane. `unit` is the value of the byte's lowest bit.
   const auto multiplier = [&](U32 byte, float unit) DIVV3_INLINE_LAMBDA {
     const F32 reciprocal = reciprocal_estimate(to_float<F32>((I32)byte));
-    return (U32)fma(reciprocal, splat<F32>((0x1p16f - 0x1p6f) * unit), splat<F32>(0x1p23f));
+    return (U32)fma(reciprocal, splat<F32>((0x1p16f - 25) * unit), splat<F32>(0x1p23f));
   };
   const U32 b = (U32)divisor;
   const U16 even =
@@ -74,20 +62,24 @@ DIVV3_INLINE U8 divide_magnitudes(U8 dividend, U8 divisor) {
 }
 
 // Where a rounding leads away from zero, it is one past the trunc of a dividend one nearer to zero.
-template <Rounding rounding>
-DIVV3_INLINE U8 divide_int8(U8 dividend, U8 divisor) {
+template <class T, Rounding rounding>
+DIVV3_INLINE U8 divide_bytes(U8 dividend, U8 divisor) {
   using I8 = Vec<int8_t>;
-  const U8 a = times_sign(dividend, (I8)dividend), b = times_sign(divisor, (I8)divisor);
-  const U8 is_opposed = (U8)((I8)(dividend ^ divisor) < 0);
+  constexpr bool is_signed = std::is_signed_v<T>;
+  const U8 b = is_signed ? times_sign(divisor, (I8)divisor) : divisor;
+  const U8 is_opposed = is_signed ? (U8)((I8)(dividend ^ divisor) < 0) : U8{};
   const U8 away = (rounding == Rounding::Floor ? is_opposed : ~is_opposed) & ~(U8)(dividend == 0);
-  if constexpr (rounding == Rounding::Floor) return divide_magnitudes(a + away, b) ^ away;
-  U8 quotient =
-      rounding == Rounding::Ceil ? divide_magnitudes(a + away, b) - away : divide_magnitudes(a, b);
+  U8 a = is_signed ? times_sign(dividend, (I8)dividend) : dividend;
+  if constexpr (rounding == Rounding::Floor || rounding == Rounding::Ceil) a += away;
+  U8 quotient = divide_magnitudes(a, b);
+  if constexpr (!is_signed) quotient = (I8)b < 0 ? -(U8)(a >= b) : quotient;
+  if constexpr (rounding == Rounding::Floor) return quotient ^ away;
+  if constexpr (rounding == Rounding::Ceil) quotient -= away;
   if constexpr (rounding == Rounding::Nearest) {  // as in finish_estimate
     const U8 remainder = a - multiply_low(quotient, b);
     quotient -= (U8)(remainder + (quotient & 1) > b - remainder);
   }
-  return times_sign(times_sign(quotient, (I8)dividend), (I8)divisor);
+  return is_signed ? times_sign(times_sign(quotient, (I8)dividend), (I8)divisor) : quotient;
 }
 
 // Doubles in [2^52, 2^53) lie 1 apart, so adding 1.5 * 2^52 to an integer below 2^51 in magnitude
@@ -282,11 +274,11 @@ class IntegerDivider {
 
  public:
   DIVV3_INLINE Division<U> operator()(U dividend, U divisor) {
-    if constexpr (std::is_same_v<T, int8_t>) {
-      const U quotient = divide_int8<rounding>(dividend, divisor);
+    if constexpr (sizeof(T) == 1) {
+      const U quotient = divide_bytes<T, rounding>(dividend, divisor);
       return {quotient, dividend - multiply_low(quotient, divisor)};
-    } else if constexpr (sizeof(T) <= 2) {
-      const U quotient = (U)divide_narrow<T, rounding>((U32)dividend, (U32)divisor);
+    } else if constexpr (sizeof(T) == 2) {
+      const U quotient = divide_16_bits<T, rounding>(dividend, divisor);
       return {quotient, dividend - multiply_low(quotient, divisor)};
     } else if constexpr (sizeof(T) == 4 || kHas64BitArithmetic) {
       const U quotient = divide_by_estimate<T, kEstimated<rounding>>(dividend, divisor);

@@ -112,17 +112,29 @@ class RepeatedDivider {
         by_magnitude_(magnitude_) {}
 
   DIVV3_INLINE Division<U> operator()(U dividend) {
-    const U quotient = divide(dividend);
-    if constexpr (kMultipliesHalves && rounding == Rounding::Floor && !negative) {
-      if (fits_32_bits()) {  // and so does the remainder, which is not negative
-        const U product = multiply_low_halves(quotient, splat<U>(divisor_));
-        return {quotient, (dividend - product) & 0xFFFFFFFF};
-      }
+    const Values value = (Values)dividend;
+    if constexpr (rounding == Rounding::Trunc) {
+      const U magnitude = times_sign(dividend, value), whole = divide_magnitude(magnitude);
+      return {times_sign(negative ? -whole : whole, value),
+              times_sign(left_over(magnitude, whole), value)};
+    } else {
+      const U quotient = divide(dividend);
+      if (rounding == Rounding::Floor && !negative)
+        return {quotient, left_over(dividend, quotient)};
+      return {quotient, dividend - multiply_low(quotient, splat<U>(divisor_))};
     }
-    return {quotient, dividend - multiply_low(quotient, splat<U>(divisor_))};
   }
 
  private:
+  // value - floor * |d|. It is below |d|, so the lower halves are enough for a small d.
+  DIVV3_INLINE U left_over(U value, U floor) const {
+    if constexpr (kMultipliesHalves) {
+      if (fits_32_bits())
+        return (value - multiply_low_halves(floor, splat<U>(magnitude_))) & 0xFFFFFFFF;
+    }
+    return value - multiply_low(floor, splat<U>(magnitude_));
+  }
+
   DIVV3_INLINE bool fits_32_bits() const { return magnitude_ <= 0xFFFFFFFF; }
 
   // Masks are 0 or -1, so `value ^ mask` is ~value where the mask is set, which is -value - 1.
@@ -134,7 +146,7 @@ class RepeatedDivider {
       return divide_magnitude(dividend + above) - above;
     } else if constexpr (std::is_unsigned_v<T>) {
       return round_magnitude(dividend);
-    } else if constexpr (rounding == Rounding::Trunc || rounding == Rounding::Nearest) {
+    } else if constexpr (rounding == Rounding::Nearest) {
       const U magnitude = round_magnitude(times_sign(dividend, value));
       return times_sign(negative ? -magnitude : magnitude, value);
     } else {
@@ -153,16 +165,19 @@ class RepeatedDivider {
     if constexpr (rounding == Rounding::Nearest && sizeof(T) == 1) {
       return by_magnitude_.divide_to_nearest(magnitude);
     } else if constexpr (rounding == Rounding::Nearest) {
-      const U quotient = divide_magnitude(magnitude),
-              remainder = magnitude - multiply_low(quotient, splat<U>(magnitude_));
+      // An odd d has no ties. A signed value leaves room for the sum.
+      if (std::is_signed_v<T> && magnitude_ % 2)
+        return divide_magnitude</*is_signed=*/false>(magnitude + Lane(magnitude_ / 2));
+      const U quotient = divide_magnitude(magnitude), remainder = left_over(magnitude, quotient);
       const T half = magnitude_ / 2;
       return quotient - (U)((Values)(remainder + (quotient & Lane(~magnitude_ & 1))) > half);
     } else {
-      static_assert(rounding == Rounding::Trunc || rounding == Rounding::Floor);
+      static_assert(rounding == Rounding::Floor);
       return divide_magnitude(magnitude);
     }
   }
 
+  template <bool is_signed = std::is_signed_v<T>>
   DIVV3_INLINE U divide_magnitude(U magnitude) {
     // Small 64-bit values are mostly indices, which are signed.
     if constexpr (kMultipliesHalves && std::is_signed_v<T>) {
@@ -171,8 +186,7 @@ class RepeatedDivider {
       };
       if (shortcut_.applies(is_small)) return by_magnitude_.divide_small(magnitude);
     }
-    return std::is_signed_v<T> ? by_magnitude_.divide_magnitude(magnitude)
-                               : by_magnitude_.divide(magnitude);
+    return is_signed ? by_magnitude_.divide_magnitude(magnitude) : by_magnitude_.divide(magnitude);
   }
 
   Lane divisor_, magnitude_;

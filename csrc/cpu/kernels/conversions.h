@@ -1,4 +1,4 @@
-// The conversions of type promotion, a tile at a time.
+// The conversions of type promotion: a tile at a time, or on the way into the divider.
 #pragma once
 
 #include "cpu/arithmetic/elements.h"
@@ -80,6 +80,35 @@ Converter converter(Element from, Element to) {
       if constexpr (promotes<From, To>()) return convert<From, To>;
       return nullptr;
     });
+  });
+}
+
+// The conversions cost nothing while the divider is busy.
+template <class From>
+bool divide_into_floats(const Rows& row) {
+  float* const out = reinterpret_cast<float*>(row.out[0].data);
+  const From* const left = reinterpret_cast<const From*>(row.left.data);
+  const From* const right = reinterpret_cast<const From*>(row.right.data);
+  const int64_t count = row.columns;
+  if (row.right.column_stride == 0) {
+    const float divisor = load<float>(right);
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i) out[i] = static_cast<float>(left[i]) / divisor;
+  } else {
+#pragma omp simd
+    for (int64_t i = 0; i < count; ++i)
+      out[i] = static_cast<float>(left[i]) / static_cast<float>(right[i]);
+  }
+  return true;
+}
+
+RowKernel converting_divider(Element from) {
+  return with_type(from, [](auto element) -> RowKernel {
+    using From = decltype(element);
+    constexpr bool converts_in_vectors =
+        sizeof(From) <= 2 || std::is_same_v<From, int32_t> || kHas64BitArithmetic;
+    if constexpr (std::is_integral_v<From> && converts_in_vectors) return divide_into_floats<From>;
+    return nullptr;
   });
 }
 

@@ -50,6 +50,9 @@ struct Kernels {
                int element_size);
   // Null for complex elements, and unless type promotion can lead from one type to the other.
   Converter (*converter)(Element from, Element to);
+  // True division of one contiguous row of integers into float32s, by integers of the same type or
+  // by one repeated float32. Null where the conversion is too slow to hide behind the division.
+  RowKernel (*converting_divider)(Element from);
 };
 
 extern const Kernels kScalar;

@@ -150,18 +150,20 @@ DIVV3_INLINE void fill_row_by(Functor functor, const Rows& rows, int64_t row) {
 // Rows with one right operand each.
 template <class T, DivisionKind kind>
 __attribute__((noinline)) bool run_by_one(const Rows& given) {
+  constexpr bool needs_remainder =
+      kOf<kind>.rounding == Rounding::ExactFloor || kind == DivisionKind::Fmod;
   if constexpr (kOf<kind>.divides() && kOf<kind>.steps != Steps::Narrow &&
-                (std::is_integral_v<T> || kIs16BitFloat<T> || kind == DivisionKind::Remainder)) {
+                (std::is_integral_v<T> || kIs16BitFloat<T> || needs_remainder)) {
     const Rows rows = given;
     for (int64_t turn = 0; turn < rows.rows; ++turn) {
       const int64_t row = row_at(rows, turn);
       const char* const right = row_of(rows.right, row);
       if constexpr (kIs16BitFloat<T>) {
-        const F32 divisor = rows.right_is_float ? repeat_element<float>(right)
-                                                : T::widen(repeat_element<T>(right)).low;
+        const float divisor =
+            rows.right_is_float ? load<float>(right) : T::widen(repeat_element<T>(right)).low[0];
         fill_row_by<T>(ByOneFloat<T, kind>(divisor), rows, row);
       } else if constexpr (std::is_floating_point_v<T>) {
-        fill_row_by<T>(RemainderByOneFloat<T>(load<T>(right)), rows, row);
+        fill_row_by<T>(ByOneFloat<T, kind>(load<T>(right)), rows, row);
       } else if (const T divisor = load<T>(right); divisor == 0) {
         return false;
       } else if (divisor > 0) {

@@ -48,7 +48,7 @@ RowKernel row_kernel(Element type, DivisionKind kind) {
 }
 
 constexpr Kernels table(const char* name) {
-  return {name, kBytes, row_kernel, has_zero, copy, converter};
+  return {name, kBytes, row_kernel, has_zero, copy, converter, converting_divider};
 }
 
 }  // namespace

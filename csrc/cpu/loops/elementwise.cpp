@@ -80,15 +80,28 @@ class Job {
       const at::Tensor* tensor = tensors_[i];
       const bool is_single = !tensor || tensor->numel() == 1;
       const bool repeats = i < kFirstOutput && is_single && (i == kRight || count_ > 1);
-      if (memory_[i].convert || !(is_single || runs_with(*tensors_[kFirstOutput], *tensor)))
-        return false;
+      if (!is_single && !runs_with(*tensors_[kFirstOutput], *tensor)) return false;
       strides[i] = repeats ? 0 : memory_[i].size;
+    }
+    if (memory_[kLeft].convert || memory_[kRight].convert) {
+      const kernels::RowKernel converting = converting_divider();
+      if (!converting) return false;
+      kernel_ = converting;
     }
     share_out(count_, grain_, [&](int64_t begin, int64_t end) {
       run_kernel([&](int i) { return Block{memory_[i].data + begin * strides[i], strides[i], 0}; },
                  end - begin, 1);
     });
     return true;
+  }
+
+  // For flat operands such as uint8 / 255.
+  kernels::RowKernel converting_divider() const {
+    const at::Tensor *left = tensors_[kLeft], *right = tensors_[kRight];
+    const bool suits = call_.kind == DivisionKind::Real && call_.dtype == at::kFloat &&
+                       memory_[kLeft].convert && left->scalar_type() != at::kBool &&
+                       (!right || right->dtype() == left->dtype());
+    return suits ? active_kernels().converting_divider(element_of(left->scalar_type())) : nullptr;
   }
 
   // Planning tiles would take longer than a small call does, and gain nothing on these.
@@ -200,7 +213,7 @@ class Job {
   Memory memory_[kMostOperands] = {};
   const int operands_;
   const int64_t count_;
-  const kernels::RowKernel kernel_;
+  kernels::RowKernel kernel_;
   int64_t grain_;
   std::atomic<bool> no_zero_{true};
 };

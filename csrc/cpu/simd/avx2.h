@@ -28,7 +28,6 @@ DIVV3_INLINE F32 reciprocal_estimate(F32 value) { return _mm256_rcp_ps(value); }
 constexpr bool kHas64BitArithmetic = false;
 DIVV3_INLINE I32 nearest_to_int(F32 value) { return (I32)_mm256_cvtps_epi32(value); }
 DIVV3_INLINE I32 trunc_to_int(F32 value) { return (I32)_mm256_cvttps_epi32(value); }
-DIVV3_INLINE I32 ceil_to_int(F32 value) { return trunc_to_int(ceil(value)); }
 DIVV3_INLINE I32 floor_to_int(F32 value) { return trunc_to_int(floor(value)); }
 
 template <class V>

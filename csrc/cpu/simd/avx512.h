@@ -34,7 +34,6 @@ DIVV3_INLINE I64 nearest_to_int(F64 value) {
   return (I64)_mm512_cvt_roundpd_epi64(value, kToNearest);
 }
 DIVV3_INLINE I32 trunc_to_int(F32 value) { return (I32)_mm512_cvttps_epi32(value); }
-DIVV3_INLINE I32 ceil_to_int(F32 value) { return (I32)_mm512_cvt_roundps_epi32(value, kUp); }
 DIVV3_INLINE I32 floor_to_int(F32 value) { return (I32)_mm512_cvt_roundps_epi32(value, kDown); }
 DIVV3_INLINE I64 floor_to_int(F64 value) { return (I64)_mm512_cvt_roundpd_epi64(value, kDown); }
 

@@ -42,7 +42,6 @@ constexpr bool kHas64BitArithmetic = false;
 DIVV3_INLINE I32 nearest_to_int(F32 value) { return vcvtnq_s32_f32(value); }
 DIVV3_INLINE U32 nearest_to_unsigned(F32 value) { return vcvtnq_u32_f32(value); }
 DIVV3_INLINE I32 trunc_to_int(F32 value) { return vcvtq_s32_f32(value); }
-DIVV3_INLINE I32 ceil_to_int(F32 value) { return vcvtpq_s32_f32(value); }
 DIVV3_INLINE I32 floor_to_int(F32 value) { return vcvtmq_s32_f32(value); }
 
 template <class V>

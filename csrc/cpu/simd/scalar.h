@@ -47,7 +47,6 @@ DIVV3_INLINE I32 trunc_to_int(F32 value) {
   return __builtin_convertvector(abs(value) < 0x1p31f ? value : splat<F32>(-0x1p31f), I32);
 }
 DIVV3_INLINE I32 nearest_to_int(F32 value) { return trunc_to_int(nearest(value)); }
-DIVV3_INLINE I32 ceil_to_int(F32 value) { return trunc_to_int(ceil(value)); }
 DIVV3_INLINE I32 floor_to_int(F32 value) { return trunc_to_int(floor(value)); }
 
 template <class V>

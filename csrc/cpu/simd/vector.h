@@ -4,10 +4,10 @@
 //
 // An instruction set's header defines DIVV3_VECTOR_BYTES, includes this file and adds:
 //   floor, ceil, trunc, nearest  on float and double, and so is fma
-//   floor_to_int, trunc_to_int   float -> int32, unspecified out of range; ceil_to_int likewise
+//   floor_to_int, trunc_to_int   float -> int32, unspecified out of range
 //   nearest_to_int               the same, but 2^31 must give 2^31 - 1 or wrap to -2^31
 //   kHas64BitArithmetic          64-bit lanes multiply, and convert as above, in one step
-//   reciprocal_estimate          of float, within 2^-11 of it, relatively
+//   reciprocal_estimate          of float, within 1.5 * 2^-12 of it, relatively
 //   any                          whether a mask has a lane set
 //   all_less                     whether a < b in every lane of floats
 //   widen, narrow                float <-> double; widen_half, narrow_half: float16 <-> float
@@ -186,7 +186,7 @@ DIVV3_INLINE V masked(V value, BitsOf<V> mask) {
   return (V)((BitsOf<V>)value & mask);
 }
 
-// `magnitude` must not be negative.
+// `magnitude` must not be negative, unless `sign` is.
 template <class V>
 DIVV3_INLINE V with_sign(V magnitude, V sign) {
   return (V)((BitsOf<V>)magnitude | sign_bits(sign));

@@ -16,7 +16,7 @@ from processes import ROOT, examples_of, python, run_python
 import torch_divv3
 from benchmarks.timing import Case, measure
 from torch_divv3 import __main__ as command
-from torch_divv3._self_check.npu import comparison
+from torch_divv3._self_check.npu import comparison, timing
 from torch_divv3._self_check.npu import report as npu_report
 
 CHIPS = {"910B": "Ascend910B1", "950": "Ascend950PR_9599"} if control.IS_ACTIVE else {None: ""}
@@ -158,14 +158,14 @@ def test_nothing_is_reported_from_a_device_that_has_stopped():
 
 @stand_in_only
 def test_on_a_chip_both_are_timed_at_two_sizes_eagerly_and_in_a_graph(monkeypatch, capsys):
-    assert list(comparison.SIZES) == [4096, 4_000_000]
+    assert list(timing.SIZES) == [4096, 4_000_000]
     monkeypatch.delenv("FAKE_CANN")
-    monkeypatch.setattr(comparison, "SIZES", {8: 10, 16: 1})
+    monkeypatch.setattr(timing, "SIZES", {8: 10, 16: 1})
     found = npu_report.report()
     printed = capsys.readouterr().out
     assert re.search("8 eager +8 graph +16 eager +16 graph", printed)
     assert re.search(r"int32 +// +tensor +wrong +exact( +[\d.]+){8}\n", printed)
-    assert re.search(r"float16 +ceil +number +- +exact( +- +[\d.]+){4}\n", printed)
+    assert re.search(r"float16 +ceil +scalar +- +exact( +- +[\d.]+){4}\n", printed)
     for side in ("torch_npu", "ours"):
         times = found["operations"][0][side]["microseconds"]
         assert min(times[size][way] for size in ("8", "16") for way in ("eager", "graph")) > 0
@@ -178,7 +178,7 @@ def test_a_timing_that_fails_costs_only_its_row(monkeypatch):
         return {8: 1}.items()
 
     monkeypatch.setattr(comparison, "_show_headings", lambda timed: None)
-    monkeypatch.setattr(comparison, "SIZES", SimpleNamespace(items=sizes))
+    monkeypatch.setattr(timing, "SIZES", SimpleNamespace(items=sizes))
     monkeypatch.setattr(comparison, "cases", lambda: [("ceil", torch.int64)])
     comparison.show_comparison(rows := [], timed=True)
     assert ["out of memory" in row["not_timed"] for row in rows] == [True, True]
