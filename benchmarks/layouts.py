@@ -83,7 +83,7 @@ def backward(device: torch.device) -> Iterator[Case]:
             grad.numel(),
             gradients(torch_divv3.div_v3(x, y), (x, y), grad),
             {"torch": gradients(x / y, (x, y), grad)},
-            {"torch": 2},
+            {"torch": 1},
             rtol=1e-5,
             atol=1e-2,
         )

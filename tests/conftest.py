@@ -1,6 +1,6 @@
 import os
 import re
-import tempfile
+import uuid
 
 import pytest
 import torch
@@ -9,9 +9,10 @@ from processes import ROOT
 
 import torch_divv3  # noqa: F401  (before any test imports the compiler)
 
-# Inductor's disk cache would serve code that an earlier state of the sources compiled.
-_inductor_cache = tempfile.TemporaryDirectory(prefix="torch_divv3_inductor_")
-os.environ["TORCHINDUCTOR_CACHE_DIR"] = _inductor_cache.name
+# Compiled C++ is keyed by its whole source, so all processes and all runs share it. Cached graphs
+# would come from an earlier state of our sources, so each process has a tag of its own for those.
+os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(ROOT / "build" / "inductor")
+torch.compiler.config.cache_key_tag = os.environ["TORCH_COMPILE_CACHE_KEY_TAG"] = uuid.uuid4().hex
 os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"  # each test compiles one kernel at a time
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
@@ -21,10 +22,6 @@ settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     """The longest tests start first, so that no worker is left with them at the end."""
     items.sort(key=lambda item: item.path.name != "test_instruction_sets.py")
-
-
-def pytest_unconfigure():
-    _inductor_cache.cleanup()
 
 
 @pytest.fixture

@@ -18,27 +18,30 @@ _NEED_REMAINDERS = ("ExactFloor", "Ceil", "Remainder", "Fmod", "DivMod")
 
 def decompositions() -> _Table:
     """A table for `ExportedProgram.run_decompositions` that leaves only ATen operators."""
-    return _table(_decomposition, _decompose_unravel_index) | {
-        WITH_NUMBERS[0]: _decompose_with_numbers,
-        WITH_NUMBERS[1]: lambda *call: _decompose_with_numbers(*call)[0],
-    }
+    return _table(_decomposition, _decompose_with_numbers, _decompose_unravel_index)
 
 
 def onnx_translation_table() -> _Table:
     """A `custom_translation_table` for `torch.onnx.export`. Needs the `onnx` extra."""
     from torch_divv3._tracing import onnx
 
-    return _table(onnx.translation, onnx.unravel_index)
+    return _table(onnx.translation, onnx.with_numbers, onnx.unravel_index)
 
 
 def _table(
-    form_of: Callable[[Operator], Callable[..., Any]], unravel_index: Callable[..., Any]
+    form_of: Callable[[Operator], Callable[..., Any]],
+    with_numbers: Callable[..., Any],
+    unravel_index: Callable[..., Any],
 ) -> _Table:
+    def single(self: Any, other: Any, name: str, mode: int, left: bool, right: bool) -> Any:
+        return with_numbers(self, other, name, mode, left, right)[0]
+
     table = {
         overload: form_of(operator)
         for operator in OPERATORS.values()
         for overload in operator.functional_overloads()
     }
+    table |= dict(zip(WITH_NUMBERS, (with_numbers, single), strict=True))
     return table | {torch.ops.torch_divv3.unravel_index.default: unravel_index}
 
 

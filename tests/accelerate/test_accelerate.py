@@ -322,9 +322,9 @@ def test_another_librarys_kernel_keeps_running_and_pytorch_still_warns_of_it():
             print(results())
         print(results())
     """
-    printed = run_python(source)
+    printed = run_python(source, forked=True)
     # PyTorch warns once in a process, and some builds do not get as far as this override.
-    control = run_python(source.replace("torch_divv3.accelerate().remove()", "pass"))
+    control = run_python(source.replace("torch_divv3.accelerate().remove()", "pass"), forked=True)
     warning = "Overriding a previously registered kernel"
     assert (warning in printed) == (warning in control)
     assert printed.endswith("[3, 42, 1]\n[42, 42, 1]\n")

@@ -9,11 +9,12 @@ import pytest
 import samples
 import torch
 from oracle import assert_same
-from processes import SLOWER_SETS, choosing, python, run_python
+from processes import ROOT, SLOWER_SETS, choosing, python, run_python
 
 import torch_divv3
 from torch_divv3 import div_v3
 
+MARK = re.compile(r"mark\.kernels")
 each_slower_set = pytest.mark.parametrize("name", SLOWER_SETS)
 
 
@@ -26,18 +27,9 @@ def test_the_kernels_are_as_wide_as_pytorchs():
 
 @each_slower_set
 def test_the_kernel_tests_pass(name):
-    python(
-        "-m",
-        "pytest",
-        "-q",
-        "-m",
-        "kernels",
-        "-k",
-        "not decomposition",
-        "-p",
-        "no:cacheprovider",
-        **choosing(name),
-    )
+    files = [path for path in ROOT.glob("tests/*/test_*.py") if MARK.search(path.read_text())]
+    options = "-q", "-m", "kernels", "-k", "not decomposition", "-p", "no:cacheprovider"
+    python("-m", "pytest", *options, *files, **choosing(name))
 
 
 @each_slower_set

@@ -81,7 +81,7 @@ def test_workers_that_kept_an_unusual_environment():
         # LLVM's OpenMP hands the caller's environment to its workers, and GNU's does not.
         print(handle.calls == torch.equal(expected, oracle.divide(points, points[0])))
     """
-    assert run_python(source) == "True\n"
+    assert run_python(source, forked=True) == "True\n"
 
 
 def test_a_thread_with_a_stack_of_64_kib():
@@ -99,4 +99,4 @@ def test_a_thread_with_a_stack_of_64_kib():
         threading.stack_size(max(64 * 1024, os.sysconf("SC_THREAD_STACK_MIN")))  # more on Arm
         threading.Thread(target=work).start()
     """
-    assert run_python(source) == "tensor(90000)\n"
+    assert run_python(source, forked=True) == "tensor(90000)\n"

@@ -232,7 +232,10 @@ def test_saved_artifacts_serve_another_process(tmp_path):
         file.write_bytes(torch.compiler.save_cache_artifacts()[0])
     """
     for hits in "01":
-        assert run_python(source, TORCHINDUCTOR_CACHE_DIR=str(tmp_path / hits)) == f"9.0 {hits}\n"
+        assert (
+            run_python(source, TORCHINDUCTOR_CACHE_DIR=str(tmp_path / hits), forked=True)
+            == f"9.0 {hits}\n"
+        )
 
 
 @pytest.mark.skipif(not has("saving a compiled function"), reason="this release cannot")
@@ -280,7 +283,7 @@ def test_the_first_accelerate_may_come_in_the_midst_of_a_compilation():
         return graph.forward
     assert torch.compile(lambda x: x // 0.1, backend=backend)(x)[0] == 9
     """
-    run_python(HOOKED + source)
+    run_python(HOOKED + source, forked=True)
 
 
 def test_the_switch_keeps_us_out_of_inductor():
@@ -292,7 +295,7 @@ def test_the_switch_keeps_us_out_of_inductor():
     assert "divv3::" not in code and "ops.torch_divv3.div" in code
     assert "torch_divv3._inductor.hooks" not in sys.modules
     """
-    run_python(HOOKED + source, TORCH_DIVV3_FUSE="Off")
+    run_python(HOOKED + source, TORCH_DIVV3_FUSE="Off", forked=True)
 
 
 def test_a_release_without_the_private_interfaces_costs_one_warning():

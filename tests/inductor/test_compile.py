@@ -313,10 +313,10 @@ def test_an_upgrade_does_not_run_cached_code(tmp_path):
         with torch_divv3.accelerate():
             print(torch.compile(lambda x: x % 4)(x).item(), compiled(x).item())
     """
-    assert run_python(source, cwd=tmp_path) == "1 -3\n"
+    assert run_python(source, cwd=tmp_path, forked=True) == "1 -3\n"
     header = headers / "inductor" / "fused.h"
     header.write_text(header.read_text().replace("static_cast<T>(left)", "T(left + 1)"))
-    assert run_python(source, cwd=tmp_path) == "2 -2\n"
+    assert run_python(source, cwd=tmp_path, forked=True) == "2 -2\n"
 
 
 def test_numbers_and_single_results_under_the_cpp_wrapper():

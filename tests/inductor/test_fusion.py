@@ -201,7 +201,7 @@ def test_every_thread_has_its_own_floating_point_environment():
         torch.set_flush_denormal(False)
         assert compiled(x, y).view(torch.int32).equal(torch_divv3.fmod(x, y).view(torch.int32))
     """
-    run_python(source)
+    run_python(source, forked=True)
 
 
 def test_positions_and_sizes_whose_product_wraps():

@@ -1,6 +1,5 @@
-"""What each call costs: ours against costs.txt, and both sides against the porting tables."""
+"""What each call costs: costs.txt has the right values, and the manual must agree with them."""
 
-import re
 from functools import partial
 from pathlib import Path
 
@@ -88,7 +87,7 @@ def porting_cells(name, dtype):
 
 
 @pytest.mark.skipif(CHIP == "other", reason="the manual has no table for it")
-def test_the_porting_table():
+def test_the_manual_states_the_measured_costs():
     floats = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
     integers = [torch.int8, torch.uint8, torch.int16, torch.int32, torch.int64]
     found = {
@@ -103,20 +102,19 @@ def test_the_porting_table():
     }
 
 
-@pytest.mark.skipif(CHIP != "910B", reason="the table is of that chip")
-def test_the_wrong_and_right_values_in_the_readme():
-    row = r"\| (\w+) \| (trunc of )?([\d.]+) //? ([\d.]+) \| (\d+) \| (\d+) \|"
-    rows = re.findall(row, (ROOT / "README.md").read_text())
-    assert len(rows) == 3
-    for name, truncates, dividend, divisor, wrong, right in rows:
-        dtype = getattr(torch, name)
-        x, y = (
-            torch.tensor([float(n)], dtype=torch.float64).to(dtype).npu()
-            for n in (dividend, divisor)
-        )
-        theirs = OPERATIONS["trunc" if truncates else "//"][1](x, y)
-        assert theirs.item() == int(wrong)
-        assert torch.ops.cann.div_v3(x, y, 1 if truncates else 2).item() == int(right)
+@pytest.mark.skipif(CHIP != "910B", reason="they are of that chip")
+@pytest.mark.parametrize(
+    ("dtype", "call", "dividend", "divisor", "wrong", "right"),
+    [
+        (torch.int32, "//", 16777217, 1, 16777216, 16777217),
+        (torch.int64, "trunc", 4000000001, 1, 4000000000, 4000000001),
+        (torch.float16, "//", 2047, 3.001953125, 682, 681),
+    ],
+)
+def test_values_that_torch_npu_gets_wrong(dtype, call, dividend, divisor, wrong, right):
+    x, y = (torch.tensor([n], dtype=dtype).npu() for n in (dividend, divisor))
+    assert [side(x, y).item() for side in OPERATIONS[call]] == [right, wrong]
+    assert f" {divisor} | {wrong} | {right} |" in (ROOT / "README.md").read_text()
 
 
 def cell(cost):

@@ -16,7 +16,10 @@ def anchors(page):
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
 def test_the_examples_run(page):
-    run_python(f"for example in {examples_of(page)!r}: exec(example, {{'__name__': '__main__'}})")
+    run_python(
+        f"for example in {examples_of(page)!r}: exec(example, {{'__name__': '__main__'}})",
+        forked=True,
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -110,10 +110,10 @@ def test_huge_pages_are_asked_for_unless_switched_off():
                 print("hg" in flags)
     """
     kernel_has_them = Path("/sys/kernel/mm/transparent_hugepage/defrag").exists()
-    assert run_python(source) == f"{kernel_has_them}\n"
+    assert run_python(source, forked=True) == f"{kernel_has_them}\n"
     for off in ("0", " Off"):
-        assert run_python(source, TORCH_DIVV3_HUGE_PAGES=off) == "False\n"
-    printed = run_python(source, TORCH_DIVV3_HUGE_PAGES="never")
+        assert run_python(source, TORCH_DIVV3_HUGE_PAGES=off, forked=True) == "False\n"
+    printed = run_python(source, TORCH_DIVV3_HUGE_PAGES="never", forked=True)
     assert printed.count("is 'never', so it stays on") == 1
     assert printed.endswith(f"{kernel_has_them}\n")
 
@@ -128,7 +128,7 @@ def test_the_command():
 
 
 def test_the_command_explains_itself_without_running():
-    printed = python("-m", "torch_divv3", "--help")
+    printed = python("-m", "torch_divv3", "--help", forked=True)
     assert printed.startswith("usage: python -m torch_divv3")
     assert "times as fast" not in printed
 

@@ -74,9 +74,15 @@ def true_floor(dividends, divisors):
 
 def round_divide(x, y):
     if not x.is_floating_point():
-        return _by_integers(lambda a, b: round(Fraction(a, b)), x, y)
+        return _by_integers(_nearest, x, y)
     with np.errstate(all="ignore"):
         return from_numpy(np.rint(np.divide(*_float_operands(x, y))), x.dtype)
+
+
+def _nearest(a, b):
+    """round(Fraction(a, b)), which is slow."""
+    floor, past_half = divmod(2 * a + b, 2 * b)
+    return floor if past_half else floor - floor % 2
 
 
 def fmod(x, y):

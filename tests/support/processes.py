@@ -8,6 +8,8 @@ import sys
 import textwrap
 from pathlib import Path
 
+import forking
+
 import torch_divv3
 
 ROOT = Path(__file__).parents[2]
@@ -21,8 +23,8 @@ LONG_CHILD_LIMIT = 3 * 3600
 LONG_TEST_LIMIT = 2 * LONG_CHILD_LIMIT
 
 
-def python(*arguments, cwd=ROOT, timeout=CHILD_LIMIT, **environment):
-    """Runs Python, which must succeed, and gives what it printed."""
+def python(*arguments, cwd=ROOT, timeout=CHILD_LIMIT, forked=False, **environment):
+    """Runs Python, which must succeed, and gives what it printed. See forking.py for `forked`."""
     path = os.pathsep.join(
         [
             str(ROOT / "tests"),
@@ -30,14 +32,17 @@ def python(*arguments, cwd=ROOT, timeout=CHILD_LIMIT, **environment):
             *filter(None, [os.environ.get("PYTHONPATH")]),
         ]
     )
-    finished = subprocess.run(
-        [sys.executable, *map(str, arguments)],
-        cwd=cwd,
-        env={**os.environ, "PYTHONPATH": path, **environment},
-        capture_output=True,
-        text=True,
-        timeout=timeout,
+    arguments, environment = (
+        list(map(str, arguments)),
+        os.environ | {"PYTHONPATH": path} | environment,
     )
+    if forked:
+        finished = forking.run(arguments, cwd, environment, timeout)
+    else:
+        options = {"cwd": cwd, "env": environment, "timeout": timeout}
+        finished = subprocess.run(
+            [sys.executable, *arguments], capture_output=True, text=True, **options
+        )
     assert finished.returncode == 0, finished.stdout + finished.stderr
     return finished.stdout
 

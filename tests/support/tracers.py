@@ -4,6 +4,7 @@ A program holds many cells, as a compilation takes seconds. It is written out as
 TorchScript reads only that.
 """
 
+import functools
 import importlib.util
 import io
 import itertools
@@ -127,6 +128,20 @@ def inputs(dtype, turn):
     return x, y, single, index, 5 + 2 * turn, 0.1 * (turn + 1), scalar
 
 
+@functools.cache
+def _keep_onnx_functions():
+    """The exporter would parse the source of all its functions again for each model."""
+    from torch.onnx._internal.exporter._registration import onnxscript_apis
+
+    onnxscript_apis.get_torchlib_ops = functools.cache(onnxscript_apis.get_torchlib_ops)
+
+
+def to_onnx(program, translates=True):
+    _keep_onnx_functions()
+    table = onnx_translation_table() if translates else None
+    return torch.onnx.export(program, custom_translation_table=table, verbose=False)
+
+
 def export(module, example, strict=False):
     """A fifth input is a dynamic integer."""
     length = {0: torch.export.Dim.DYNAMIC}
@@ -159,10 +174,7 @@ def traced(tracer, module, example, folder):
         torch._inductor.aoti_compile_and_package(export(module, tensors), package_path=path)
         return torch._inductor.aoti_load_package(path), 4
     if tracer == "ONNX":
-        table = onnx_translation_table()
-        return torch.onnx.export(
-            export(module, tensors), custom_translation_table=table, verbose=False
-        ), 4
+        return to_onnx(export(module, tensors)), 4
     if tracer == "fx":
         return torch.fx.symbolic_trace(module), 7
     file = io.BytesIO()

@@ -12,10 +12,11 @@ from compiling import assert_all_same, every_rounding
 from oracle import FLOOR, TRUNC, assert_quotient, assert_same
 from releases import has
 from samples import DTYPES, ORDERED, each
+from tracers import to_onnx
 
 import torch_divv3
 from torch_divv3 import div, div_v3, floor_divide, greater, real_div, reshape
-from torch_divv3.export import decompositions, onnx_translation_table
+from torch_divv3.export import decompositions
 
 DYNAMIC = ({0: torch.export.Dim.DYNAMIC},) * 2
 
@@ -29,11 +30,6 @@ class Everything(torch.nn.Module):
             results += [greater(x, y), greater(x, number), greater(x, -1), greater(x, x.shape[0])]
             results.append(torch.ops.cann.div_v3_(x.clone(), y, FLOOR))
         return [reshape(result, [-1]) for result in results]
-
-
-def to_onnx(program):
-    table = onnx_translation_table()
-    return torch.onnx.export(program, custom_translation_table=table, verbose=False)
 
 
 def exported(dtype):
@@ -139,7 +135,7 @@ def test_decomposed_integers_stay_exact_in_onnx(dtype):
 
     x, y = samples.edge_pairs(dtype)
     program = torch.export.export(Roundings(), (x, y)).run_decompositions(decompositions())
-    assert_all_same(torch.onnx.export(program, verbose=False)(x, y), Roundings()(x, y))
+    assert_all_same(to_onnx(program, translates=False)(x, y), Roundings()(x, y))
 
 
 def test_a_decomposed_float64_scalar_keeps_its_bits_in_onnx():
@@ -149,13 +145,26 @@ def test_a_decomposed_float64_scalar_keeps_its_bits_in_onnx():
 
     x = torch.tensor([1.0, 1e300], dtype=torch.float64)
     program = torch.export.export(Remainders(), (x,)).run_decompositions(decompositions())
-    assert_all_same(torch.onnx.export(program, verbose=False)(x), Remainders()(x))
+    assert_all_same(to_onnx(program, translates=False)(x), Remainders()(x))
 
 
 def test_pythons_floor_survives_decomposition_and_onnx():
     program = torch.export.export(DropIn(), (torch.ones(1), torch.full((1,), 0.1)))
-    model = torch.onnx.export(program.run_decompositions(decompositions()), verbose=False)
+    model = to_onnx(program.run_decompositions(decompositions()), translates=False)
     assert model(torch.ones(1), torch.full((1,), 0.1))[0].item() == 9
+
+
+def test_scalars_that_a_saved_program_holds_as_tensors():
+    class Saved(torch.nn.Module):
+        def forward(self, x, y):
+            operators, rest = torch.ops.torch_divv3, (0, False, True)
+            remainder = operators.with_numbers_single(x, y, "torch_divv3::remainder", *rest)
+            return remainder, *operators.with_numbers(x, y, "torch_divv3::divmod", *rest)
+
+    inputs = torch.tensor([2**24 + 1, -7], dtype=torch.int32), torch.tensor(3)
+    program = torch.export.export(Saved(), inputs)
+    for run in (to_onnx(program), program.run_decompositions(decompositions()).module()):
+        assert_all_same(run(*inputs), Saved()(*inputs))
 
 
 class TwoNumbers(torch.nn.Module):

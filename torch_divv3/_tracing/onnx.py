@@ -9,7 +9,7 @@ from onnxscript import ir
 from torch_divv3._decompositions.arithmetic import DECOMPOSITIONS, divmod
 from torch_divv3._decompositions.operands import fits, greater_than_int64
 from torch_divv3._table.operands import is_integer, may_not_fit, name_of, one_of
-from torch_divv3._table.operators import Operator
+from torch_divv3._table.operators import OPERATORS, Operator
 from torch_divv3._table.rules import describe, plan
 from torch_divv3._tracing.onnx_tensor import OnnxTensor, SingleDivisor, op
 
@@ -22,11 +22,18 @@ _COMPUTED_IN = dict.fromkeys((torch.float16, torch.bfloat16), torch.float32) | d
 # The exporter reads the annotations of a translation, and complains about `ir.Value`.
 def translation(operator: Operator) -> Callable[..., Any]:
     def translate(self: Any, other: Any, mode: int = 0) -> Any:
-        return operator.unpacked(
-            [result.value for result in _evaluate(operator, self, other, mode)]
-        )
+        return operator.unpacked([r.value for r in _evaluate(operator, self, other, mode)])
 
     return translate
+
+
+def with_numbers(
+    self: Any, other: Any, name: str, mode: int, self_is_number: bool, other_is_number: bool
+) -> Any:
+    operator = OPERATORS[name]
+    return [
+        r.value for r in _evaluate(operator, self, other, mode, self_is_number, other_is_number)
+    ]
 
 
 def unravel_index(indices: Any, shape: Sequence[Any]) -> Any:
@@ -46,8 +53,8 @@ def unravel_index(indices: Any, shape: Sequence[Any]) -> Any:
     return [(coordinate * one).value for coordinate in reversed(coordinates)]
 
 
-def _evaluate(operator: Operator, x: Any, y: Any, mode: int) -> list[Any]:
-    x_is_scalar, y_is_scalar = map(_is_symbolic_scalar, (x, y))
+def _evaluate(operator: Operator, x: Any, y: Any, mode: int, *are_scalars: bool) -> list[Any]:
+    x_is_scalar, y_is_scalar = are_scalars or map(_is_symbolic_scalar, (x, y))
     dtype, other_dtype, known_answer = plan(
         operator, _described(x, x_is_scalar), _described(y, y_is_scalar), mode
     )

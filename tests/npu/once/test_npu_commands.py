@@ -30,7 +30,14 @@ def only_a_few_comparisons(monkeypatch):
 
 @pytest.mark.parametrize("chip", CHIPS)
 def test_the_command_settles_everything_and_writes_it_down(chip, tmp_path):
-    printed = python("-m", "torch_divv3", "--json", tmp_path / "a.json", FAKE_CANN_CHIP=CHIPS[chip])
+    printed = python(
+        "-m",
+        "torch_divv3",
+        "--json",
+        tmp_path / "a.json",
+        FAKE_CANN_CHIP=CHIPS[chip],
+        forked=chip == "950",
+    )
     assert "NPU: Ascend" in printed
     assert printed.count("matches the CPU") == 14
     assert printed.count(" holds") == 14
@@ -55,7 +62,7 @@ def test_the_command_settles_everything_and_writes_it_down(chip, tmp_path):
 
 @stand_in_only
 def test_the_chip_with_the_fewest_operators_passes():
-    printed = python("-m", "torch_divv3", FAKE_CANN_CHIP="Ascend310B1")
+    printed = python("-m", "torch_divv3", FAKE_CANN_CHIP="Ascend310B1", forked=True)
     assert (printed.count("matches the CPU"), printed.count(" holds")) == (13, 14)
 
 
@@ -135,7 +142,8 @@ def test_a_device_error_on_a_zero_divisor_is_reported_last():
         npu_report.show_comparison = lambda rows, timed: None
         with control.behaving_with(control.Quirk.ZERO_DIVISOR_FAILS):
             assert not npu_report.report()["sound"]
-        """
+        """,
+        forked=True,
     )
     assert (printed.count("matches the CPU"), printed.count(" holds")) == (14, 13)
     assert re.search(r"own element +DOES NOT HOLD\s+stopped by: .*507018", printed)
@@ -151,6 +159,7 @@ def test_nothing_is_reported_from_a_device_that_has_stopped():
         assert not npu_report.report()["sound"]
         """,
         TASK_QUEUE_ENABLE="1",
+        forked=True,
     )
     assert printed.count("the CPU") == 1
     assert re.search("failed on demand(?s:.*)stopped the device", printed)
@@ -195,7 +204,7 @@ def test_a_route_that_fails_is_reported_and_the_rest_are_checked(capsys):
 
 def test_the_benchmark_races_torch_npu():
     options = ("--device", "npu", "--seconds", 0, "--match", "float32 real|8 int64")
-    printed = python("-m", "benchmarks", "flat", "tiny", *options)
+    printed = python("-m", "benchmarks", "flat", "tiny", *options, forked=True)
     assert "float32 real" in printed
     assert "8 int64 by 7" in printed
 

@@ -20,7 +20,9 @@ def test_a_program_gives_the_cpu_s_results(program):
     [("Ascend910B1", "2"), ("Ascend950PR_9599", "0")],
 )
 def test_so_does_a_script_that_imports_nothing_of_ours(chip, task_queue):
-    printed = python("-m", programs.__name__, FAKE_CANN_CHIP=chip, TASK_QUEUE_ENABLE=task_queue)
+    printed = python(
+        "-m", programs.__name__, FAKE_CANN_CHIP=chip, TASK_QUEUE_ENABLE=task_queue, forked=True
+    )
     assert printed.split() == [program.__name__ for program in programs.PROGRAMS]
 
 

@@ -11,7 +11,7 @@ from processes import ROOT, run_python
 import torch_divv3
 from torch_divv3._loading import library
 
-# The plain ATen formula would give the same quotient, but not register this kernel.
+# The decomposition would give the same quotient, but not register this kernel.
 DIVIDE = """
     import torch
     assert torch._C._dispatch_has_kernel_for_dispatch_key("cann::div_v3", "PrivateUse1")
@@ -70,6 +70,7 @@ def test_without_the_npu_library_only_npu_tensors_are_refused(tmp_path, library)
         assert not npu_report.report()["sound"]
         """,
         cwd=tmp_path,
+        forked=True,
     )
     assert ("built without" if library == "missing" else path.name) in printed
 
@@ -95,6 +96,7 @@ def test_a_second_phase_failure_surfaces_from_the_task_queue(task_queue):
         print("left:", control.live_descriptors(), control.live_executors())
         """,
         TASK_QUEUE_ENABLE=task_queue,
+        forked=True,
     )
     assert "aclnnInplaceCopy: failed on demand" in printed
     assert "left: 0 0" in printed
@@ -113,6 +115,7 @@ def test_our_launch_is_not_cached_as_an_operator_that_torch_npu_was_refused():
             quotient = torch_divv3.div_v3(x, x)
         """,
         TASK_QUEUE_ENABLE="1",
+        forked=True,
     )
 
 
@@ -134,6 +137,7 @@ def test_routes_by_the_name_of_the_chip_with_cann_9_0(name, routes):
         """,
         FAKE_CANN_CHIP=name,
         FAKE_CANN_RELEASE="9.0.0",
+        forked=True,
     )
     assert printed.split() == [routes]
 
@@ -148,7 +152,8 @@ def test_an_operator_of_the_same_name_is_a_clear_error():
             import torch_divv3
         except ImportError as error:
             print(error)
-        """
+        """,
+        forked=True,
     )
     assert "Another extension has already registered cann::div_v3, which" in printed
 
