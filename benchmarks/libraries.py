@@ -58,6 +58,18 @@ def colour_conversion() -> Call:
     return partial(hls_to_rgb, torch.rand(4, 3, 224, 224))
 
 
+def colour_from_hsv() -> Call:
+    from kornia.color import hsv_to_rgb
+
+    return partial(hsv_to_rgb, torch.rand(4, 3, 224, 224))
+
+
+def hue_shift() -> Call:
+    from kornia.enhance import adjust_hue
+
+    return partial(adjust_hue, torch.rand(4, 3, 224, 224), 0.3)
+
+
 def negative_edges() -> Call:
     from torch_geometric.utils import negative_sampling
 
@@ -98,6 +110,8 @@ CALLS: dict[str, Callable[[], Call]] = {
     "vector-quantize-pytorch FSQ.indices_to_codes": quantiser_codes,
     "MONAI unravel_index": voxel_coordinates,
     "kornia hls_to_rgb": colour_conversion,
+    "kornia hsv_to_rgb": colour_from_hsv,
+    "kornia adjust_hue": hue_shift,
     "PyG negative_sampling": negative_edges,
     "kornia augmentation pipeline": augmentation,
     "transformer training step": training_step,

@@ -1,16 +1,18 @@
 """Compares the gain that the profiler predicts for whole programs with the one that is measured.
 
-An argument is a pattern for the programs' names.
+It predicts on a quiet machine, and beside twice as many busy processes as cores. An argument is a
+pattern for the programs' names.
 """
 
+import contextlib
 import importlib
+import os
 import re
-import statistics
 import subprocess
 import sys
 import time
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import torch
@@ -21,7 +23,7 @@ from benchmarks.timing import Call
 from benchmarks.workloads import PROGRAMS
 
 SECONDS_OF_WORK = 2
-ROUNDS = 3
+ROUNDS = 2
 
 
 def example(name: str) -> Call:
@@ -43,20 +45,33 @@ def run(*arguments: str) -> tuple[float, str]:
     return time.perf_counter() - start, finished.stderr
 
 
-def one_round(*program: str) -> tuple[float, float, float]:
-    """The predicted gain, and the seconds without and with accelerate()."""
+def predicted_gain(*program: str) -> float:
     report = run("-m", "torch_divv3", "--profile", *program, "plain")[1]
-    predicted = float(re.findall(r"([\d.]+) times", report)[-1])
-    return predicted, run(*program, "plain")[0], run(*program, "accelerated")[0]
+    return float(re.findall(r"([\d.]+) times", report)[-1])
+
+
+@contextlib.contextmanager
+def busy_machine() -> Iterator[None]:
+    command = [sys.executable, "-c", "while True: pass"]
+    processes = [subprocess.Popen(command) for _ in range(2 * len(os.sched_getaffinity(0)))]
+    try:
+        yield
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
 
 
 def compare(name: str) -> None:
     steps = round(SECONDS_OF_WORK / min(timeit.repeat(CALLS[name](), number=1, repeat=3)))
-    rounds = [one_round("-m", "benchmarks.predictions", name, str(steps)) for _ in range(ROUNDS)]
-    predictions, plain, accelerated = zip(*rounds, strict=True)
-    predicted, measured = statistics.median(predictions), min(plain) / min(accelerated)
-    error = predicted / measured - 1
-    print(f"{name:45} {predicted:9.2f} {measured:9.2f} {error:+6.0%}", flush=True)
+    program = "-m", "benchmarks.predictions", name, str(steps)
+    rounds = [[run(*program, way)[0] for way in ("plain", "accelerated")] for _ in range(ROUNDS)]
+    plain, accelerated = map(min, zip(*rounds, strict=True))
+    measured, quiet = plain / accelerated, predicted_gain(*program)
+    with busy_machine():
+        busy = predicted_gain(*program)
+    cells = (f"{gain:6.2f} {gain / measured - 1:+5.0%}" for gain in (quiet, busy))
+    print(f"{name:45} {measured:8.2f}", *cells, flush=True)
 
 
 def work(name: str, steps: str, state: str) -> None:
@@ -70,7 +85,7 @@ if __name__ == "__main__":
     if len(sys.argv) == 4:
         work(*sys.argv[1:])
     else:
-        print(f"{'':45} predicted  measured  error")
+        print(f"{'':45} measured  quiet error   busy error")
         for name in CALLS:
             if re.search("".join(sys.argv[1:]), name):
                 compare(name)

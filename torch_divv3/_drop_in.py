@@ -121,7 +121,12 @@ def div_no_nan(
 def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> tuple[Tensor, ...]:
     """`torch.unravel_index`. On the CPU an index outside the shape raises a ValueError."""
     if has_torch_function((indices, shape)):
-        return handle_torch_function(unravel_index, (indices, shape), indices, shape)
+        try:
+            return handle_torch_function(unravel_index, (indices, shape), indices, shape)
+        except TypeError:  # how a refusal arrives
+            if not subclasses.overrides(indices):
+                raise
+            return subclasses.by_namesake("unravel_index", indices, shape, {})
     if not (isinstance(indices, Tensor) and is_integer(indices.dtype)):
         found = indices.dtype if isinstance(indices, Tensor) else type(indices).__name__
         raise TypeError(f"unravel_index: indices must be a tensor of integers, not {found}")

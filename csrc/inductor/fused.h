@@ -47,29 +47,24 @@ DIVV3_INLINE Position opaque(Position position) {
 template <class T, DivisionKind kind>
 DIVV3_INLINE T divide_integer(const Thread& thread, T dividend, T divisor) {
   using Word = std::common_type_t<T, int>;
+  using Unsigned = std::make_unsigned_t<Word>;
   if (__builtin_expect(divisor == 0, 0)) {
     thread.met_zero_divisor();
     return 0;
   }
   constexpr Yield yield = kOf<kind>.yield;
-  const auto [quotient, remainder] =
-      divide_scalars<Word, integer_rounding<T>(kOf<kind>.rounding), yield,
-                     std::make_unsigned_t<Word>>(dividend, divisor);
-  return yield == Yield::Quotient ? quotient : remainder;
-}
-
-// The floor as in RepeatedDivider, which needs no remainder. The compiler supplies the multiplier.
-template <class T, DivisionKind kind, T divisor>
-DIVV3_INLINE T divide_integer(const Thread& thread, T dividend, Constant<T, divisor>) {
-  if constexpr (integer_rounding<T>(kOf<kind>.rounding) == Rounding::Floor) {
-    using Unsigned = std::make_unsigned_t<std::common_type_t<T, int>>;
-    constexpr Unsigned sign = divisor < 0 ? -1 : 1;
+  constexpr Rounding rounding = integer_rounding<T>(kOf<kind>.rounding);
+  // The floor as in RepeatedDivider, which needs no remainder. The compiler supplies the
+  // multiplier. It also knows each divisor of a short constant row, once it has unrolled the loop.
+  if (rounding == Rounding::Floor && __builtin_constant_p(divisor)) {
+    const Unsigned sign = divisor < 0 ? -1 : 1;
     const Unsigned below = -Unsigned(divisor < 0 ? dividend > 0 : dividend < 0);
     const Unsigned floor = ((sign * dividend) ^ below) / (sign * divisor) ^ below;
-    return kOf<kind>.yield == Yield::Quotient ? floor : dividend - floor * divisor;
-  } else {
-    return divide_integer<T, kind>(thread, dividend, divisor);
+    return yield == Yield::Quotient ? floor : dividend - floor * divisor;
   }
+  const auto [quotient, remainder] =
+      divide_scalars<Word, rounding, yield, Unsigned>(dividend, divisor);
+  return yield == Yield::Quotient ? quotient : remainder;
 }
 
 template <class T, DivisionKind kind>
@@ -156,7 +151,7 @@ DIVV3_INLINE auto divide(const Thread& thread, const Left& left, const Right& ri
     }
     return result;
   } else if constexpr (std::is_integral_v<T>) {
-    return divide_integer<T, kind>(thread, static_cast<T>(left), right);
+    return divide_integer<T, kind>(thread, static_cast<T>(left), static_cast<T>(right));
   } else {
     const Vec<T> dividend = lanes_from<T>(left, 0), divisor = lanes_from<T>(right, 0);
     if (__builtin_expect(!thread.has_default_environment, 0))

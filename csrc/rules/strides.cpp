@@ -72,13 +72,14 @@ struct IteratorLayout {
     return known_less(strides[second], strides[first]) || known_less(shape[second], shape[first]);
   }
 
-  // An operand as TensorIterator sees it: after Tensor.to, if it has another dtype.
+  // An operand as TensorIterator sees it: a copy, if it has another dtype or is a lazy view.
   class Converted {
    public:
     Converted(const Operand& operand, at::ScalarType dtype) : sizes_(view(operand.sizes())) {
       if (!operand.tensor()) return;
       strides_ = view(operand.tensor()->sym_strides());
-      if (operand.dtype() == dtype || is_dense()) return;
+      const bool is_lazy = operand.tensor()->is_conj() || operand.tensor()->is_neg();
+      if ((operand.dtype() == dtype && !is_lazy) || is_dense()) return;
       strides_ = dense_strides(sizes_, own_order());
     }
 

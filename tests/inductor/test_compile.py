@@ -226,6 +226,13 @@ def test_a_lazily_negated_input():
     assert [result[0].item() for result in compiled(view)] == [-3, -2, -3]
 
 
+@each("switch", [torch_divv3.accelerate, torch_divv3.exact])
+def test_a_switch_treats_both_lazily_negated_operands_alike(switch):
+    x, y = ((torch.tensor(values) * -1j).conj().imag for values in ([7.0, 8.0], [3.0, 3.0]))
+    with switch():
+        assert torch.compile(lambda x, y: 2 * x // y)(x, y).tolist() == [4, 5]
+
+
 def test_fake_results_have_the_real_strides():
     def layouts(rows, columns):
         yield torch.ones(rows, columns)

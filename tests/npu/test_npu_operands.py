@@ -200,6 +200,10 @@ def test_lazily_conjugated_and_negated_views(dtype):
         assert_matches(div_v3(view(x.npu()), y.npu()), div_v3(view(x), y))
         assert_matches(real_div(x.npu(), view(y.npu())), real_div(x, view(y)))
         assert_matches(div_v3(x.npu(), view(host)), div_v3(x, view(host)))
+        if dtype.is_floating_point or dtype.is_complex:
+            stored = x.npu()
+            div(x.npu(), y.npu(), out=view(stored))
+            assert_matches(view(stored.cpu()).clone(), div_v3(x, y))
         stored, expected = x.npu(), x.clone()
         torch.ops.cann.div_v3_(view(stored), y.npu())
         torch.ops.cann.div_v3_(view(expected), y)

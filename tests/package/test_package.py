@@ -100,8 +100,9 @@ def test_one_openmp_runtime_runs_the_kernels_on_several_threads():
 
 def test_huge_pages_are_asked_for_unless_switched_off():
     source = """
-        import os, re, torch, torch_divv3
+        import os, re, torch
         os.dup2(1, 2)
+        import torch_divv3
         result = torch_divv3.div_v3(torch.ones(1).expand(2**24), 2)
         middle = result.data_ptr() + result.nbytes // 2
         areas = open("/proc/self/smaps").read()

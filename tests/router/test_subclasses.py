@@ -140,6 +140,21 @@ def test_a_wrapper_has_the_same_refusals():
     assert [coordinate.a.tolist() for coordinate in unravel_index(x, (2, 4))] == [[0, 1], [0, 3]]
 
 
+def test_unravel_index_of_a_class_that_refuses_our_functions():
+    class OnlyPyTorch(torch.Tensor):
+        @classmethod
+        def __torch_function__(cls, function, types, args=(), kwargs=None):
+            if function is unravel_index:
+                return NotImplemented
+            return super().__torch_function__(function, types, args, kwargs)
+
+    coordinates = unravel_index(torch.tensor([1, 5]).as_subclass(OnlyPyTorch), (2, 3))
+    assert [(type(c), c.tolist()) for c in coordinates] == [
+        (OnlyPyTorch, [0, 1]),
+        (OnlyPyTorch, [1, 2]),
+    ]
+
+
 def test_a_parameter_subclass_that_intercepts_nothing_gets_our_kernel():
     class Weight(torch.nn.Parameter):
         pass

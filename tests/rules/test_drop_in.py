@@ -221,3 +221,8 @@ def test_derivatives_of_real_by_complex():
     for inputs in ((x.requires_grad_(), y.requires_grad_()), (y, x)):
         assert torch.autograd.gradcheck(div, inputs, check_forward_ad=True)
         assert torch.autograd.gradgradcheck(div, inputs)
+
+
+def test_the_strides_for_an_expanded_lazy_view_are_pytorchs():
+    x, y = torch.ones(4, 1, dtype=torch.complex64).conj().imag.expand(4, 5), torch.ones(5, 4).t()
+    assert remainder(x, y).stride() == torch.remainder(x, y).stride()

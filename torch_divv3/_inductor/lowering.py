@@ -252,18 +252,10 @@ def fall_back(operator: Operator, x: Operand, y: Operand, mode: int) -> list[Ten
 
 
 def operands(*values: Any) -> list[Operand]:
-    return [_operand(*pair) for pair in zip(values, V.graph.current_node.args, strict=False)]
-
-
-def _operand(value: Any, node: Any) -> Operand:
-    if not isinstance(node, torch.fx.Node):
-        return Operand(value, node)
-    # PyTorch resolves a lazily negated input with a clone, which Inductor compiles to a plain copy.
-    source = node.all_input_nodes[0] if node.target is torch.ops.aten.clone.default else node
-    example = source.meta["val"]
-    if source.op == "placeholder" and isinstance(example, torch.Tensor) and example.is_neg():
-        return Operand(V.graph.graph_inputs[str(source.target)], example)
-    return Operand(value, node.meta["val"])
+    return [
+        Operand(value, node.meta["val"] if isinstance(node, torch.fx.Node) else node)
+        for value, node in zip(values, V.graph.current_node.args, strict=False)
+    ]
 
 
 def lower(operator: Operator, left: Any, right: Any, mode: int = 0) -> Any:

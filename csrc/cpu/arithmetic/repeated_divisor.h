@@ -113,6 +113,10 @@ class RepeatedDivider {
 
   DIVV3_INLINE Division<U> operator()(U dividend) {
     const Values value = (Values)dividend;
+    if constexpr (rounding == Rounding::Floor && !negative && sizeof(T) >= 4 && bytes > 8) {
+      if ((divisor_ & (divisor_ - 1)) == 0)
+        return {(U)(value >> __builtin_ctzll(divisor_)), dividend & (divisor_ - 1)};
+    }
     if constexpr (rounding == Rounding::Trunc) {
       const U magnitude = times_sign(dividend, value), whole = divide_magnitude(magnitude);
       return {times_sign(negative ? -whole : whole, value),
