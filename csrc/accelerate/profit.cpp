@@ -99,7 +99,7 @@ bool is_quicker_here(const Invocation& given) {
   }
   // PyTorch converts integers in a pass of its own. Converting row by row costs us as much.
   if (lying.run >= kShortestVectorisedRow && lying.run < lying.elements) return false;
-  return !lying.is_scattered() && !(large.itemsize() >= 4 && lying.is_non_contiguous);
+  return !lying.is_scattered() && !lying.is_non_contiguous;
 }
 
 }  // namespace divv3::accelerate

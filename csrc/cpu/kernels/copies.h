@@ -122,14 +122,18 @@ void copy_block(Block target, Block source, int64_t columns, int64_t rows) {
       return copy_alternate<T>(target, source, columns, rows);
     }
   }
-  if (target.column_stride == size && source.column_stride == size && row_bytes >= kSquareBytes) {
+  const bool repeats = source.column_stride == 0;
+  if (target.column_stride == size && (repeats || source.column_stride == size) &&
+      row_bytes >= kSquareBytes) {
+    using Piece = Vec<typename LaneFor<T>::type, kSquareBytes>;
     for (int64_t row = 0; row < rows; ++row) {
-      char* to = row_of(target, row);
       const char* from = row_of(source, row);
-      const int64_t last = row_bytes - kSquareBytes;
-      for (int64_t i = 0; i < last; i += kSquareBytes)
-        __builtin_memcpy(to + i, from + i, kSquareBytes);
-      __builtin_memcpy(to + last, from + last, kSquareBytes);
+      const auto move = [&](int64_t i) DIVV3_INLINE_LAMBDA {
+        store(row_of(target, row) + i,
+              repeats ? repeat_element<T, kSquareBytes>(from) : load<Piece>(from + i));
+      };
+      for (int64_t i = 0; i < row_bytes - kSquareBytes; i += kSquareBytes) move(i);
+      move(row_bytes - kSquareBytes);
     }
   } else if (columns < 8 && rows > columns) {  // the longer loop goes inside
     copy_elements<T>({target.data, target.row_stride, target.column_stride},
