@@ -14,6 +14,7 @@ import torch
 from oracle import assert_same
 from processes import python, run_python
 from samples import FLOATS, each
+from sve import is_taken
 
 import torch_divv3
 from torch_divv3 import accelerate
@@ -63,27 +64,27 @@ def test_every_form_keeps_pytorchs_bits(form, dtype):
     # The trunc of floats is taken only where it pays, as on short rows.
     if dtype.is_floating_point and form in (FORMS["div_ trunc"], FORMS["div trunc out"]):
         x, y = x.view(-1)[:9000].view(-1, 3), y[0, :3].view(1, 3)
-        assert assert_unchanged(form, x, y) == 1
+        assert assert_unchanged(form, x, y) == is_taken(dtype)
         assert_unchanged(form, x.T, y.T)
         return
     for operands in ((x, y), (x[:19].T, y[:19, 0]), (x[:19, ::2], y[:19, :1])):
-        assert assert_unchanged(form, *operands) == 1
+        assert assert_unchanged(form, *operands) == is_taken(dtype)
     for single in (7, y[0, 0], y[0, :1]):
-        assert assert_unchanged(form, x, single) == 1
+        assert assert_unchanged(form, x, single) == is_taken(dtype)
     if dtype.is_floating_point:
-        assert assert_unchanged(form, x, 0.1) == 1
+        assert assert_unchanged(form, x, 0.1) == is_taken(dtype)
         assert_unchanged(form, *samples.large_quotients(dtype))
 
 
 @each("form", FORMS)
 @each("dtype", [torch.float16, torch.bfloat16])
 def test_16_bit_floats_take_pytorchs_steps_unless_the_divisor_is_one_value(form, dtype):
-    assert assert_unchanged(form, *samples.edge_pairs(dtype)) == 1
+    assert assert_unchanged(form, *samples.edge_pairs(dtype)) == is_taken(dtype)
     x, y = samples.random_pair(dtype, (301, 7))
     whole = torch.tensor([3], dtype=torch.int16)
     singles = y[0, :1].expand(7), y[0, 0].expand(301, 7), whole, whole.expand(7)
     for divisor in (y, y[:, :1], y[:, :1].expand(301, 7), *singles):
-        assert assert_unchanged(form, x * 16, divisor) == 1
+        assert assert_unchanged(form, x * 16, divisor) == is_taken(dtype)
 
 
 @each("dtype", samples.UNSIGNED[1:])
@@ -131,8 +132,12 @@ def test_every_form_of_remainder_keeps_pytorchs_bits(dtype):
     forms += [lambda x, y: x.clone().fmod_(y), lambda x, y: torch.fmod(x, y, out=x.new_empty(0))]
     forms.append(lambda x, y: torch.remainder(x, y, out=torch.empty_like(x)))
     for form, divisor in itertools.product(forms, (y, y[0], 7, y[0, 0])):
-        assert assert_unchanged(form, x, divisor) == 1
-    assert assert_unchanged(operator.mod, 100, y) == assert_unchanged(operator.mod, x, 1.7) == 1
+        assert assert_unchanged(form, x, divisor) == is_taken(dtype)
+    assert (
+        assert_unchanged(operator.mod, 100, y)
+        == assert_unchanged(operator.mod, x, 1.7)
+        == is_taken(dtype)
+    )
 
 
 def test_a_remainder_that_pytorch_gets_wrong_by_position_is_right_everywhere():
@@ -145,8 +150,10 @@ def test_real_division_is_taken_where_we_are_quicker():
     wide = samples.random_values(torch.float32, (300, 25))
     pixels = samples.random_values(torch.uint8, 5000)
     for operands in ((x, x[0]), (wide[:, :7], wide[0, :7]), (x.bfloat16(), 0.1), (pixels, 255)):
-        assert assert_unchanged(operator.truediv, *operands) == 1
-        assert assert_unchanged(lambda x, y: torch.div(x, y, rounding_mode=None), *operands) == 1
+        assert assert_unchanged(operator.truediv, *operands) == is_taken(operands[0].dtype)
+        assert assert_unchanged(
+            lambda x, y: torch.div(x, y, rounding_mode=None), *operands
+        ) == is_taken(operands[0].dtype)
     assert assert_unchanged(lambda: operator.itruediv(x.clone(), x[0])) == 1
     assert assert_unchanged(operator.truediv, x.cfloat(), x[0]) == 0
 
@@ -171,7 +178,7 @@ def test_layouts_on_which_we_could_lose_are_handed_on():
 def test_a_thin_lead_is_given_up_where_each_thread_has_little_to_do(set_threads):
     set_threads(2)
     x = samples.random_values(torch.bfloat16, 200_000)
-    assert assert_unchanged(operator.truediv, x, x) == 1
+    assert assert_unchanged(operator.truediv, x, x) == is_taken(x.dtype)
     assert assert_unchanged(operator.truediv, x[:40_000], x[:40_000]) == 0
 
 

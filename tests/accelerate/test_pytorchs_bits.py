@@ -9,6 +9,7 @@ import torch
 from float_states import UNUSUAL, float_state
 from oracle import assert_same
 from samples import FLOATS, each
+from sve import is_taken
 
 import torch_divv3
 from torch_divv3 import accelerate
@@ -21,14 +22,13 @@ ROUNDED = {
 }
 # Narrowed to 16 bits by way of float32, each of the first two becomes a tie and rounds down.
 NUMBERS = [1 + 2**-11 + 2**-30, 1 + 2**-8 + 2**-30, 0.1, 6e-8, 1e-40, 65519.0, 1e300, -0.0, 2049]
-USES_SVE = torch.backends.cpu.get_cpu_capability().startswith("SVE")
 
 
 def assert_taken_with_the_same_bits(function, x, y):
     expected = function(x, y)
     with accelerate() as handle:
         result = function(x, y)
-    assert handle.calls == (0 if USES_SVE and x.dtype in (torch.float16, torch.bfloat16) else 1)
+    assert handle.calls == is_taken(x.dtype)
     if function in (torch.remainder, torch.fmod) and x.is_floating_point():
         # Where a quotient overflows, PyTorch gives NaN in some positions.
         quotient = x.double() / torch.as_tensor(y, dtype=torch.float64).to(x.dtype)

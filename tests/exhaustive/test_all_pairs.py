@@ -8,6 +8,7 @@ import torch
 from oracle import FLOOR, REAL, TRUNC, from_numpy, to_numpy
 from processes import LONG_CHILD_LIMIT, LONG_TEST_LIMIT, SLOWER_SETS, choosing, python
 from samples import each
+from sve import takes_16_bit_floats
 
 from torch_divv3 import accelerate, div, div_v3, divmod, fmod, greater, remainder
 
@@ -28,10 +29,10 @@ def assert_same_bits(actual, expected, divisor):
         assert not (differs & ~(actual.isnan() & expected.isnan())).any(), f"divisor {divisor}"
 
 
-def assert_drop_in(x, row, floor, rest, truncated_rest, ceiling):
+def assert_drop_in(x, row, floor, modulus, truncated, ceiling):
     for y in (row, row[0]):
         results = *divmod(x, y), remainder(x, y), fmod(x, y), div(x, y, rounding_mode="ceil")
-        for got, right in zip(results, (floor, rest, rest, truncated_rest, ceiling), strict=True):
+        for got, right in zip(results, (floor, modulus, modulus, truncated, ceiling), strict=True):
             assert_same_bits(got, right, row[0])
 
 
@@ -77,17 +78,23 @@ def test_remainders_of_floats(dtype):
     wide = to_numpy(x).astype(np.float32)
     for positive, size in zip(x[: 2**15], wide, strict=False):
         # NumPy's fmod is slow, and the upper half of the patterns only negates the lower.
-        rest = np.fmod(wide[: 2**15], size)
-        rest = np.concatenate([rest, -rest])
+        truncated = np.fmod(wide[: 2**15], size)
+        truncated = np.concatenate([truncated, -truncated])
         for divisor, number in ((positive, size), (-positive, -size)):
-            opposes = (rest != 0) & ((rest < 0) != (number < 0))
+            opposes = (truncated != 0) & ((truncated < 0) != (number < 0))
             floor = true_floor(wide, number)
-            rights = floor, np.where(opposes, rest + number, rest), rest, -np.roll(floor, 2**15)
+            rights = (
+                floor,
+                np.where(opposes, truncated + number, truncated),
+                truncated,
+                -np.roll(floor, 2**15),
+            )
             assert_drop_in(
                 x, divisor.repeat(2**16), *(torch.from_numpy(r).to(dtype) for r in rights)
             )
 
 
+@takes_16_bit_floats
 @each("dtype", [torch.float16, torch.bfloat16])
 def test_pytorchs_steps_under_accelerate(dtype):
     x = EVERY_PATTERN.view(dtype)

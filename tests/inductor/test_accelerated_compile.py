@@ -15,6 +15,7 @@ from oracle import assert_same
 from processes import run_python
 from releases import has
 from samples import each
+from sve import takes_16_bit_floats
 from torch._dynamo.utils import counters
 from torch._inductor.utils import run_and_get_code
 from torch.nn.attention.flex_attention import create_block_mask, flex_attention
@@ -36,13 +37,22 @@ def pytorchs_roundings(x, y):
     return [*results, x.clone().remainder_(y), x % y[-1].double(), x // y[-1]]
 
 
-@each("dtype", [torch.uint8, torch.int32, torch.bfloat16, torch.float32])
+@each(
+    "dtype",
+    [
+        torch.uint8,
+        torch.int32,
+        pytest.param(torch.bfloat16, marks=takes_16_bit_floats),
+        torch.float32,
+    ],
+)
 def test_every_rounding_gives_eagers_bits(dtype):
     with accelerate():
         code = assert_compiles_to_eager(pytorchs_roundings, *hard_pairs(dtype))
     assert calls_our_kernel(code) if dtype == torch.bfloat16 else is_fused(code)
 
 
+@takes_16_bit_floats
 def test_16_bit_floats_by_sizes_and_by_one_expanded_value():
     def by_one_value(x, y):
         expanded = [x.div(y.expand(x.shape), rounding_mode=mode) for mode in ("trunc", "floor")]
@@ -327,6 +337,7 @@ def test_quotients_stored_one_row_further_in_their_dividend(dtype):
 WRAPPER_CALLS_IN_BRANCHES = has("custom operators in a branch under the C++ wrapper")
 
 
+@takes_16_bit_floats
 @each("cpp_wrapper", [False, True] if WRAPPER_CALLS_IN_BRANCHES else [False])
 def test_constants_inside_a_branch(cpp_wrapper):
     number = 2 - 1j if has("complex operands of cond under Inductor") else 2.5

@@ -18,6 +18,7 @@ import torch
 from oracle import assert_same
 from processes import LONG_CHILD_LIMIT, choosing
 from releases import has
+from sve import is_taken
 
 import torch_divv3
 
@@ -184,6 +185,8 @@ def draw(seed):
         threads=rng.choice([1, 2]),
         options={"cpp_wrapper": True} if rng.random() < 0.15 else {},
     )
+    if not is_taken(program.dtype):
+        program.forms = OURS
     program.neighbour = NEIGHBOURS[seed % len(NEIGHBOURS)]
     program.body = program.neighbour(program)
     return program
