@@ -120,7 +120,7 @@ def show_races() -> Iterator[dict[str, Any]]:
     ):
         x, y = (torch.randint(1, top, (elements,), dtype=dtype).to("npu") for top in (2**30, 999))
         call = partial(_RACED[name], x, y if by == "tensor" else 384)
-        times = {}
+        times: dict[str, Any] = {}
         for side in _SIDES:
             with switch.switched("npu", on=side == "triton"):
                 times |= timing.microseconds({side: call}, timing.SIZES[elements])

@@ -1,7 +1,7 @@
 """Times rival calls on an NPU, eagerly and in a captured graph."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import torch
@@ -14,7 +14,7 @@ SIZES = {4096: 10, 4_000_000: 1}
 _SECONDS = 0.02
 
 
-def microseconds(calls: dict[str, Callable[[], Any]], repeats: int) -> dict[str, dict[str, Any]]:
+def microseconds(calls: Mapping[str, Callable[[], Any]], repeats: int) -> dict[str, Any]:
     """For each call, its time in "eager" mode and in a "graph". The second may be None."""
     npu = torch.get_device_module("npu")
     eager, replayed = race(calls, _SECONDS, npu.synchronize), {}
