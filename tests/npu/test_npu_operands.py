@@ -203,7 +203,7 @@ def test_lazily_conjugated_and_negated_views(dtype):
         if dtype.is_floating_point or dtype.is_complex:
             stored = x.npu()
             div(x.npu(), y.npu(), out=view(stored))
-            assert_matches(view(stored.cpu()).clone(), div_v3(x, y))
+            assert_matches(stored, view(div_v3(x, y)).clone())
         stored, expected = x.npu(), x.clone()
         torch.ops.cann.div_v3_(view(stored), y.npu())
         torch.ops.cann.div_v3_(view(expected), y)
