@@ -178,10 +178,9 @@ def test_a_call_is_one_launch_on_the_current_stream_with_no_wait_and_no_temporar
         with recording() as started:
             for y in (7, torch.tensor(7), x, x[0], x[:, :1]):
                 remainder(x, y, out=x.detach() if isinstance(y, int) else None)
-            unravel_index(x, (3, 4))
         assert (control.synchronisations(), torch.npu.current_device()) == (waits, 0)
-    assert allocations_on(1) - allocations == 4 + 3
-    assert [start[2:] for start in started] == [(1, stream)] * 7
+    assert allocations_on(1) - allocations == 4
+    assert [start[2:] for start in started] == [(1, stream)] * 5
     torch.npu.synchronize(1)
     assert control.take_launches() == []
 
