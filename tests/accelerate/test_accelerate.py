@@ -14,7 +14,7 @@ import torch
 from oracle import assert_same
 from processes import python, run_python
 from samples import FLOATS, each
-from sve import is_taken
+from sve import is_taken, takes_16_bit_floats
 
 import torch_divv3
 from torch_divv3 import accelerate
@@ -76,15 +76,16 @@ def test_every_form_keeps_pytorchs_bits(form, dtype):
         assert_unchanged(form, *samples.large_quotients(dtype))
 
 
+@takes_16_bit_floats
 @each("form", FORMS)
 @each("dtype", [torch.float16, torch.bfloat16])
 def test_16_bit_floats_take_pytorchs_steps_unless_the_divisor_is_one_value(form, dtype):
-    assert assert_unchanged(form, *samples.edge_pairs(dtype)) == is_taken(dtype)
+    assert assert_unchanged(form, *samples.edge_pairs(dtype)) == 1
     x, y = samples.random_pair(dtype, (301, 7))
     whole = torch.tensor([3], dtype=torch.int16)
     singles = y[0, :1].expand(7), y[0, 0].expand(301, 7), whole, whole.expand(7)
     for divisor in (y, y[:, :1], y[:, :1].expand(301, 7), *singles):
-        assert assert_unchanged(form, x * 16, divisor) == is_taken(dtype)
+        assert assert_unchanged(form, x * 16, divisor) == 1
 
 
 @each("dtype", samples.UNSIGNED[1:])
