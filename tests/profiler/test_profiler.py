@@ -172,3 +172,9 @@ def test_compiling_is_suggested_for_a_large_share_among_elementwise_work(line, i
     for seconds, is_large in ((100, True), (1000, False)):
         lines = table.lines([Findings(sites, seconds, seconds, False)])
         assert ("torch.compile with accelerate()" in lines[-2]) == (is_surrounded and is_large)
+
+
+def test_a_call_that_a_switch_took_shows_its_time_as_ours():
+    site = Site(Place("a.py", 1), None, "%", "int32", "cpu", "exact already", None)
+    report = "\n".join(table.lines([Findings({site: Sums(1, 2e-3, 2e-3, [4])}, 1, 1, False)]))
+    assert re.search(r" - +2 ms +cpu\n +corrected by exact\(\)", report)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from torch_divv3._decompositions.operands import round_to_float32
 from torch_divv3._table.operands import is_integer
 from torch_divv3._table.operators import OPERATORS
 
@@ -44,6 +45,8 @@ def compare(operation: str, x: Any, y: Any, result: Tensor) -> Comparison:
     if not (wrong := int(is_wrong.sum())):
         return Comparison(got.numel())
     first = int(is_wrong.flatten().byte().argmax())
+    if isinstance(y, float) and got.dtype != torch.float64:
+        y = f"{round_to_float32(y):.9g}"  # the divisor that is used, so that Python can check it
     a, b, gave, not_this = (
         _text(n.expand(got.shape).flatten()[first]) if isinstance(n, Tensor) else n
         for n in (x, y, got, right)

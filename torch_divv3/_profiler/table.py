@@ -9,7 +9,7 @@ _MOST_ROWS = 12
 _SMALLEST_GAIN = 1.05  # less is lost in the noise of a run
 _LARGE_SHARE = 0.15
 # The reasons that observation.cpp gives for a call that a switch has taken.
-_TAKEN = ("accelerated already", "exact already")
+_TAKEN = {"accelerated already": "taken by accelerate()", "exact already": "corrected by exact()"}
 _ROW = "{:<25} {:<5} {:<16} {:<17} {:>9} {:>7} {:>7} {:>6}"
 
 
@@ -43,15 +43,17 @@ def lines(processes: list[Findings]) -> list[str]:
 def _row(site: Site, sums: Sums) -> list[str]:
     shape = "x".join(map(str, sums.shape)) or "one value"
     cells = [_end_of(_place(site.place), 25), site.operation, _end_of(site.dtypes, 16)]
-    cells += [_end_of(shape, 17), str(sums.calls), _time(sums.pytorchs_seconds)]
+    cells += [_end_of(shape, 17), str(sums.calls)]
+    times = [_time(sums.pytorchs_seconds), "-" if site.reason else _time(sums.our_seconds)]
     remarks = [f"called from {_end_of(_place(site.users_place), 27)}"] if site.users_place else []
     if site.reason in _TAKEN:
-        remarks.append(f"{site.reason}, so this is our time")
+        remarks.append(_TAKEN[site.reason])
+        times.reverse()  # the call that was timed is ours
     elif site.reason and not site.fault:
         is_on_npu = site.device.startswith("npu")
         remarks.append(f"left to PyTorch: {'no fault is known' if is_on_npu else site.reason}")
     return [
-        _ROW.format(*cells, "-" if site.reason else _time(sums.our_seconds), site.device),
+        _ROW.format(*cells, *times, site.device),
         *(f"    {text}" for text in ("; ".join(remarks), *_on_values(site, sums)) if text),
     ]
 

@@ -14,6 +14,7 @@ from processes import ROOT, run_python
 
 from examples import hashed_recommender, paged_attention
 from torch_divv3 import exact, floor_divide
+from torch_divv3._profiler import npu_values
 
 
 @pytest.fixture(autouse=True)
@@ -158,3 +159,8 @@ def test_the_profiler_counts_the_wrong_values(tmp_path):
         "7": [f"WRONG in 2 of 3 values: {fault}", first],
     }
     assert "Wrong values from torch_npu: 6. TORCH_DIVV3_EXACT=1 corrects them." in report
+
+
+def test_the_profiler_shows_a_float_scalar_as_it_is_rounded():
+    found = npu_values.compare("//", torch.tensor([3.0]).npu(), 0.3, torch.tensor([10.0]).npu())
+    assert found.example == "3.0 // 0.300000012 gave 10.0, not 9.0"
