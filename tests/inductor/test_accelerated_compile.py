@@ -140,16 +140,17 @@ def test_flex_attention_with_pytorchs_division_and_ours(set_threads):
 @pytest.mark.skipif(cpu_capability() not in ("avx2", "avx512"), reason="FlexAttention needs AVX2")
 def test_a_zero_divisor_raises_in_flex_attention(set_threads):
     set_threads(2 if has("templates on several threads") else 1)
-    q, width = torch.randn(1, 2, 128, 16), torch.tensor([4, 8])
+    q, k, v = (torch.randn(1, 2, 128, 16) for _ in "qkv")
+    width = torch.tensor([4, 8])
 
     def by_distance(score, batch, head, i, j):
         return score + floor_divide(i - j, width[head]) * 0.1
 
     compiled = torch.compile(flex_attention)
-    torch.testing.assert_close(compiled(q, q, q, by_distance), flex_attention(q, q, q, by_distance))
+    torch.testing.assert_close(compiled(q, k, v, by_distance), flex_attention(q, k, v, by_distance))
     width[1] = 0
     with pytest.raises(RuntimeError, match="ZeroDivisionError"):
-        compiled(q, q, q, by_distance)
+        compiled(q, k, v, by_distance)
 
 
 def test_the_backward_graph_keeps_the_state_of_the_forward_one():
