@@ -54,15 +54,24 @@ at::Tensor observe(const Observer& observer, c10::DispatchKey device, const Invo
   const double began = now();
   const bool is_exact = is_enabled(Switch::Exact);
   const char* fault = fault_of(device, given);
-  Decision decision = fault && is_exact ? "exact already" : decide(device, given);
+  bool is_taken = fault && is_exact;
+  Decision decision = is_taken ? "corrected by exact()" : decide(device, given);
   if (decision.call && is_enabled(Switch::Accelerate)) {
+    is_taken = true;
     decision.call.reset();
-    decision.reason = "accelerated already";
+    decision.reason = "taken by accelerate()";
   }
   if (is_exact || device == c10::DispatchKey::CPU) fault = nullptr;
   const at::Tensor* const out = fault ? given.destination : nullptr;
-  Observation seen{
-      kept_from(out, given.self), kept_from(out, given.other), {}, decision.reason, fault, 0, 0, 0};
+  Observation seen{kept_from(out, given.self),
+                   kept_from(out, given.other),
+                   {},
+                   decision.reason,
+                   is_taken,
+                   fault,
+                   0,
+                   0,
+                   0};
   // Such a call may overwrite its operands.
   if (decision.call && given.destination) seen.our_seconds = time_ours(*decision.call, 0, true);
 

@@ -13,7 +13,8 @@ namespace divv3::accelerate {
 struct Observation {
   std::variant<at::Tensor, at::Scalar> self, other;  // if `fault` is set, as before the call
   at::Tensor result;
-  const char* reason;  // why accelerate() would hand the call on, or null
+  const char* reason;  // why our kernel was not timed, or null
+  bool is_taken;       // by a switch, so that the call itself ran on our kernel
   const char* fault;   // why an NPU's result may be wrong, or null
   double pytorchs_seconds, our_seconds;
   double spent_seconds;  // on measuring, which the program would not have taken

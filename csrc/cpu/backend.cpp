@@ -7,6 +7,7 @@
 #include "cpu/loops/float_environment.h"
 #include "cpu/loops/huge_pages.h"
 #include "cpu/loops/zero_scan.h"
+#include "rules/operands.h"
 
 namespace divv3::cpu {
 namespace {
@@ -24,8 +25,6 @@ bool is_one_ieee_operation(const Call& call) {
   }
   __builtin_unreachable();
 }
-
-bool is_lazy(const at::Tensor& tensor) { return tensor.is_conj() || tensor.is_neg(); }
 
 class Work {
  public:

@@ -4,6 +4,7 @@
 #include <torch_npu/csrc/core/npu/NPUFormat.h>
 
 #include "npu/steps.h"
+#include "rules/operands.h"
 #include "rules/scalars.h"
 
 namespace divv3::npu {
@@ -52,9 +53,7 @@ bool has_private_format(const at::Tensor& tensor) {
          format != ACL_FORMAT_NCDHW;
 }
 
-bool is_plain(const at::Tensor& tensor) {
-  return !tensor.is_conj() && !tensor.is_neg() && !has_private_format(tensor);
-}
+bool is_plain(const at::Tensor& tensor) { return !is_lazy(tensor) && !has_private_format(tensor); }
 
 void mark_as_nd(const at::Tensor& tensor) {
   at_npu::native::npu_format_cast(tensor, ACL_FORMAT_ND);

@@ -161,8 +161,8 @@ void start_observing(pybind11::function record) {
       [record = record.release()](const Mode& mode, const accelerate::Observation& seen) {
         if (seen.result.is_meta() || seen.result.is_nested()) return;
         const pybind11::gil_scoped_acquire locked;
-        record(mode.name, seen.self, seen.other, seen.result, seen.reason, seen.fault,
-               seen.pytorchs_seconds, seen.our_seconds, seen.spent_seconds);
+        record(mode.name, seen.self, seen.other, seen.result, seen.reason, seen.is_taken,
+               seen.fault, seen.pytorchs_seconds, seen.our_seconds, seen.spent_seconds);
       });
 }
 

@@ -14,6 +14,8 @@ c10::SymDimVector broadcast_shape(const Invocation& invocation);
 
 bool is_host_scalar(const at::Tensor& tensor);
 bool is_empty(const at::Tensor& tensor);
+// A view whose values are conjugated or negated as they are read.
+inline bool is_lazy(const at::Tensor& tensor) { return tensor.is_conj() || tensor.is_neg(); }
 bool has_result_shape(const Call& call, const at::Tensor& tensor);
 
 // Whether `holds` for an operand that is a tensor.

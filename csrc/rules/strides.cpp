@@ -2,6 +2,7 @@
 // takes no symbolic sizes and would convert the operands.
 #include <algorithm>
 
+#include "rules/operands.h"
 #include "rules/rules.h"
 #include "rules/sizes.h"
 
@@ -78,8 +79,7 @@ struct IteratorLayout {
     Converted(const Operand& operand, at::ScalarType dtype) : sizes_(view(operand.sizes())) {
       if (!operand.tensor()) return;
       strides_ = view(operand.tensor()->sym_strides());
-      const bool is_lazy = operand.tensor()->is_conj() || operand.tensor()->is_neg();
-      if ((operand.dtype() == dtype && !is_lazy) || is_dense()) return;
+      if ((operand.dtype() == dtype && !is_lazy(*operand.tensor())) || is_dense()) return;
       strides_ = dense_strides(sizes_, own_order());
     }
 

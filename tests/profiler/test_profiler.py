@@ -138,7 +138,9 @@ def test_a_line_takes_one_row_whatever_its_shapes():
     ],
 )
 def test_the_verdict(ours, workers, verdict):
-    site = Site(Place("long" * 30 + ".py", 1), None, "%", "bfloat16, complex128", "cpu", None, None)
+    site = Site(
+        Place("long" * 30 + ".py", 1), None, "%", "bfloat16, complex128", "cpu", None, False, None
+    )
     main = Findings({site: Sums(10**8, 6, ours, [1000] * 8)}, 10, 3, False)
     lines = table.lines([main, *[Findings({}, 9, 9, False)] * workers])
     assert lines[-1] == f"Division is {verdict}"
@@ -168,13 +170,13 @@ def test_a_row_names_the_users_line_behind_a_subclass_or_a_mode(run):
 @each("line, is_surrounded", [("(x * 3 + 1).abs() // 2", True), ("x[1:].sum() // 2", False)])
 def test_compiling_is_suggested_for_a_large_share_among_elementwise_work(line, is_surrounded):
     place = places._place(compile(line, "a.py", "exec"), 1)
-    sites = {Site(place, None, "//", "int64", "cpu", None, None): Sums(1, 50, 5)}
+    sites = {Site(place, None, "//", "int64", "cpu", None, False, None): Sums(1, 50, 5)}
     for seconds, is_large in ((100, True), (1000, False)):
         lines = table.lines([Findings(sites, seconds, seconds, False)])
         assert ("torch.compile with accelerate()" in lines[-2]) == (is_surrounded and is_large)
 
 
 def test_a_call_that_a_switch_took_shows_its_time_as_ours():
-    site = Site(Place("a.py", 1), None, "%", "int32", "cpu", "exact already", None)
+    site = Site(Place("a.py", 1), None, "%", "int32", "cpu", "corrected by exact()", True, None)
     report = "\n".join(table.lines([Findings({site: Sums(1, 2e-3, 2e-3, [4])}, 1, 1, False)]))
     assert re.search(r" - +2 ms +cpu\n +corrected by exact\(\)", report)

@@ -27,7 +27,8 @@ class Site(NamedTuple):
     operation: str
     dtypes: str
     device: str
-    reason: str | None  # why accelerate() hands the call on
+    reason: str | None  # why our kernel was not timed
+    is_taken: bool  # by a switch
     fault: str | None  # why torch_npu may be wrong
 
 
@@ -73,6 +74,7 @@ class Recorder:
         y: Any,
         result: Tensor,
         reason: str | None,
+        is_taken: bool,
         fault: str | None,
         pytorchs_seconds: float,
         our_seconds: float,
@@ -80,8 +82,8 @@ class Recorder:
     ) -> None:
         """See Observation in csrc/accelerate/observation.h."""
         place, users_place = places(sys._getframe().f_back)
-        operation = _SYMBOLS.get(mode, mode)
-        site = Site(place, users_place, operation, _dtypes(x, y), str(result.device), reason, fault)
+        operation, device = _SYMBOLS.get(mode, mode), str(result.device)
+        site = Site(place, users_place, operation, _dtypes(x, y), device, reason, is_taken, fault)
         values = compare(operation, x, y, result) if fault else Comparison()
         call = Sums(1, pytorchs_seconds, our_seconds, list(result.shape), values)
         with self._lock:

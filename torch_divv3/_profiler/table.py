@@ -8,8 +8,6 @@ from torch_divv3._profiler.recorder import Findings, Site, Sums
 _MOST_ROWS = 12
 _SMALLEST_GAIN = 1.05  # less is lost in the noise of a run
 _LARGE_SHARE = 0.15
-# The reasons that observation.cpp gives for a call that a switch has taken.
-_TAKEN = {"accelerated already": "taken by accelerate()", "exact already": "corrected by exact()"}
 _ROW = "{:<25} {:<5} {:<16} {:<17} {:>9} {:>7} {:>7} {:>6}"
 
 
@@ -46,8 +44,8 @@ def _row(site: Site, sums: Sums) -> list[str]:
     cells += [_end_of(shape, 17), str(sums.calls)]
     times = [_time(sums.pytorchs_seconds), "-" if site.reason else _time(sums.our_seconds)]
     remarks = [f"called from {_end_of(_place(site.users_place), 27)}"] if site.users_place else []
-    if site.reason in _TAKEN:
-        remarks.append(_TAKEN[site.reason])
+    if site.reason and site.is_taken:
+        remarks.append(site.reason)
         times.reverse()  # the call that was timed is ours
     elif site.reason and not site.fault:
         is_on_npu = site.device.startswith("npu")
@@ -85,7 +83,7 @@ def _verdict_on_speed(sites: dict[Site, Sums], seconds: float) -> list[str]:
     gain = seconds / (seconds - dividing + sum(sums.our_seconds for sums in sites.values()))
     if gain >= _SMALLEST_GAIN:
         advice = f"TORCH_DIVV3_ACCELERATE=1 should make it {gain:.2f} times as fast."
-    elif any(site.reason in _TAKEN for site in sites):
+    elif any(site.is_taken for site in sites):
         advice = "For a verdict, profile with both switches off."
     else:
         advice = f"accelerate() will not help: expect {gain:.2f} times the speed."

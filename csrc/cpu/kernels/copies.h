@@ -108,7 +108,8 @@ void copy_block(Block target, Block source, int64_t columns, int64_t rows) {
   constexpr int64_t size = sizeof(T);
   constexpr int64_t side = kSquareBytes / size;
   const int64_t row_bytes = columns * size;
-  if (source.column_stride == 0 && target.row_stride == row_bytes) {
+  const bool repeats = source.column_stride == 0;
+  if (repeats && target.row_stride == row_bytes) {
     if (row_bytes > kSquareBytes)
       return spread_elements<T, kBytes>(target.data, source, columns, rows);
     return spread_elements<T, kSquareBytes>(target.data, source, columns, rows);
@@ -122,7 +123,6 @@ void copy_block(Block target, Block source, int64_t columns, int64_t rows) {
       return copy_alternate<T>(target, source, columns, rows);
     }
   }
-  const bool repeats = source.column_stride == 0;
   if (target.column_stride == size && (repeats || source.column_stride == size) &&
       row_bytes >= kSquareBytes) {
     using Piece = Vec<typename LaneFor<T>::type, kSquareBytes>;
