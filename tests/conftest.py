@@ -21,7 +21,8 @@ settings.load_profile("seeded")
 
 def pytest_collection_modifyitems(items):
     """The longest tests start first, so that no worker is left with them at the end."""
-    items.sort(key=lambda item: item.path.name != "test_instruction_sets.py")
+    longest = "test_instruction_sets.py", "test_many_programs.py"
+    items.sort(key=lambda item: item.path.name not in longest)
 
 
 @pytest.fixture
