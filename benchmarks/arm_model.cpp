@@ -83,15 +83,15 @@ void marked(Run run) {
 template <class T, DivisionKind kind, int x_step, int y_step>
 bool agree(Element element, int bits) {
   constexpr Rounding rounding = integer_rounding<T>(kOf<kind>.rounding);
-  constexpr int kLongRow = 2 * kShortRow, kRoom = kLongRow * (x_step > 1 ? x_step : 1);
-  static T x[kRoom], y[kRoom], ours[2][kLongRow], plain[2][kLongRow];
+  constexpr int kLongRow = 2 * kShortRow;
+  static T x[kLongRow], y[kLongRow], ours[2][kLongRow], plain[2][kLongRow];
   uint64_t state = 1;
   const auto draw = [&](int size_bits) {
     state = state * 0x9E3779B97F4A7C15 + 1;
     const T size = state >> (64 - size_bits) | 2;
     return std::is_signed_v<T> && (state >> 20 & 1) ? T(-size) : size;
   };
-  for (int i = 0; i < kRoom; ++i) x[i] = draw(bits), y[i] = draw(bits / 2 + 1);
+  for (int i = 0; i < kLongRow; ++i) x[i] = draw(bits), y[i] = draw(bits / 2 + 1);
   if (y_step == 0 && y[0] < 0) y[0] = -y[0];
 
   const auto divide = [] {

@@ -81,8 +81,7 @@ def rows(program: Path, match: str) -> Iterator[list[str]]:
     instructions = instructions_by_address(program)
     for operands, layout, arithmetic in itertools.product(OPERANDS, LAYOUTS, ARITHMETICS):
         name, (element, bits) = f"{operands} {arithmetic.lower()}, {layout}", OPERANDS[operands]
-        # Narrower elements with gaps are copied together first.
-        if not re.search(match, name) or (layout == "strided" and bits <= 16):
+        if not re.search(match, name):
             continue
         arguments = element, arithmetic, layout, str(bits)
         cpus = {cpu for _, cpu in CORES.values()}

@@ -1,4 +1,4 @@
-"""Every change that we make to Inductor. TORCH_DIVV3_FUSE=0 keeps them all out.
+"""Our changes to how Inductor lowers a graph. TORCH_DIVV3_FUSE=0 keeps them out.
 
 Each leaves a graph that has no division of ours as it was. They were tried on torch 2.7.1, 2.10,
 2.13 and 2.14.

@@ -169,11 +169,11 @@ class RepeatedDivider {
     if constexpr (rounding == Rounding::Nearest && sizeof(T) == 1) {
       return by_magnitude_.divide_to_nearest(magnitude);
     } else if constexpr (rounding == Rounding::Nearest) {
+      const T half = magnitude_ / 2;
       // An odd d has no ties. A signed value leaves room for the sum.
       if (std::is_signed_v<T> && magnitude_ % 2)
-        return divide_magnitude</*is_signed=*/false>(magnitude + Lane(magnitude_ / 2));
+        return divide_magnitude</*is_signed=*/false>(magnitude + Lane(half));
       const U quotient = divide_magnitude(magnitude), remainder = left_over(magnitude, quotient);
-      const T half = magnitude_ / 2;
       return quotient - (U)((Values)(remainder + (quotient & Lane(~magnitude_ & 1))) > half);
     } else {
       static_assert(rounding == Rounding::Floor);
