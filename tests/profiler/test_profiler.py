@@ -123,7 +123,7 @@ def test_a_line_takes_one_row_whatever_its_shapes():
     recorder, y = Recorder(), torch.empty(5)
     for size in range(999):
         x = torch.empty([7, 1] if size % 3 else [size, 1])
-        recorder.record("floor", x, y, x.expand(-1, 5), None, None, 2, 1, 0)
+        recorder.record("floor", x, y, x.expand(-1, 5), None, False, None, 2, 1, 0)
     (sums,) = recorder.findings().sites.values()
     assert (sums.calls, sums.pytorchs_seconds, sums.our_seconds) == (999, 1998, 999)
     assert sums.shape == [7, 5]
