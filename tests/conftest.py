@@ -4,6 +4,7 @@ import uuid
 
 import pytest
 import torch
+from fusion_log import recording_failed_fusions
 from hypothesis import settings
 from processes import ROOT
 
@@ -23,6 +24,14 @@ def pytest_collection_modifyitems(items):
     """The longest tests start first, so that no worker is left with them at the end."""
     longest = "test_instruction_sets.py", "test_many_programs.py"
     items.sort(key=lambda item: item.path.name not in longest)
+
+
+@pytest.fixture(autouse=True)
+def failed_fusions():
+    """An error in our lowering costs a user only speed, but fails any test."""
+    with recording_failed_fusions() as messages:
+        yield messages
+    assert messages == []
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 
 import torch_divv3
-from torch_divv3 import Mode, _switches
+from torch_divv3 import Mode, _environment
 from torch_divv3._profiler.launch import profile
 from torch_divv3._self_check import triton, values
 from torch_divv3._self_check.npu import report as npu_report
@@ -69,7 +69,7 @@ def _check_cpu() -> dict[str, object]:
 
 
 def main(json_file: Path | None = None) -> int:
-    if _switches.is_on("TORCH_DIVV3_EXACT"):
+    if _environment.is_on("TORCH_DIVV3_EXACT"):
         print("TORCH_DIVV3_EXACT is set, so PyTorch's and torch_npu's results below are corrected.")
     releases = _show_releases()
     _show_example()

@@ -3,22 +3,33 @@
 import contextlib
 import functools
 import inspect
+import threading
 from collections.abc import Callable
 from typing import Any, ClassVar, TypeVar, overload
 
 from torch.compiler import is_dynamo_compiling
 from typing_extensions import Self
 
-from torch_divv3 import _C, _switches
+from torch_divv3 import _C, _environment
 from torch_divv3._loading import npu
+from torch_divv3._router.scalar_dividend import divide_scalars_by_tensors
 from torch_divv3._torch_private import run_uncompiled
-from torch_divv3._tracing.compile import follow_accelerate
-from torch_divv3._tracing.exact import follow_exact
+from torch_divv3._tracing.switches import enter_the_compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # A switch is on while its set is not empty. Unlike a count, that cannot be released twice.
 _holders: dict[_C.Switch, set[object]] = {_C.Switch.accelerate: set(), _C.Switch.exact: set()}
+
+
+_turning = threading.RLock()
+
+
+def _follow_holders(switch: _C.Switch) -> None:
+    with _turning:
+        _C.enable_unless_empty(switch, _holders[switch])
+        if switch == _C.Switch.exact:
+            divide_scalars_by_tensors(_C.is_enabled(switch))
 
 
 class _Period:
@@ -28,7 +39,7 @@ class _Period:
         self._base = _C.calls_taken(switch) - earlier_calls
         self._calls_at_end = earlier_calls
         _holders[switch].add(self)
-        _C.enable_unless_empty(switch, _holders[switch])
+        _follow_holders(switch)
 
     def calls(self, switch: _C.Switch) -> int:
         is_over = self not in _holders[switch]
@@ -37,7 +48,7 @@ class _Period:
     def end(self, switch: _C.Switch) -> None:
         self._calls_at_end = self.calls(switch)
         _holders[switch].discard(self)
-        _C.enable_unless_empty(switch, _holders[switch])
+        _follow_holders(switch)
 
     def __deepcopy__(self, memo: object) -> "_Period":
         return self
@@ -93,7 +104,7 @@ class Handle:
 
 class Acceleration(Handle):
     _switch = _C.Switch.accelerate
-    _prepare = follow_accelerate
+    _prepare = enter_the_compiler
 
 
 class Exactness(Handle):
@@ -101,8 +112,8 @@ class Exactness(Handle):
 
     @staticmethod
     def _prepare() -> None:
-        npu.follow_exact()
-        follow_exact()
+        npu.watch_jit_mode()
+        enter_the_compiler()
 
 
 def _decorated(handle: type[Handle], function: Any) -> Any:
@@ -180,7 +191,7 @@ def exact(function: Any = None, /) -> Any:
 
 
 def follow_the_environment() -> None:
-    if _switches.is_on("TORCH_DIVV3_ACCELERATE"):
+    if _environment.is_on("TORCH_DIVV3_ACCELERATE"):
         accelerate()
-    if _switches.is_on("TORCH_DIVV3_EXACT"):
+    if _environment.is_on("TORCH_DIVV3_EXACT"):
         exact()

@@ -1,20 +1,25 @@
-"""The one way to PyTorch's private interfaces. A release without one costs a warning and speed.
+"""What we need of PyTorch's private interfaces outside Inductor, whose own are in _inductor/.
 
-_inductor/ is built on them throughout, and is installed under a guard. ruff bans the rest.
+_patches.py lists them all. Where a release lacks one that only buys speed, we warn once and go on.
+One that a switch needs to be right raises instead.
 """
 
 import contextlib
 import functools
+import hashlib
 import pkgutil
+import re
 import sys
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
+from weakref import WeakSet
 
 import torch
 import torch._guards
 
 from _torch_divv3_autoload import after_import
+from torch_divv3._patches import patch
 
 
 @functools.cache
@@ -54,6 +59,10 @@ TRACING_TYPES = tuple(
 )
 
 
+# Before 2.9, Inductor multiplies by the reciprocal of a constant on the CPU too.
+INDUCTOR_DIVIDES_BY_CONSTANTS = torch.__version__ >= "2.9"
+
+
 def cpp_wrapper_calls_through_python(takes_scalar: bool) -> bool:
     """Whether Inductor's C++ wrapper reaches a custom operator by way of a Python function."""
     return torch.__version__ < ("2.13" if takes_scalar else "2.10")
@@ -65,13 +74,17 @@ def assert_when_run(condition: torch.Tensor, message: str) -> None:
 
 
 def allow_in_graph(functions: Sequence[Callable[..., Any]], helpers: Sequence[str]) -> None:
+    def add_to_its_set(get_cached_set: Any) -> Any:
+        get_cached_set().update(functions)
+        return get_cached_set
+
     torch.compiler.allow_in_graph(list(functions))
     # Or Dynamo would trace into one that is compiled directly, or that follows a graph break.
     with warning_if_it_fails("cannot compile its functions directly"):
         for module in (functions[0].__module__, *helpers):
             torch._dynamo.trace_rules.add(module)
     with warning_if_it_fails("cannot call __torch_function__ from compiled code"):
-        torch._dynamo.variables.torch.get_overridable_functions().update(functions)
+        patch("torch._dynamo.variables.torch:get_overridable_functions", add_to_its_set)
 
 
 def skip_aliasing_check(overloads: list[Any]) -> None:
@@ -110,47 +123,111 @@ def add_to_cache_keys(functions: list[str], digest: Callable[[], str]) -> None:
         if functions[0] not in entries:
             config.unsafe_marked_cacheable_functions = entries | dict.fromkeys(functions, digest())
     elif config:  # torch 2.7
-        set_cache_tag(digest(), True)
+        _add_operators_to_cache_tag(digest)
 
 
-def set_cache_tag(tag: str, is_set: bool) -> None:
-    """Every cache of the compiler has this setting in its keys."""
-    settings: Any = torch.compiler.config
-    settings.cache_key_tag = settings.cache_key_tag.replace(tag, "") + tag * is_set
+@functools.cache
+def _add_operators_to_cache_tag(digest: Callable[[], str]) -> None:
+    add_to_cache_tag(digest)
 
 
-def guard_on(state_of: Callable[[Any], bool], switch: Any, was_on: bool) -> None:
-    """Has Dynamo compile the function at hand again when the switch is in its other state."""
-    if context := torch._guards.TracingContext.try_get():
-        context.guards_context.dynamo_guards.add(_guard(state_of, switch, was_on))
+_TAG_MARK = " torch_divv3: "
+_tag_parts: list[Callable[[], str]] = []
 
 
-def _guard(state_of: Callable[[Any], bool], switch: Any, was_on: bool) -> Any:
-    from torch._dynamo.source import GlobalStateSource
+def add_to_cache_tag(part: Callable[[], str]) -> None:
+    """Every cache of the compiler then has `part()` in its keys, in every thread."""
+    if not _tag_parts:
+        patch("torch.compiler:config.__class__.cache_key_tag", lambda _: property(_cache_tag))
+        after_import("torch._dynamo.package", _tag_precompiled_functions)
+    _tag_parts.append(part)
 
-    return GlobalStateSource().make_guard(_guard_installer(state_of, switch, was_on))
+
+def _cache_tag(settings: Any) -> str:
+    # A user who added to the tag that they read has stored ours with it.
+    users_own = re.sub(f"{_TAG_MARK}.*?;", "", settings.__getattr__("cache_key_tag"))
+    return users_own + _our_tag()
 
 
-@functools.cache  # so that equal guards are added once
-def _guard_installer(state_of: Callable[[Any], bool], switch: Any, was_on: bool) -> Any:
-    return functools.partial(_install_guard, state_of, switch, was_on)
+def _our_tag() -> str:
+    ours = "".join(part() for part in _tag_parts)
+    return ours and f"{_TAG_MARK}{ours};"
+
+
+def _tag_precompiled_functions() -> None:
+    def with_tag(source_id: Callable[[Any], str]) -> Any:
+        def tagged(function: Any) -> str:
+            tag = _our_tag()
+            return source_id(function) + (tag and hashlib.sha256(tag.encode()).hexdigest())
+
+        return staticmethod(tagged)
+
+    if hasattr(sys.modules["torch._dynamo.package"].CompilePackage, "source_id_from_fn"):
+        patch("torch._dynamo.package:CompilePackage.source_id_from_fn", with_tag)
+
+
+def tracing_context() -> Any:
+    """Of the compilation that this thread is in, if any. It lasts into the backward graph's."""
+    return torch._guards.TracingContext.try_get()
+
+
+def guard_every_frame(
+    state_now: Callable[[], Hashable], state_compiled: Callable[[Any], Hashable]
+) -> None:
+    """Has Dynamo compile a frame again unless `state_now()` is `state_compiled(its context)`."""
+
+    def with_our_guard(init_ambient_guards: Callable[[Any], None]) -> Callable[[Any], None]:
+        from torch._dynamo.source import GlobalStateSource
+
+        def init(graph: Any) -> None:
+            init_ambient_guards(graph)
+            install = functools.partial(
+                _install_guard, state_now, state_compiled(graph.tracing_context)
+            )
+            graph.guards.add(GlobalStateSource().make_guard(install))
+
+        return init
+
+    after_import(
+        "torch._dynamo.output_graph",
+        lambda: patch("torch._dynamo.output_graph:OutputGraph.init_ambient_guards", with_our_guard),
+    )
 
 
 def _install_guard(
-    state_of: Callable[[Any], bool], switch: Any, was_on: bool, builder: Any, guard: Any
+    state_now: Callable[[], Hashable], state: Hashable, builder: Any, guard: Any
 ) -> None:
     current = torch._guards.CompileContext.try_get
     compilation = current()
 
     def holds(frame: Any) -> bool:
         # Dynamo insists that a new guard holds, though another thread may have changed the state.
-        return state_of(switch) == was_on or (compilation is not None and current() is compilation)
+        return state_now() == state or (compilation is not None and current() is compilation)
 
-    description = f"torch_divv3.{switch.name}() is {'on' if was_on else 'off'}"
-    for stack in ([None], []):  # older releases take no stack of the user's
-        with contextlib.suppress(TypeError, AttributeError):
-            return builder.guard_manager.root.add_lambda_guard(holds, [description], *stack)
-    return warn_once(f"cannot recompile when {switch.name}() changes", "it has no lambda guards")
+    add_guard, description = builder.guard_manager.root.add_lambda_guard, [f"torch_divv3: {state}"]
+    try:
+        add_guard(holds, description, None)
+    except TypeError:  # older releases take no stack of the user's
+        add_guard(holds, description)
+
+
+def count_as_cheap(packets: list[Any]) -> None:
+    """The backward pass then computes them again, and saves no more than for ATen's divisions."""
+
+    def with_ours(get_lists: Callable[[], Any]) -> Callable[[], Any]:
+        def get() -> Any:
+            lists = get_lists()
+            lists.fusible_ops.update(packets)
+            lists.recomputable_ops.update(packets)
+            return lists
+
+        return get
+
+    def install() -> None:
+        with warning_if_it_fails("saves more for the backward pass of compiled code"):
+            patch("torch._functorch.partitioners:get_default_op_list", with_ours)
+
+    after_import("torch._functorch.partitioners", install)
 
 
 def forget_compiled_code() -> None:
@@ -159,16 +236,30 @@ def forget_compiled_code() -> None:
         torch._dynamo.reset_code_caches()
 
 
+_restarting: WeakSet[Any] = WeakSet()
+
+
 def specialize_floats(arguments: Sequence[Any]) -> None:
-    """Makes Dynamo compile for each value. If the compiler did that later, as it does for a float
-    that also has other uses, its caches would serve one value's graph for the next."""
+    """Starts the compilation again with these floats as constants. The compiler would do so later.
+    But if a float has other uses too, its caches then serve one value's graph for the next."""
     # The result of item() has no value yet.
     floats = [n for n in arguments if isinstance(n, torch.SymFloat) and n.node.has_hint()]
-    if floats and is_in_a_compiler():
-        from torch._dynamo.symbolic_convert import TensorifyState
+    if (
+        not floats
+        or torch._guards.CompileContext.try_get() is None
+        or not (tracing_context() and is_in_a_compiler())
+    ):
+        return
+    from torch._dynamo.exc import TensorifyScalarRestartAnalysis
+    from torch._dynamo.symbolic_convert import TensorifyState
 
-        for symbol in set().union(*(each.node._expr.free_symbols for each in floats)):
-            TensorifyState.specialize(str(symbol))
+    symbols = {str(symbol) for each in floats for symbol in each.node._expr.free_symbols}
+    # A subclass may swallow the exception and call again.
+    if tracing_context() in _restarting or not all(map(TensorifyState.should_specialize, symbols)):
+        _restarting.add(tracing_context())
+        for name in symbols:
+            TensorifyState.specialize(name)
+        raise TensorifyScalarRestartAnalysis
 
 
 def is_compiling() -> bool:
@@ -177,16 +268,32 @@ def is_compiling() -> bool:
     return torch.compiler.is_compiling() or getattr(fake_mode, "shape_env", None) is not None
 
 
+def _inductors_state() -> Any:
+    return getattr(sys.modules.get("torch._inductor.virtualized"), "V", None)
+
+
 def is_in_a_compiler() -> bool:
     """In torch.compile or AOTInductor. An exported program keeps PyTorch's operators."""
-    inductor = sys.modules.get("torch._inductor.virtualized")
-    if inductor and inductor.V.aot_compilation is True:
+    if getattr(_inductors_state(), "aot_compilation", None) is True:
         return True
-    return torch._guards.TracingContext.try_get() is not None and not torch.compiler.is_exporting()
+    return tracing_context() is not None and not torch.compiler.is_exporting()
 
 
-def is_decomposing(proxy_mode: Any) -> bool:
-    return proxy_mode.decomp_layers > 0
+def is_in_inductor() -> bool:
+    """Whether the graph that is being traced is Inductor's, and no other back end's."""
+    state = _inductors_state()
+    return bool(state) and (
+        state.aot_compilation is True or isinstance(state.fake_mode, FakeTensorMode)
+    )
+
+
+def is_decomposing_aten(proxy_mode: Any) -> bool:
+    """Whether the operator at hand is a step of another of PyTorch's own."""
+    origin = torch.fx.traceback.get_current_meta().get("original_aten")
+    return proxy_mode.decomp_layers > 0 and getattr(origin, "namespace", "aten") in (
+        "aten",
+        "prims",
+    )
 
 
 def dispatched_overloads(packet: Any) -> list[Any]:
@@ -205,9 +312,10 @@ def holds_now(condition: Any) -> bool:
 
 
 def hint_of(size: Any) -> int:
-    """A size in the call that was traced, with no guard. One that depends on data is large."""
+    """A size in the call that was traced, with no guard. One that depends on data is large, and so
+    is the ragged one of a nested tensor."""
     hint = getattr(size.node, "hint", None) if isinstance(size, torch.SymInt) else size
-    return 2**20 if hint is None else int(hint)
+    return hint if isinstance(hint, int) else 2**20
 
 
 def is_jit_tracing() -> bool:

@@ -6,9 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from torch_divv3 import _C
 from torch_divv3._decompositions import unravel
 from torch_divv3._decompositions.operands import evaluate
-from torch_divv3._table.operators import OPERATORS, WITH_NUMBERS, Operator
+from torch_divv3._table.operators import OPERATORS, WITH_NUMBERS, Operator, pytorchs_overloads
 
 __all__ = ["decompositions", "onnx_translation_table"]
 
@@ -25,7 +26,23 @@ def onnx_translation_table() -> _Table:
     """A `custom_translation_table` for `torch.onnx.export`. Needs the `onnx` extra."""
     from torch_divv3._tracing import onnx
 
-    return _table(onnx.translation, onnx.with_numbers, onnx.unravel_index)
+    table = _Translations(_table(onnx.translation, onnx.with_numbers, onnx.unravel_index))
+    table.update(_corrections())
+    return table
+
+
+class _Translations(_Table):
+    def items(self) -> Any:
+        """The exporter reads this as it starts, when exact() may be on though it was not before."""
+        return (_corrections() | dict(super().items())).items()
+
+
+def _corrections() -> _Table:
+    from torch_divv3._tracing import onnx
+
+    if not _C.is_enabled(_C.Switch.exact):
+        return {}
+    return {overload: onnx.correction(overload) for overload in pytorchs_overloads()}
 
 
 def _table(

@@ -5,6 +5,8 @@
 #include <ATen/ops/where.h>
 #include <ATen/ops/zeros_like.h>
 
+#include "rules/rules.h"
+
 namespace divv3::autograd {
 namespace {
 
@@ -52,11 +54,20 @@ struct CannQuotient {
   }
 };
 
+// ATen would round it to 16 bits first.
+bool narrows_an_operand(const Value& left, const Value& right) {
+  const at::ScalarType dtype = promoted_dtype(DivisionKind::Real, left.operand(), right.operand());
+  return c10::isReducedFloatingType(dtype) &&
+         (left.tensor.scalar_type() != dtype ||
+          (!right.is_scalar() && right.tensor.scalar_type() != dtype));
+}
+
 // torch.div's own formula and roundings: g / y and -g * ((x / y) / y).
 struct PyTorchQuotient {
   // ATen's division where it has the same bits, since Inductor fuses it on every device.
   static Tensor divide(const Value& left, const Value& right) {
-    if (left.is_scalar() || left.tensor.is_complex()) return drop_in_divide(left, right);
+    if (left.is_scalar() || left.tensor.is_complex() || narrows_an_operand(left, right))
+      return drop_in_divide(left, right);
     return right.is_scalar() ? left.tensor.div(right.scalar) : left.tensor.div(right.tensor);
   }
 
@@ -88,19 +99,31 @@ Tensor quotient_tangent(const Primals& primals, const Tensor& result,
       .to(result.scalar_type());
 }
 
-// A remainder is x - q * y, where the rounded quotient q is flat.
-Both<Tensor> remainder_gradients(DivisionKind rounded, const Primals& primals, const Tensor& grad,
-                                 Both<bool> needed) {
-  if (!needed[1]) return {grad, {}};
-  return {needed[0] ? grad : Tensor(),
-          grad.neg().mul(drop_in_divide(primals.dividend, primals.divisor, rounded))};
+// A remainder is x - q * y, where the rounded quotient q is flat. This gives q. For fmod it is the
+// trunc of the exact quotient, which the trunc of the rounded one can exceed.
+Tensor quotient_taken_away(Derivative derivative, const Primals& primals) {
+  const auto floor = [&](const Tensor& divisor) {
+    return derivative == Derivative::FmodInAten
+               ? primals.dividend.tensor.div(divisor, "floor")
+               : drop_in_divide(primals.dividend, divisor, DivisionKind::ExactFloor);
+  };
+  const Tensor& y = primals.divisor.tensor;
+  const Tensor floored = floor(y);
+  if (derivative == Derivative::Remainder) return floored;
+  return at::where(floored.lt(0), floor(y.neg()).neg(), floored);
 }
 
-Tensor remainder_tangent(DivisionKind rounded, const Primals& primals, const Tensor& result,
+Both<Tensor> remainder_gradients(Derivative derivative, const Primals& primals, const Tensor& grad,
+                                 Both<bool> needed) {
+  if (!needed[1]) return {grad, {}};
+  return {needed[0] ? grad : Tensor(), grad.neg().mul(quotient_taken_away(derivative, primals))};
+}
+
+Tensor remainder_tangent(Derivative derivative, const Primals& primals, const Tensor& result,
                          const Both<Tensor>& tangents) {
   Tensor change = tangents[0];
   if (tangents[1].defined()) {
-    const Tensor pull = tangents[1].mul(drop_in_divide(primals.dividend, primals.divisor, rounded));
+    const Tensor pull = tangents[1].mul(quotient_taken_away(derivative, primals));
     change = change.defined() ? change.sub(pull) : pull.neg();
   }
   return change.expand_as(result).to(result.scalar_type(), /*non_blocking=*/false, /*copy=*/true);
@@ -171,7 +194,8 @@ Both<bool> operands_used(Derivative derivative, Both<bool> needed) {
     case Derivative::PyTorchQuotient:
     case Derivative::QuotientOrZero: return {needed[1], true};
     case Derivative::Remainder:
-    case Derivative::Fmod: return {needed[1], needed[1]};
+    case Derivative::Fmod:
+    case Derivative::FmodInAten: return {needed[1], needed[1]};
   }
   __builtin_unreachable();
 }
@@ -187,8 +211,8 @@ Both<Tensor> gradients(Derivative derivative, const Primals& primals, const Tens
     case Derivative::QuotientOrZero:
       return ZeroDivisors(primals, grad.scalar_type()).gradients(grad, needed);
     case Derivative::Remainder:
-      return remainder_gradients(DivisionKind::ExactFloor, primals, grad, needed);
-    case Derivative::Fmod: return remainder_gradients(DivisionKind::Trunc, primals, grad, needed);
+    case Derivative::Fmod:
+    case Derivative::FmodInAten: return remainder_gradients(derivative, primals, grad, needed);
   }
   __builtin_unreachable();
 }
@@ -204,8 +228,8 @@ Tensor tangent(Derivative derivative, const Primals& primals, const Tensor& resu
     case Derivative::QuotientOrZero:
       return ZeroDivisors(primals, result.scalar_type()).tangent(result, tangents);
     case Derivative::Remainder:
-      return remainder_tangent(DivisionKind::ExactFloor, primals, result, tangents);
-    case Derivative::Fmod: return remainder_tangent(DivisionKind::Trunc, primals, result, tangents);
+    case Derivative::Fmod:
+    case Derivative::FmodInAten: return remainder_tangent(derivative, primals, result, tangents);
   }
   __builtin_unreachable();
 }

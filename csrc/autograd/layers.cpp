@@ -1,4 +1,6 @@
 // The Autograd and ADInplaceOrView layers, for every device.
+#include "autograd/layers.h"
+
 #include <ATen/TensorSubclassLikeUtils.h>
 #include <ATen/core/LegacyTypeDispatch.h>
 #include <ATen/core/grad_mode.h>
@@ -25,14 +27,9 @@ Value primal_of(const Operand& operand) {
   return tangent_of(operand).defined() ? operand.tensor()->_fw_primal(0) : Value(operand);
 }
 
-[[gnu::flatten]] bool is_differentiated(const Invocation& given) {
-  const auto is_watched = [](const Operand& operand) {
-    const bool may_be =
-        operand.tensor() && operand.tensor()->unsafeGetTensorImpl()->autograd_meta();
-    return may_be && (requires_grad(operand) || tangent_of(operand).defined());
-  };
-  return (is_watched(given.self) || is_watched(given.other) ||
-          (given.destination && is_watched(*given.destination))) &&
+[[gnu::flatten]] bool has_derivatives(const Invocation& given) {
+  return (is_differentiated(given.self) || is_differentiated(given.other) ||
+          (given.destination && is_differentiated(*given.destination))) &&
          given.op.mode(given.mode).derivatives[0] != Derivative::Undefined;
 }
 
@@ -55,14 +52,7 @@ Results differentiate(c10::DispatchKeySet keys, const Invocation& given) {
       return given.functional(given.self, given.other.tensor()->to(dtype)).call();
   }
   Results results = run_below_autograd(keys, given);
-  if (requires_grad(given.self) || requires_grad(given.other)) record(given, results);
-  const Both<Tensor> tangents{tangent_of(given.self), tangent_of(given.other)};
-  if (tangents[0].defined() || tangents[1].defined()) {
-    const Primals primals{primal_of(given.self), primal_of(given.other)};
-    const std::vector<Derivative>& derivatives = given.op.mode(given.mode).derivatives;
-    for (size_t i = 0; i < results.size(); ++i)
-      results[i]._set_fw_grad(tangent(derivatives[i], primals, results[i], tangents), 0, false);
-  }
+  attach_derivatives(given, results);
   return results;
 }
 
@@ -81,7 +71,7 @@ void differentiate_in_place(const Invocation& given) {
 }
 
 Results run_autograd(c10::DispatchKeySet keys, const Invocation& given) {
-  if (!is_differentiated(given)) return run_below_autograd(keys, given);
+  if (!has_derivatives(given)) return run_below_autograd(keys, given);
   switch (given.form) {
     case Form::Functional: return differentiate(keys, given);
     case Form::InPlace: differentiate_in_place(given); break;
@@ -107,4 +97,21 @@ const Layer autograd_layer({c10::DispatchKey::Autograd}, run_autograd);
 const Layer version_layer({c10::DispatchKey::ADInplaceOrView}, count_version, writes);
 
 }  // namespace
+
+bool is_differentiated(const Operand& operand) {
+  const bool may_be = operand.tensor() && operand.tensor()->unsafeGetTensorImpl()->autograd_meta();
+  return may_be && (requires_grad(operand) || tangent_of(operand).defined());
+}
+
+void attach_derivatives(const Invocation& given, Results& results) {
+  if (requires_grad(given.self) || requires_grad(given.other)) record(given, results);
+  const Both<Tensor> tangents{tangent_of(given.self), tangent_of(given.other)};
+  if (tangents[0].defined() || tangents[1].defined()) {
+    const Primals primals{primal_of(given.self), primal_of(given.other)};
+    const std::vector<Derivative>& derivatives = given.op.mode(given.mode).derivatives;
+    for (size_t i = 0; i < results.size(); ++i)
+      results[i]._set_fw_grad(tangent(derivatives[i], primals, results[i], tangents), 0, false);
+  }
+}
+
 }  // namespace divv3::autograd

@@ -20,29 +20,38 @@ enum class Yield { Quotient, Remainder, QuotientAndRemainder, Comparison };
 // What a float zero divisor gives. An integer one is always refused.
 enum class ZeroDivisor { Ieee, GivesZero };
 
-// PyTorch's float floor takes several steps, and rounds after each. accelerate() must do the same.
+// How floats are rounded on the way to the result.
 enum class Steps {
-  Exact,   // 16-bit floats are computed in float32, and rounded at the end
+  Exact,  // once, to nearest; 16-bit floats are computed in float32, and rounded at the end
+  // Once, to the neighbour whose last bit is odd. That is never a tie of a dtype with fewer bits,
+  // so narrowing the result gives what one rounding to nearest would.
+  ToOdd,
+  // PyTorch's float floor takes several steps, and rounds after each. accelerate() must do the
+  // same.
   Wide,    // PyTorch's steps, in at least float32
   Narrow,  // PyTorch's steps in the dtype itself, as it takes them for a divisor of several values
 };
 
 // clang-format off
-#define DIVV3_DIVISION_KINDS(_)                                            \
-  _(Real,          None,       Quotient,             Ieee,      Exact)  \
-  _(Trunc,         Trunc,      Quotient,             Ieee,      Exact)  \
-  _(Floor,         Floor,      Quotient,             Ieee,      Exact)  \
-  _(ExactFloor,    ExactFloor, Quotient,             Ieee,      Exact)  \
-  _(Ceil,          Ceil,       Quotient,             Ieee,      Exact)  \
-  _(Nearest,       Nearest,    Quotient,             Ieee,      Exact)  \
-  _(Remainder,     ExactFloor, Remainder,            Ieee,      Exact)  \
-  _(Fmod,          Trunc,      Remainder,            Ieee,      Exact)  \
-  _(DivMod,        ExactFloor, QuotientAndRemainder, Ieee,      Exact)  \
-  _(Greater,       None,       Comparison,           Ieee,      Exact)  \
-  _(RealOrZero,    None,       Quotient,             GivesZero, Exact)  \
-  _(PyTorchFloor,  ExactFloor, Quotient,             Ieee,      Wide)   \
-  _(StepwiseTrunc, Trunc,      Quotient,             Ieee,      Narrow) \
-  _(StepwiseFloor, ExactFloor, Quotient,             Ieee,      Narrow)
+#define DIVV3_DIVISION_KINDS(_)                                          \
+  _(Real,           None,       Quotient,             Ieee,      Exact)  \
+  _(Trunc,          Trunc,      Quotient,             Ieee,      Exact)  \
+  _(Floor,          Floor,      Quotient,             Ieee,      Exact)  \
+  _(ExactFloor,     ExactFloor, Quotient,             Ieee,      Exact)  \
+  _(Ceil,           Ceil,       Quotient,             Ieee,      Exact)  \
+  _(Nearest,        Nearest,    Quotient,             Ieee,      Exact)  \
+  _(Remainder,      ExactFloor, Remainder,            Ieee,      Exact)  \
+  _(Fmod,           Trunc,      Remainder,            Ieee,      Exact)  \
+  _(DivMod,         ExactFloor, QuotientAndRemainder, Ieee,      Exact)  \
+  _(Greater,        None,       Comparison,           Ieee,      Exact)  \
+  _(RealOrZero,     None,       Quotient,             GivesZero, Exact)  \
+  _(FloorToOdd,     ExactFloor, Quotient,             Ieee,      ToOdd)  \
+  _(CeilToOdd,      Ceil,       Quotient,             Ieee,      ToOdd)  \
+  _(RemainderToOdd, ExactFloor, Remainder,            Ieee,      ToOdd)  \
+  _(DivModToOdd,    ExactFloor, QuotientAndRemainder, Ieee,      ToOdd)  \
+  _(PyTorchFloor,   ExactFloor, Quotient,             Ieee,      Wide)   \
+  _(StepwiseTrunc,  Trunc,      Quotient,             Ieee,      Narrow) \
+  _(StepwiseFloor,  ExactFloor, Quotient,             Ieee,      Narrow)
 // clang-format on
 
 #define DIVV3_ENUMERATOR(name, ...) name,
@@ -63,6 +72,14 @@ struct Traits {
   constexpr bool is_truncated_quotient() const {
     return rounding == Rounding::Trunc && yield == Yield::Quotient;
   }
+  constexpr bool takes_pytorchs_steps() const {
+    return steps == Steps::Wide || steps == Steps::Narrow;
+  }
+  // Whether a float result comes from the exact quotient, and not from the rounded one.
+  constexpr bool needs_exact_quotient() const {
+    return !takes_pytorchs_steps() && (rounding == Rounding::ExactFloor ||
+                                       rounding == Rounding::Ceil || yield == Yield::Remainder);
+  }
   constexpr int outputs() const { return yield == Yield::QuotientAndRemainder ? 2 : 1; }
 };
 
@@ -82,6 +99,7 @@ enum class Derivative {
   QuotientOrZero,
   Remainder,
   Fmod,
+  FmodInAten,  // the same in PyTorch's operators, which exact() corrects and every subclass knows
 };
 
 }  // namespace divv3

@@ -12,15 +12,22 @@ namespace divv3 {
 class Operand {
  public:
   Operand(const at::Tensor& tensor) : tensor_(&tensor) {}
-  Operand(const at::Scalar& scalar) : scalar_(&scalar) {}
+  Operand(const at::Scalar& scalar) : scalar_(&scalar), is_known_(!scalar.isSymbolic()) {}
+
+  // Stands for any scalar of the same kind.
+  static Operand any_like(const at::Scalar& example) {
+    Operand operand(example);
+    operand.is_known_ = false;
+    return operand;
+  }
 
   // Exactly one is not null.
   const at::Tensor* tensor() const { return tensor_; }
   const at::Scalar* scalar() const { return scalar_; }
 
   bool is_scalar() const { return scalar_; }
-  // Null for a tensor, and for a symbolic scalar.
-  const at::Scalar* value() const { return scalar_ && !scalar_->isSymbolic() ? scalar_ : nullptr; }
+  // Null for a tensor, and for a scalar that is only known when the program runs.
+  const at::Scalar* value() const { return is_known_ ? scalar_ : nullptr; }
 
   at::ScalarType dtype() const { return scalar_ ? scalar_->type() : tensor_->scalar_type(); }
   c10::SymIntArrayRef sizes() const {
@@ -30,6 +37,7 @@ class Operand {
  private:
   const at::Tensor* tensor_ = nullptr;
   const at::Scalar* scalar_ = nullptr;
+  bool is_known_ = false;
 };
 
 enum class Form { Functional, Out, InPlace };

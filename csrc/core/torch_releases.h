@@ -5,6 +5,7 @@
 #include <c10/util/intrusive_ptr.h>
 
 #include <memory>
+#include <optional>
 
 namespace divv3 {
 
@@ -25,6 +26,19 @@ auto has_names(const Tensor& tensor) -> decltype(tensor.has_names()) {
 template <class... Tensor>
 bool has_names(const Tensor&...) {
   return false;
+}
+
+template <class Tensor>
+auto unnamed(const Tensor& tensor, int) -> decltype(tensor.rename(std::nullopt)) {
+  return tensor.has_names() ? tensor.rename(std::nullopt) : tensor;
+}
+template <class Tensor>
+Tensor unnamed(const Tensor& tensor, long) {
+  return tensor;
+}
+template <class Tensor>
+Tensor without_names(const Tensor& tensor) {
+  return unnamed(tensor, 0);
 }
 
 // Older releases hold autograd's nodes by shared_ptr.

@@ -8,6 +8,7 @@
 #include "cpu/loops/huge_pages.h"
 #include "cpu/loops/zero_scan.h"
 #include "rules/operands.h"
+#include "rules/scalars.h"
 
 namespace divv3::cpu {
 namespace {
@@ -26,14 +27,22 @@ bool is_one_ieee_operation(const Call& call) {
   __builtin_unreachable();
 }
 
+// The kernels widen 16-bit floats in registers, if the divisor is a single float32.
+at::ScalarType dtype_of_dividend(const Call& call) {
+  const bool widens_in_registers = call.working_dtype == at::kFloat &&
+                                   call.self.dtype() == call.dtype &&
+                                   (!call.other.tensor() || call.other.tensor()->numel() == 1);
+  return widens_in_registers ? call.dtype : call.working_dtype;
+}
+
 class Work {
  public:
   explicit Work(const Call& call)
       : call_(call),
         environment_(is_one_ieee_operation(call) ? FloatEnvironment::current()
                                                  : FloatEnvironment::kDefault),
-        left_(input_of(call.self, call.dtype, copies_[0])),
-        right_(input_of(call.other, call.other_dtype, copies_[1])) {}
+        left_(input_of(call.self, dtype_of_dividend(call), copies_[0])),
+        right_(input_of(call.other, call.working_dtype, copies_[1])) {}
 
   bool has_zero_divisor() const {
     if (!call_.divides_integers() || (call_.self.tensor() && call_.self.tensor()->numel() == 0))
@@ -41,21 +50,32 @@ class Work {
     return right_.tensor ? has_zero(*right_.tensor) : right_.scalar.is_zero();
   }
 
+  // False if it met an integer zero divisor.
   bool run(c10::ArrayRef<at::Tensor> outputs) const {
-    if (!call_.known_answer) return run_elementwise(call_, left_, right_, outputs);
-    outputs[0].fill_(*call_.known_answer);
-    return true;
+    if (call_.known_answer) {
+      outputs[0].fill_(*call_.known_answer);
+      return true;
+    }
+    const Outcome outcome = run_elementwise(call_, left_, right_, outputs);
+    if (outcome == Outcome::Overflow) refuse_overflow(call_);
+    return outcome == Outcome::Done;
   }
 
  private:
+  Input scalar_input(const at::Scalar& value, at::ScalarType dtype) const {
+    if (!call_.by_magnitudes) return {dtype, nullptr, ScalarElement(value, dtype)};
+    return {dtype, nullptr, ScalarElement(magnitude_of(value), dtype), value.toDouble() < 0};
+  }
+
   Input input_of(const Operand& operand, at::ScalarType dtype, at::Tensor& copy) const {
     const at::Tensor* tensor = operand.tensor();
-    if (!tensor) return {nullptr, ScalarElement(*operand.value(), dtype)};
+    if (!tensor) return scalar_input(*operand.value(), dtype);
     if (is_lazy(*tensor)) tensor = &(copy = tensor->resolve_conj().resolve_neg());
-    if (tensor->scalar_type() == call_.dtype) return {tensor, {}};
-    if (tensor->numel() == 1) return {nullptr, ScalarElement(tensor->item(), dtype)};
-    if (!c10::isComplexType(dtype)) return {tensor, {}};  // converted a tile at a time
-    return {&(copy = tensor->to(dtype)), {}};
+    if (tensor->scalar_type() == dtype) return {dtype, tensor};
+    if (tensor->numel() == 1) return scalar_input(tensor->item(), dtype);
+    if (call_.by_magnitudes && tensor->is_signed()) return {at::kLong, tensor};
+    if (!c10::isComplexType(dtype)) return {dtype, tensor};  // converted a tile at a time
+    return {dtype, &(copy = tensor->to(dtype))};
   }
 
   const Call& call_;
@@ -105,6 +125,11 @@ bool try_compute(const Call& call, Results& results) {
 bool try_compute_into(const Call& call, const at::Tensor& out) {
   const Work work(call);
   if (work.has_zero_divisor()) return false;  // the kernel would find it only as it writes
+  if (call.checks_range) {                    // and so would it an overflow
+    const at::Tensor nowhere =
+        at::detail::empty_strided_symint_meta(call.shape, result_strides(call), call.dtype);
+    work.run(nowhere);
+  }
   const bool is_new = out.numel() == 0;
   resize_to_result(call, out);
   if (is_new) advise_huge_pages(out);

@@ -162,5 +162,60 @@ DIVV3_INLINE auto divide(const Thread& thread, const Left& left, const Right& ri
   }
 }
 
+template <class Short>
+DIVV3_INLINE F32 rounded_lanes(F32 values) {
+  if constexpr (std::is_same_v<Short, element::Half>) {
+    return widen_half(narrow_half(values, values)).low;
+  } else {
+    // A NaN's lower half could carry into its sign.
+    const U32 bits = (U32)values, nearest = (bits + 0x7FFF + (bits >> 16 & 1)) & 0xFFFF0000;
+    return values == values ? (F32)nearest : values;
+  }
+}
+
+// Float32 values, rounded to those of a 16-bit float.
+template <class Short, class Values>
+DIVV3_INLINE Values rounded(Values values) {
+  if constexpr (kIsVector<Values>) {
+#pragma GCC unroll 8
+    for (int first = 0; first < Values::size(); first += kLanes<float>) {
+      store(reinterpret_cast<char*>(&values) + first * sizeof(float),
+            rounded_lanes<Short>(lanes_from<float>(values, first)));
+    }
+    return values;
+  } else {
+    return rounded_lanes<Short>(splat<F32>(values))[0];
+  }
+}
+
+// Wraps the integers of `result` into the range of Narrow, since ATen's conversions may saturate.
+// If it `checks`, that fails the kernel, unless the `operand` of the wider dtype fits Narrow: the
+// one result that wraps is then MIN by -1.
+template <class Narrow, class T, bool checks, class Operand, class Result>
+DIVV3_INLINE Result wrapped(const Thread& thread, const Operand& operand, Result result,
+                            int64_t count) {
+  using U = std::make_unsigned_t<T>;
+  constexpr U kMask = std::make_unsigned_t<Narrow>(-1),
+              kOffset = std::is_signed_v<Narrow> ? kMask / 2 + 1 : 0;
+  const auto wrap = [](auto bits) DIVV3_INLINE_LAMBDA {
+    return decltype(bits)(((bits + kOffset) & kMask) - kOffset);
+  };
+  bool has_wrapped = false;
+  if constexpr (kIsVector<Result>) {
+    for (int first = 0; first < Result::size() && first < count; first += kLanes<T>) {
+      const Vec<U> bits =
+          (Vec<U>)ones_from<T>(count - first, lanes_from<T>(result, first), LaneIndices<Vec<T>>{});
+      has_wrapped |= any(wrap(bits) != bits);
+      store(reinterpret_cast<char*>(&result) + first * sizeof(T), wrap(bits));
+    }
+  } else {
+    has_wrapped = wrap(U(result)) != U(result);
+    result = wrap(U(result));
+  }
+  if (checks && has_wrapped && wrap(load<U>(&operand)) != load<U>(&operand))
+    thread.fail("torch_divv3: the result of a division does not fit its dtype");
+  return result;
+}
+
 }  // namespace
 }  // namespace divv3::fused

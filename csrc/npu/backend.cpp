@@ -11,10 +11,13 @@
 
 #include "npu/aclnn.h"
 #include "npu/comparisons.h"
+#include "npu/float_steps.h"
 #include "npu/operands.h"
 #include "npu/routes.h"
 #include "npu/steps.h"
 #include "ops/reshape.h"
+#include "portable/decomposition.h"
+#include "rules/working_dtype.h"
 
 namespace divv3::npu {
 namespace {
@@ -30,7 +33,7 @@ void check_on_device(const Call& call) {
   for (const at::Tensor* operand : {call.self.tensor(), call.other.tensor()}) {
     if (operand && !operand->is_cpu()) check_chip_has(call.op.name, operand->scalar_type());
   }
-  if (call.needs_device_zero_check() && contains_zero(second_operand(call)))
+  if (call.needs_device_zero_check() && contains_zero(second_operand(call, call.dtype)))
     refuse_zero_divisor(call.op.name);
 }
 
@@ -47,25 +50,81 @@ void expand_at_high_rank(at::Tensor& x, at::Tensor& y, const at::Tensor& out) {
   y = y.expand(out.sizes());
 }
 
+void divide(const Traits& traits, const Division& division, c10::ArrayRef<at::Tensor> outputs) {
+  const at::Tensor& out = outputs[0];
+  const bool are_integers = c10::isIntegralType(division.dtype, false);
+  if (traits.zero_divisor == ZeroDivisor::GivesZero) return quotient_or_zero(division, out);
+  switch (traits.yield) {
+    case Yield::Comparison: return greater(division.x, division.y, out);
+    case Yield::Quotient:
+      if (are_integers) return integer_quotient(division, traits.rounding, out);
+      return float_quotient(division, traits.rounding, out);
+    case Yield::Remainder: return remainder(division, traits.rounding, out);
+    case Yield::QuotientAndRemainder:
+      if (are_integers) return integer_divmod(division, out, outputs[1]);
+      return float_divmod(division, out, outputs[1]);
+  }
+}
+
+// New results in the dtype of the division, with the shape of `out`.
+Results divide_apart(const Traits& traits, const Division& division, const at::Tensor& out) {
+  Results results;
+  for (int i = 0; i < traits.outputs(); ++i)
+    results.push_back(at::empty(out.sizes(), out.options().dtype(division.dtype)));
+  divide(traits, division, results);
+  return results;
+}
+
+// Integers by a positive whole float, such as 1e3, divide as integers. That spares the AI CPU.
+bool try_dividing_as_integers(const Call& call, c10::ArrayRef<at::Tensor> outputs) {
+  const at::Scalar* value = call.other.value();
+  if (!value || !value->isFloatingPoint() || !call.traits().needs_exact_quotient() ||
+      c10::isReducedFloatingType(call.dtype) || !c10::isIntegralType(call.self.dtype(), true) ||
+      !is_held_by(at::kLong, call.self))
+    return false;
+  const double divisor = value->toDouble();
+  if (!(1 <= divisor && divisor < 0x1p63 && divisor == std::floor(divisor))) return false;
+  const at::ScalarType dtype =
+      divisor < 0x1p31 && is_held_by(at::kInt, call.self) ? at::kInt : at::kLong;
+  const at::Tensor x = first_operand(call, dtype);
+  const Results results =
+      divide_apart(call.traits(), {x, second_operand(call, dtype), dtype}, outputs[0]);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    // A floor of zero is positive, and every other zero has the dividend's sign.
+    if (i == 0 && call.traits().yield != Yield::Remainder &&
+        call.traits().rounding != Rounding::Ceil) {
+      round_into(outputs[i], results[i]);
+    } else {
+      finish_with_signed_zeros(outputs[i], cast(results[i], call.dtype), cast(x, call.dtype));
+    }
+  }
+  return true;
+}
+
 void write_results(const Call& call, c10::ArrayRef<at::Tensor> plain_outputs) {
   if (has_no_elements(call)) return;
   const at::Tensor& out = plain_outputs[0];
   if (call.known_answer) return aclnn::InplaceFillScalar(out, *call.known_answer);
-  at::Tensor x = first_operand(call), y = second_operand(call);
-  expand_at_high_rank(x, y, out);
-  const Division division{x, y, y.scalar_type()};
-  const Traits& traits = call.traits();
-  if (traits.zero_divisor == ZeroDivisor::GivesZero) return quotient_or_zero(division, out);
-  switch (traits.yield) {
-    case Yield::Comparison: return greater(x, y, out);
-    case Yield::Quotient:
-      if (call.divides_integers()) return integer_quotient(division, traits.rounding, out);
-      return float_quotient(division, traits.rounding, out);
-    case Yield::Remainder: return remainder(division, traits.rounding, out);
-    case Yield::QuotientAndRemainder:
-      if (call.divides_integers()) return integer_divmod(division, out, plain_outputs[1]);
-      return float_divmod(division, out, plain_outputs[1]);
+  if (try_dividing_as_integers(call, plain_outputs)) return;
+  if (call.by_magnitudes) {
+    Call unnarrowed = call;  // torch_npu's cast may saturate
+    if (call.divides_integers()) unnarrowed.dtype = at::kLong;
+    const std::vector<at::Tensor> results = decompose(unnarrowed);
+    for (size_t i = 0; i < results.size(); ++i)
+      wrap_into(plain_outputs[i], results[i].contiguous());
+    return;
   }
+  const at::ScalarType working = call.working_dtype;
+  at::Tensor y = second_operand(call, working);
+  // By a scalar, some routes need no copy of 16-bit floats in float32.
+  const bool stays_narrow = working == at::kFloat && call.self.dtype() == call.dtype && y.is_cpu();
+  at::Tensor x = first_operand(call, stays_narrow ? call.dtype : working);
+  expand_at_high_rank(x, y, out);
+  const Division division{x, y, working, call.traits().steps == Steps::ToOdd};
+  if (!call.divides_integers() || !call.is_widened())
+    return divide(call.traits(), division, plain_outputs);
+  const Results wide = divide_apart(call.traits(), division, out);
+  for (size_t i = 0; i < wide.size(); ++i) wrap_into(plain_outputs[i], wide[i]);
 }
 
 Results new_results(const Call& call) {
@@ -113,7 +172,10 @@ void store_wrapped(const Call& call, const at::Tensor& result, const at::Tensor&
 }
 
 constexpr Backend kNpu{compute, compute_into, store_wrapped};
-const Layer npu_layer({c10::DispatchKey::PrivateUse1}, serve_with<kNpu>);
+const Layer npu_layer({c10::DispatchKey::PrivateUse1}, serve_with<kNpu>,
+                      [](const Overload& overload) {
+                        return &overload.op->rules != &kExactRules;  // exact.cpp serves that one
+                      });
 
 // A format names the dimensions of one rank, so CANN's Reshape drops it when the rank changes.
 at::Tensor reshape_and_drop_format(const at::Tensor& self, c10::SymIntArrayRef shape) {

@@ -34,7 +34,7 @@ bool div_v3_serves(at::ScalarType dtype) {
 }
 
 bool div_v3_pays(Operation operation, const Division& division, const Tensor& out) {
-  const auto& [x, y, dtype] = division;
+  const auto& [x, y, dtype] = division.operands();
   // The kernel indexes with 32 bits.
   if (!div_v3_serves(dtype) || operation > Operation::Floor || x.scalar_type() != dtype ||
       out.numel() > std::numeric_limits<int32_t>::max())

@@ -4,18 +4,23 @@
 #include <ATen/core/Tensor.h>
 
 #include <cmath>
+#include <tuple>
 
 namespace divv3::npu {
 
 struct Division {
   // As an aggregate, it would leak `x` under GCC 10 when making `y` throws.
-  Division(at::Tensor x, at::Tensor y, at::ScalarType dtype)
-      : x(std::move(x)), y(std::move(y)), dtype(dtype) {}
+  Division(at::Tensor x, at::Tensor y, at::ScalarType dtype, bool rounds_to_odd = false)
+      : x(std::move(x)), y(std::move(y)), dtype(dtype), rounds_to_odd(rounds_to_odd) {}
 
   // Plain. `x` is on the device, and `y` may be a scalar: see steps.h.
   at::Tensor x, y;
   // The dtype whose values they hold. Either may have been widened since.
   at::ScalarType dtype;
+  // The result is narrower, and rounding to nearest on the way there could change it.
+  bool rounds_to_odd;
+
+  auto operands() const { return std::tie(x, y, dtype); }
 
   // The divisor, if it is an integer scalar. A uint64 is given as its bits.
   std::optional<int64_t> scalar() const {
@@ -27,6 +32,13 @@ struct Division {
   std::optional<double> ordinary_float() const {
     const double value = y.is_cpu() ? y.item<double>() : 0;
     return value != 0 && std::isfinite(value) ? std::optional(value) : std::nullopt;
+  }
+
+  // The divisor, if it is a float scalar whose magnitude is a power of two.
+  std::optional<double> power_of_two() const {
+    const std::optional<double> value = ordinary_float();
+    int exponent = 0;
+    return value && std::abs(std::frexp(*value, &exponent)) == 0.5 ? value : std::nullopt;
   }
 
   // Only MIN / -1 leaves the range of its dtype.

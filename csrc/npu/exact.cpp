@@ -1,8 +1,13 @@
 // exact() for NPU tensors: which of torch_npu's calls we replace, and how it lays out their
 // results.
-#include "accelerate/exact.h"
+#include "interceptor/exact.h"
 
+#include <ATen/ScalarOps.h>
 #include <ATen/native/Resize.h>
+#include <ATen/ops/div.h>
+#include <ATen/ops/floor_divide.h>
+#include <ATen/ops/fmod.h>
+#include <ATen/ops/remainder.h>
 #include <torch/library.h>
 #include <torch_npu/csrc/core/npu/NPUFormat.h>
 
@@ -12,7 +17,9 @@
 #include "npu/faults.h"
 #include "npu/operands.h"
 #include "npu/steps.h"
+#include "rules/operands.h"
 #include "rules/scalars.h"
+#include "rules/working_dtype.h"
 
 namespace divv3::npu {
 namespace {
@@ -27,47 +34,54 @@ Operation operation_of(const Traits& traits) {
   return truncates ? Operation::Trunc : Operation::Floor;
 }
 
+// A compiler's fake tensor has no format to ask for.
 bool is_in_private_format(const at::Tensor* tensor) {
-  return tensor && !tensor->is_cpu() && has_private_format(*tensor);
+  return tensor && !tensor->is_cpu() && !tensor->unsafeGetTensorImpl()->is_python_dispatch() &&
+         has_private_format(*tensor);
 }
 
-// Narrowing a scalar, or taking its reciprocal, changes only the quotient's last bit. That fails
-// where the scalar or its reciprocal is no normal float.
-const char* fault_of_real_division(const Invocation& given) {
-  if (is_wide_unsigned(given.self.dtype()) || is_wide_unsigned(given.other.dtype()))
-    return torch_npu_fault(Operation::Real, at::kUInt32, false);
-  // torch_npu takes such a float64 for a Python scalar, and divides integers by it in float32.
-  const auto is_host_double = [](const Operand& operand) {
-    return operand.tensor() && operand.dtype() == at::kDouble && operand.tensor()->is_cpu();
-  };
-  if ((is_host_double(given.self) || is_host_double(given.other)) &&
-      c10::isFloatingType(given.self.dtype()) != c10::isFloatingType(given.other.dtype()))
-    return kUnknown;
-  const std::optional<at::Scalar> divisor = host_value(given.other);
-  if (!divisor || divisor->isComplex()) return nullptr;
-  const double magnitude = std::abs(divisor->toDouble());
-  const auto is_within = [&](double limit) { return 1 / limit <= magnitude && magnitude <= limit; };
-  if (is_within(0x1p14) || magnitude == 0) return nullptr;
-  const at::ScalarType dtype = promoted_dtype(given.kind(), given.self, given.other);
-  const bool narrows_to_float16 = dtype == at::kHalf && chip() != Chip::Ascend950;
-  if (c10::isComplexType(dtype) || (!narrows_to_float16 && is_within(0x1p126))) return nullptr;
-  return dtype == at::kDouble ? nullptr : torch_npu_fault(Operation::Real, dtype, true);
+bool is_on_host(const Operand& operand) { return !operand.tensor() || operand.tensor()->is_cpu(); }
+
+constexpr char kConvertsOperand[] = "converts an operand to a dtype that does not hold it";
+
+const char* fault_of_real_division(const Invocation& given, at::ScalarType dtype) {
+  if (c10::isComplexType(dtype)) return nullptr;
+  // It copies such a dividend from the host, which a graph could not replay.
+  if (is_on_host(given.self)) return kUnknown;
+  const bool by_scalar = is_on_host(given.other);
+  for (const Operand* operand : {&given.self, &given.other}) {
+    if (operand == &given.other && by_scalar) continue;
+    if (c10::isReducedFloatingType(dtype) && !is_held_by(dtype, *operand)) return kConvertsOperand;
+    // CANN would let a 0-dim tensor widen the other.
+    if (operand->dtype() == at::kDouble && dtype != at::kDouble) return kUnknown;
+  }
+  // Integers it divides in float32, whatever the result's dtype.
+  if (!c10::isFloatingType(given.self.dtype()) && by_scalar) {
+    if (dtype != at::kFloat) return kUnknown;
+    if (chip() != Chip::Other) return nullptr;
+  }
+  return torch_npu_fault(Operation::Real, dtype, by_scalar ? &given.other : nullptr);
 }
 
 const char* fault(const Invocation& given) {
   const Operation operation = operation_of(traits_of(given.kind()));
-  if (operation == Operation::Real) return fault_of_real_division(given);
   const at::ScalarType dtype = promoted_dtype(given.kind(), given.self, given.other);
+  if (is_wide_unsigned(given.self.dtype()) || is_wide_unsigned(given.other.dtype()))
+    return kRefused;
+  if (operation == Operation::Real) return fault_of_real_division(given, dtype);
+  if (!is_supported(dtype) || c10::isComplexType(dtype)) return nullptr;  // it is refused
   const at::Tensor *self = given.self.tensor(), *other = given.other.tensor();
-  if (const char* found = torch_npu_fault(operation, dtype, !other)) return found;
+  if (const char* found = torch_npu_fault(operation, dtype, other ? nullptr : &given.other))
+    return found;
+  if (!is_held_by(dtype, given.self) || !is_held_by(dtype, given.other)) return kConvertsOperand;
   // Its fmod checks each operand before it promotes them.
   for (const at::Tensor* operand : {self, other}) {
-    const bool is_odd = operand && (operand->is_cpu() || operand->scalar_type() == at::kShort);
-    if (is_odd && operation == Operation::Fmod) return kRefused;
+    const bool is_refused = operand && (operand->is_cpu() || operand->scalar_type() == at::kShort);
+    if (is_refused && operation == Operation::Fmod) return kRefused;
   }
   // torch_npu passes some 0-dim CPU tensors as scalars.
   if (other && other->is_cpu()) {
-    if (const char* found = torch_npu_fault(operation, dtype, true)) return found;
+    if (const char* found = torch_npu_fault(operation, dtype, &given.other)) return found;
   }
   // The table does not cover these. The last three take torch_npu's older, compiled operators.
   const auto is_converted = [&](const Operand& operand) {
@@ -99,22 +113,59 @@ Results compute_like_torch_npu(const Invocation& given, const Call& call) {
   return {std::move(result)};
 }
 
-constexpr accelerate::ExactDevice kExactNpu{fault, compute_like_torch_npu};
+constexpr interceptor::ExactDevice kExactNpu{fault, compute_like_torch_npu};
+
+at::Tensor by_torch_npu(const Invocation& given) {
+  const auto as_tensor = [](const Operand& operand) {
+    return operand.tensor() ? *operand.tensor()
+                            : at::native::wrapped_scalar_tensor(*operand.scalar());
+  };
+  const at::Tensor x = as_tensor(given.self), y = as_tensor(given.other);
+  const at::Scalar *left = given.self.scalar(), *right = given.other.scalar();
+  switch (operation_of(traits_of(given.kind()))) {
+    case Operation::Real: return at::div(x, y);
+    case Operation::Trunc: return at::div(x, y, "trunc");
+    case Operation::Floor: return at::floor_divide(x, y);
+    case Operation::Remainder:
+      return left    ? at::remainder(*left, y)
+             : right ? at::remainder(x, *right)
+                     : at::remainder(x, y);
+    case Operation::Fmod: return right ? at::fmod(x, *right) : at::fmod(x, y);
+  }
+  __builtin_unreachable();
+}
+
+// Compiled code calls torch_divv3::corrected, since a code generator has faults of its own. That
+// asks what eager mode asks, and so takes the same kernels.
+Results serve_compiled_code(c10::DispatchKeySet, const Invocation& given) {
+  const Call call = given.op.rules.check(given);
+  const std::optional<at::Scalar> divisor = host_value(given.other);
+  const bool has_no_answer = call.divides_integers() && divisor && divisor->toDouble() == 0;
+  if (fault(given) && !has_no_answer) return compute_like_torch_npu(given, call);
+  return {by_torch_npu(given)};
+}
+
+const Layer corrected_layer({c10::DispatchKey::PrivateUse1}, serve_compiled_code,
+                            [](const Overload& overload) {
+                              return &overload.op->rules == &kExactRules;
+                            });
 
 std::optional<std::string> describe_fault(std::string_view name, at::ScalarType dtype,
-                                          bool by_scalar) {
+                                          const std::optional<at::Scalar>& scalar) {
   constexpr std::string_view kNames[] = {"/", "trunc", "//", "%", "fmod"};  // as in Operation
   const auto index = std::find(std::begin(kNames), std::end(kNames), name) - std::begin(kNames);
   TORCH_CHECK(index < 5, "torch_npu has no division named ", name);
-  const char* found = torch_npu_fault(static_cast<Operation>(index), dtype, by_scalar);
+  const std::optional<Operand> divisor = scalar ? std::optional<Operand>(*scalar) : std::nullopt;
+  const char* found =
+      torch_npu_fault(static_cast<Operation>(index), dtype, divisor ? &*divisor : nullptr);
   return found ? std::optional<std::string>(found) : std::nullopt;
 }
 
 }  // namespace
 
 TORCH_LIBRARY_FRAGMENT(torch_divv3, library) {
-  accelerate::correct_npu_calls(kExactNpu);
-  library.def("_npu_fault(str operation, ScalarType dtype, bool by_scalar) -> str?",
+  interceptor::correct_npu_calls(kExactNpu);
+  library.def("_npu_fault(str operation, ScalarType dtype, Scalar? divisor) -> str?",
               describe_fault);
   library.def("_npu_set_jit(bool is_on) -> ()", [](bool is_on) { compiles_operators = is_on; });
 }

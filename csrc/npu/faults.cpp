@@ -1,6 +1,10 @@
 #include "npu/faults.h"
 
+#include <cmath>
+
 #include "npu/steps.h"
+#include "rules/scalars.h"
+#include "rules/working_dtype.h"
 
 namespace divv3::npu {
 namespace {
@@ -9,10 +13,14 @@ constexpr char kAbove24Bits[] = "is wrong above 2^24";
 constexpr char kReciprocal[] = "multiplies by the reciprocal";
 constexpr char kNarrowsScalar[] = "rounds the scalar to 16 bits";
 
-const char* fault_on_910b(Operation operation, at::ScalarType dtype, bool by_scalar) {
-  const bool is_short = c10::isReducedFloatingType(dtype);
+const char* fault_on_910b(Operation operation, at::ScalarType dtype, const Operand* scalar) {
+  const bool is_short = c10::isReducedFloatingType(dtype), by_scalar = scalar;
   switch (operation) {
-    case Operation::Real: return is_short && by_scalar ? kNarrowsScalar : nullptr;
+    case Operation::Real:
+      if (!is_short || !scalar || is_held_by(dtype, *scalar)) return nullptr;
+      // Only bfloat16 has a kernel for a Python float (aclnn_div.cpp:443, 701).
+      return dtype == at::kBFloat16 && c10::isFloatingType(scalar->dtype()) ? nullptr
+                                                                            : kNarrowsScalar;
     case Operation::Trunc:
       if (dtype == at::kInt && !by_scalar) return kUnknown;  // its kernel is closed
       if (is_short) return "rounds the quotient to 16 bits first";
@@ -28,15 +36,25 @@ const char* fault_on_910b(Operation operation, at::ScalarType dtype, bool by_sca
   __builtin_unreachable();
 }
 
-const char* fault_on_950(Operation operation, at::ScalarType dtype, bool by_scalar) {
-  if (!by_scalar || !c10::isFloatingType(dtype) || dtype == at::kDouble) return nullptr;
-  if (operation == Operation::Real || operation == Operation::Trunc) return kReciprocal;
-  return dtype == at::kFloat ? nullptr : kNarrowsScalar;
+const char* fault_on_950(Operation operation, at::ScalarType dtype, const Operand* scalar) {
+  if (!scalar || !c10::isFloatingType(dtype) || dtype == at::kDouble) return nullptr;
+  // `/` does divide by an integer scalar (aclnn_div.cpp:658).
+  if (operation == Operation::Real && !c10::isFloatingType(scalar->dtype())) return nullptr;
+  if (operation == Operation::Real || operation == Operation::Trunc)
+    return has_exact_reciprocal(*scalar) ? nullptr : kReciprocal;
+  return dtype == at::kFloat || is_held_by(dtype, *scalar) ? nullptr : kNarrowsScalar;
 }
 
 }  // namespace
 
-const char* torch_npu_fault(Operation operation, at::ScalarType dtype, bool by_scalar) {
+bool has_exact_reciprocal(const Operand& scalar) {
+  const std::optional<at::Scalar> value = host_value(scalar);
+  int exponent = 0;
+  return value && std::abs(std::frexp(value->toDouble(), &exponent)) == 0.5 &&
+         std::abs(exponent) < 126;
+}
+
+const char* torch_npu_fault(Operation operation, at::ScalarType dtype, const Operand* scalar) {
   const bool is_narrow = c10::isIntegralType(dtype, false) && c10::elementSize(dtype) <= 2;
   if (is_wide_unsigned(dtype) || (operation == Operation::Remainder && is_narrow) ||
       (operation == Operation::Fmod && dtype == at::kShort))
@@ -44,11 +62,14 @@ const char* torch_npu_fault(Operation operation, at::ScalarType dtype, bool by_s
   if (operation == Operation::Floor && c10::isFloatingType(dtype))
     return "floors the rounded quotient";
   switch (kernels_for(operation)) {
-    case Chip::Ascend910B: return fault_on_910b(operation, dtype, by_scalar);
-    case Chip::Ascend950: return fault_on_950(operation, dtype, by_scalar);
+    case Chip::Ascend910B: return fault_on_910b(operation, dtype, scalar);
+    case Chip::Ascend950: return fault_on_950(operation, dtype, scalar);
     case Chip::Other: break;
   }
-  return kUnknown;
+  // By a tensor, our `/` is the same kernel.
+  const bool is_plain_division =
+      !scalar || (has_exact_reciprocal(*scalar) && is_held_by(dtype, *scalar));
+  return operation == Operation::Real && is_plain_division ? nullptr : kUnknown;
 }
 
 }  // namespace divv3::npu

@@ -35,7 +35,7 @@ void float_trunc(const Division& division, const Tensor& out) {
 }
 
 void float_ceiling(const Division& division, const Tensor& out) {
-  const Division mirrored{division.x, negated(division.y), division.dtype};
+  const Division mirrored{division.x, negated(division.y), division.dtype, division.rounds_to_odd};
   aclnn::Neg(evaluate(out, out.scalar_type(), exact_floor, mirrored), out);
 }
 

@@ -20,7 +20,7 @@ at::ScalarType step_dtype(at::ScalarType dtype) {
 
 // uint64 goes as its bits.
 Division for_steps(const Division& division) {
-  const auto& [x, y, dtype] = division;
+  const auto& [x, y, dtype] = division.operands();
   if (dtype == at::kUInt64) return {as_signed(x), as_signed(y), dtype};
   return {cast(x, step_dtype(dtype)), cast(y, step_dtype(dtype)), dtype};
 }
@@ -65,10 +65,11 @@ void uint64_floor(const Division& division, const Tensor& out) {
 }
 
 // The 910B's int32 FloorDiv and FloorMod round x and x / y to float32, but subtract in int32. So
-// what their quotient leaves is congruent to x, and at most |y| + 2^31 * 2^-23 in magnitude. If
-// that is below 2^24, a second division is exact. It spares the scalar loops of int64.
+// what their quotient leaves is congruent to x, and at most |y| + 2^31 * 2^-22 in magnitude. If
+// that is below 2^23, a second division is exact, though it be a last place off. It spares the
+// scalar loops of int64.
 bool takes_two_int32_passes(const Division& division) {
-  constexpr int64_t kLargestDivisor = (1 << 24) - 512;
+  constexpr int64_t kLargestDivisor = (1 << 23) - 1024;
   if (chip() != Chip::Ascend910B || division.dtype != at::kInt) return false;
   const int64_t magnitude = std::abs(division.scalar().value_or(0));
   return 1 < magnitude && magnitude <= kLargestDivisor;  // a quotient of 2^31 would not fit
@@ -76,7 +77,7 @@ bool takes_two_int32_passes(const Division& division) {
 
 void floor_in_two_passes(const Division& division, const Tensor& out) {
   const Workbench bench{out, for_steps(division)};
-  const auto& [x, y, dtype] = bench.wide;
+  const auto& [x, y, dtype] = bench.wide.operands();
   const Tensor estimate = bench.values(aclnn::FloorDivide, x, y);
   const Tensor remainder = bench.values(aclnn::Sub, x, bench.values(aclnn::Mul, estimate, y), 1);
   const Tensor correction = bench.values(aclnn::FloorDivide, remainder, y);
@@ -94,7 +95,7 @@ Tensor is_inexact(const Workbench& bench, const Tensor& floor) {
 
 void trunc_from_floor(const Division& division, const Tensor& out) {
   const Workbench bench{out, for_steps(division)};
-  const auto& [x, y, dtype] = bench.wide;
+  const auto& [x, y, dtype] = bench.wide.operands();
   // Adding y - 1 turns the floor of a negative dividend into its ceiling, and cannot overflow.
   if (const int64_t scalar = division.scalar().value_or(0); scalar > 0) {
     const Tensor shifted =
@@ -151,7 +152,7 @@ void remainder_after_floor(const Division& wide, const Tensor& floor, const Tens
 
 // The floor goes up where the remainder is over half of y, or half and the floor is odd.
 Tensor rounds_up(const Workbench& bench, const Tensor& floor) {
-  const auto& [x, y, dtype] = bench.wide;
+  const auto& [x, y, dtype] = bench.wide.operands();
   const Tensor remainder = bench.values(remainder_after_floor, bench.wide, floor);
   const Tensor odd = bench.values(aclnn::AndScalar, floor, bench.scalar(1));
   if (dtype == at::kUInt64) {
@@ -201,7 +202,7 @@ void integer_remainder(Operation operation, const Division& division, const Tens
     operation = division.dtype == at::kByte ? Operation::Fmod : Operation::Remainder;
   if (operation == Operation::Remainder && by_low_bits(division, out)) return;
   if (operation == Operation::Remainder && takes_two_int32_passes(division)) {
-    const auto& [x, y, dtype] = division;
+    const auto& [x, y, dtype] = division.operands();
     return aclnn::Remainder(evaluate(out, dtype, aclnn::Remainder, x, y), y, out);
   }
   if (by_one_operator(operation, division, out)) return;

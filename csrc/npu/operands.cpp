@@ -25,24 +25,11 @@ at::Tensor make_plain(const at::Tensor& tensor) {
   return tensor;
 }
 
-// Promotion narrows only a 0-dim tensor, which then wraps.
-at::Tensor converted(const at::Tensor& plain, at::ScalarType dtype) {
-  if (plain.scalar_type() == dtype || plain.dim() > 0 || !c10::isIntegralType(dtype, false))
-    return cast(plain, dtype);
-  at::Tensor result = at::empty({}, plain.options().dtype(dtype));
-  wrap_into(result, plain);
-  return result;
-}
-
-at::Tensor plain_operand(const Call& call, const Operand& operand, at::ScalarType dtype) {
+at::Tensor plain_operand(const Operand& operand, at::ScalarType dtype) {
   const at::Tensor* tensor = operand.tensor();
-  if (tensor && !tensor->is_cpu()) return converted(make_plain(*tensor), dtype);
-  const at::Tensor given = tensor ? tensor->to(dtype).resolve_conj().resolve_neg()
-                                  : scalar_as_tensor(*operand.value(), dtype);
-  if (dtype == call.dtype) return given;
-  // Most divisors, such as 2 or 0.5, survive narrowing, which saves two casts of the whole tensor.
-  const at::Tensor narrow = given.to(call.dtype);
-  return narrow.item<double>() == given.item<double>() ? narrow : given;
+  if (!tensor) return scalar_as_tensor(*operand.value(), dtype);
+  if (tensor->is_cpu()) return tensor->to(dtype).resolve_conj().resolve_neg();
+  return cast(make_plain(*tensor), dtype);
 }
 
 }  // namespace
@@ -59,12 +46,12 @@ void mark_as_nd(const at::Tensor& tensor) {
   at_npu::native::npu_format_cast(tensor, ACL_FORMAT_ND);
 }
 
-at::Tensor first_operand(const Call& call) {
-  return on_device(plain_operand(call, call.self, call.dtype), call.device);
+at::Tensor first_operand(const Call& call, at::ScalarType dtype) {
+  return on_device(plain_operand(call.self, dtype), call.device);
 }
 
-at::Tensor second_operand(const Call& call) {
-  return plain_operand(call, call.other, call.other_dtype);
+at::Tensor second_operand(const Call& call, at::ScalarType dtype) {
+  return plain_operand(call.other, dtype);
 }
 
 void store(const at::Tensor& out, const at::Tensor& values) {

@@ -12,10 +12,9 @@ bool is_plain(const at::Tensor& tensor);
 // Marks the storage of a tensor in no private format as ND. Nothing is copied.
 void mark_as_nd(const at::Tensor& tensor);
 
-// The operands of a call. The second may be a scalar, as in steps.h. It is float32 where a 16-bit
-// float would change a divisor.
-at::Tensor first_operand(const Call& call);
-at::Tensor second_operand(const Call& call);
+// The operands of a call, in a dtype that holds them. The second may be a scalar, as in steps.h.
+at::Tensor first_operand(const Call& call, at::ScalarType dtype);
+at::Tensor second_operand(const Call& call, at::ScalarType dtype);
 
 // Copies the plain, dense `values` into any `out`.
 void store(const at::Tensor& out, const at::Tensor& values);

@@ -29,9 +29,20 @@ bool widens_dividend(Operation operation, const Tensor& x, const Tensor& y) {
 
 // The 950 multiplies by the reciprocal of a float scalar (aclnn_div.cpp:747,
 // truncate_div_dag.h:281), and another chip may.
-bool misuses_scalar(Operation operation, at::ScalarType dtype) {
+// That is exact for a power of two.
+bool misuses_scalar(Operation operation, at::ScalarType dtype, const Division& division) {
+  const double power = std::abs(division.power_of_two().value_or(0));
+  if (dtype == at::kFloat && 0x1p-126 <= power && power <= 0x1p126) return false;
   return (operation == Operation::Real || operation == Operation::Trunc) &&
          c10::isFloatingType(dtype) && dtype != at::kDouble && chip() != Chip::Ascend910B;
+}
+
+// It does divide by an integer scalar (aclnn_div.cpp:658), which spares the kernel that fills one
+// in.
+bool divides_by_as_an_integer(const Division& division, at::ScalarType dtype) {
+  if (chip() != Chip::Ascend950 || dtype != at::kFloat) return false;
+  const double divisor = division.ordinary_float().value_or(0.5);
+  return divisor == std::floor(divisor) && std::abs(divisor) < 0x1p63;
 }
 
 void launch(Operation operation, const Tensor& x, const Tensor& y, const Tensor& out) {
@@ -46,14 +57,14 @@ void launch(Operation operation, const Tensor& x, const Tensor& y, const Tensor&
 
 // DivMod casts the integers to float32 itself. A cast from there may saturate MIN / -1.
 void truncate_in_float32(const Division& division, const Tensor& out) {
-  const auto& [x, y, dtype] = division;
+  const auto& [x, y, dtype] = division.operands();
   if (division.quotient_fits(out)) return launch(Operation::Trunc, x, y, out);
   wrap_into(out, evaluate(out, at::kInt, launch, Operation::Trunc, x, y));
 }
 
 void by_stock_operator(Operation operation, at::ScalarType exact, const Division& division,
                        const Tensor& out) {
-  const auto& [x, y, dtype] = division;
+  const auto& [x, y, dtype] = division.operands();
   if (c10::isFloatingType(exact) && !x.is_floating_point())
     return truncate_in_float32(division, out);
 
@@ -63,8 +74,16 @@ void by_stock_operator(Operation operation, at::ScalarType exact, const Division
   if (dtype == at::kChar && is_quotient && fits && chip() == Chip::Ascend910B) exact = dtype;
   const at::ScalarType computed = wider(exact, y);
 
+  // The 910B divides 16-bit floats by a float32 scalar in one kernel (aclnn_div.cpp:443, 701).
+  if (operation == Operation::Real && y.is_cpu() && chip() == Chip::Ascend910B &&
+      x.is_floating_point() && x.scalar_type() == out.scalar_type())
+    return launch(operation, x, y, out);
+
   Tensor divisor = cast(y, computed);
-  if (divisor.is_cpu() && misuses_scalar(operation, computed)) {
+  if (divisor.is_cpu() && operation == Operation::Real &&
+      divides_by_as_an_integer(division, computed)) {
+    divisor = divisor.to(at::kLong);
+  } else if (divisor.is_cpu() && misuses_scalar(operation, computed, division)) {
     // DivMod would spend a kernel on giving it a dimension (aclnn_div.cpp:821).
     divisor = on_device(divisor, out.device()).view(c10::DimVector(out.dim() > 0, 1));
   }

@@ -1,6 +1,7 @@
 #include "ops/backend.h"
 
 #include "ops/one_launch.h"
+#include "rules/working_dtype.h"
 
 namespace divv3 {
 namespace {
@@ -14,11 +15,12 @@ Results compute(const Backend& backend, const Call& call) {
 
 Results serve(const Backend& backend, const Invocation& invocation) {
   const Rules& rules = invocation.op.rules;
-  const Call call = rules.check(invocation);
+  Call call = rules.check(invocation);
+  choose_by_host_values(call, invocation.kind());
   const at::Tensor* const destination = invocation.destination;
   const bool writes_directly =
       destination && rules.check_destination(call, *destination, invocation.form);
-  check_host_operands(call);
+  check_host_divisor(call);
   if (!destination) return compute(backend, call);
   if (!writes_directly) {
     backend.store(call, compute(backend, call)[0], *destination);

@@ -6,7 +6,7 @@
 
 namespace divv3 {
 
-// Scalars reach a back end as values, except on Meta. Tensors may differ from the call's dtype,
+// Scalars reach a back end as values, except on Meta. Tensors may differ from the working dtype,
 // and may be lazily conjugated or negated views.
 struct Backend {
   // New results, with result_strides().

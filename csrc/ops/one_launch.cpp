@@ -36,7 +36,8 @@ std::optional<Results> compute_in_one_launch(const Call& call, const at::Tensor*
   const auto options = at::TensorOptions(call.dtype).device(call.device);
   const c10::DispatchKey key = options.computeDispatchKey();
   if (!launch.hasKernelForDispatchKey(key) || call.needs_device_zero_check() ||
-      call.dtype == at::kUInt64 || std::count(call.shape.begin(), call.shape.end(), 0) != 0)
+      call.dtype == at::kUInt64 || call.is_widened() ||
+      std::count(call.shape.begin(), call.shape.end(), 0) != 0)
     return std::nullopt;
 
   const c10::DeviceGuard on_device(call.device);

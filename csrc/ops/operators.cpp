@@ -9,14 +9,21 @@
 namespace divv3 {
 
 const std::vector<Operator>& operators() {
-  using A = DivisionKind;
+  using K = DivisionKind;
   using D = Derivative;
   // clang-format off
+  static const std::vector<Mode> pytorchs_divisions = {
+      {"real", K::Real, {D::PyTorchQuotient}},
+      {"trunc", K::Trunc, {D::Zero}},
+      {"floor", K::ExactFloor, {D::Zero}},
+      {"remainder", K::Remainder, {D::Remainder}},
+      {"fmod", K::Fmod, {D::FmodInAten}}};
+
   static const std::vector<Operator> table = {
     {"cann::div_v3", kCannRules,
-     {{"real", A::Real, {D::CannQuotient}},
-      {"trunc", A::Trunc, {D::Zero}},
-      {"floor", A::Floor, {D::Zero}}},
+     {{"real", K::Real, {D::CannQuotient}},
+      {"trunc", K::Trunc, {D::Zero}},
+      {"floor", K::Floor, {D::Zero}}},
      {"div_v3(Tensor self, Tensor other, int mode=0) -> Tensor",
       "div_v3.Scalar(Tensor self, Scalar other, int mode=0) -> Tensor",
       "div_v3.out(Tensor self, Tensor other, int mode=0, *, Tensor(a!) out) -> Tensor(a!)",
@@ -25,7 +32,7 @@ const std::vector<Operator>& operators() {
       "div_v3_.Scalar(Tensor(a!) self, Scalar other, int mode=0) -> Tensor(a!)"}},
 
     {"cann::real_div", kCannRules,
-     {{"real", A::Real, {D::CannQuotient}}},
+     {{"real", K::Real, {D::CannQuotient}}},
      {"real_div(Tensor self, Tensor other) -> Tensor",
       "real_div.Scalar(Tensor self, Scalar other) -> Tensor",
       "real_div.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)",
@@ -33,21 +40,22 @@ const std::vector<Operator>& operators() {
      /*waits_for_zero_check=*/true},
 
     {"cann::greater", kCannRules,
-     {{"greater", A::Greater, {D::Undefined}}},
+     {{"greater", K::Greater, {D::Undefined}}},
      {"greater(Tensor self, Tensor other) -> Tensor",
       "greater.Scalar(Tensor self, Scalar other) -> Tensor",
       "greater.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)",
       "greater.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)"}},
 
     {"torch_divv3::div", kPyTorchRules,
-     {{"real", A::Real, {D::PyTorchQuotient}},
-      {"trunc", A::Trunc, {D::Zero}},
-      {"floor", A::ExactFloor, {D::Zero}},
-      {"ceil", A::Ceil, {D::Zero}},
-      {"round", A::Nearest, {D::Zero}},
-      {"stepwise trunc", A::StepwiseTrunc, {D::Zero}},
-      {"stepwise floor", A::StepwiseFloor, {D::Zero}},
-      {"PyTorch's floor", A::PyTorchFloor, {D::Zero}}},
+     {{"real", K::Real, {D::PyTorchQuotient}},
+      {"trunc", K::Trunc, {D::Zero}},
+      {"floor", K::ExactFloor, {D::Zero}},
+      {"ceil", K::Ceil, {D::Zero}},
+      {"round", K::Nearest, {D::Zero}},
+      // An AOTInductor package that was built under accelerate() may hold these three.
+      {"stepwise trunc", K::StepwiseTrunc, {D::Zero}},
+      {"stepwise floor", K::StepwiseFloor, {D::Zero}},
+      {"PyTorch's floor", K::PyTorchFloor, {D::Zero}}},
      {"div(Tensor self, Tensor other, int mode) -> Tensor",
       "div.Scalar(Tensor self, Scalar other, int mode) -> Tensor",
       "div.Scalar_Tensor(Scalar self, Tensor other, int mode) -> Tensor",
@@ -56,7 +64,7 @@ const std::vector<Operator>& operators() {
       "div.Scalar_Tensor_out(Scalar self, Tensor other, int mode, *, Tensor(a!) out) -> Tensor(a!)"}},
 
     {"torch_divv3::remainder", kPyTorchRules,
-     {{"remainder", A::Remainder, {D::Remainder}}},
+     {{"remainder", K::Remainder, {D::Remainder}}},
      {"remainder(Tensor self, Tensor other) -> Tensor",
       "remainder.Scalar(Tensor self, Scalar other) -> Tensor",
       "remainder.Scalar_Tensor(Scalar self, Tensor other) -> Tensor",
@@ -65,7 +73,7 @@ const std::vector<Operator>& operators() {
       "remainder.Scalar_Tensor_out(Scalar self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)"}},
 
     {"torch_divv3::fmod", kPyTorchRules,
-     {{"fmod", A::Fmod, {D::Fmod}}},
+     {{"fmod", K::Fmod, {D::Fmod}}},
      {"fmod(Tensor self, Tensor other) -> Tensor",
       "fmod.Scalar(Tensor self, Scalar other) -> Tensor",
       "fmod.Scalar_Tensor(Scalar self, Tensor other) -> Tensor",
@@ -74,19 +82,30 @@ const std::vector<Operator>& operators() {
       "fmod.Scalar_Tensor_out(Scalar self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)"}},
 
     {"torch_divv3::divmod", kPyTorchRules,
-     {{"divmod", A::DivMod, {D::Zero, D::Remainder}}},
+     {{"divmod", K::DivMod, {D::Zero, D::Remainder}}},
      {"divmod(Tensor self, Tensor other) -> (Tensor, Tensor)",
       "divmod.Scalar(Tensor self, Scalar other) -> (Tensor, Tensor)",
       "divmod.Scalar_Tensor(Scalar self, Tensor other) -> (Tensor, Tensor)"}},
 
     {"torch_divv3::div_no_nan", kPyTorchRules,
-     {{"div_no_nan", A::RealOrZero, {D::QuotientOrZero}}},
+     {{"div_no_nan", K::RealOrZero, {D::QuotientOrZero}}},
      {"div_no_nan(Tensor self, Tensor other) -> Tensor",
       "div_no_nan.Scalar(Tensor self, Scalar other) -> Tensor",
       "div_no_nan.Scalar_Tensor(Scalar self, Tensor other) -> Tensor",
       "div_no_nan.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)",
       "div_no_nan.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)",
       "div_no_nan.Scalar_Tensor_out(Scalar self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)"}},
+
+    // What PyTorch's own divisions become under exact(), and under accelerate().
+    {"torch_divv3::corrected", kExactRules, pytorchs_divisions,
+     {"corrected(Tensor self, Tensor other, int mode) -> Tensor",
+      "corrected.Scalar(Tensor self, Scalar other, int mode) -> Tensor",
+      "corrected.Scalar_Tensor(Scalar self, Tensor other, int mode) -> Tensor"}},
+
+    {"torch_divv3::accelerated", kAccelerateRules, pytorchs_divisions,
+     {"accelerated(Tensor self, Tensor other, int mode) -> Tensor",
+      "accelerated.Scalar(Tensor self, Scalar other, int mode) -> Tensor",
+      "accelerated.Scalar_Tensor(Scalar self, Tensor other, int mode) -> Tensor"}},
   };
   // clang-format on
   return table;

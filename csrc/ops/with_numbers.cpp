@@ -23,11 +23,15 @@ void call_with_scalars(const c10::OperatorHandle& handle, torch::jit::Stack* sta
   const bool self_is_scalar = given[4].toBool(), other_is_scalar = given[5].toBool();
   const at::Scalar left = self_is_scalar ? value_of(self) : 0,
                    right = other_is_scalar ? value_of(other) : 0;
-  // No overload takes two scalars.
-  if (self_is_scalar && other_is_scalar)
+  // No overload takes two scalars, so one stays a tensor: an integer, if there is one, since a
+  // float64 tensor would change the result's dtype.
+  const bool keeps_other = self_is_scalar && other_is_scalar && left.isFloatingPoint() &&
+                           right.isIntegral(/*includeBool=*/true);
+  const bool keeps_self = self_is_scalar && other_is_scalar && !keeps_other;
+  if (keeps_self && !left.isIntegral(true))
     self = self.to(op.rules.check({op, left, right, mode}).dtype);
-  const Results results = Invocation{op, self_is_scalar && !other_is_scalar ? Operand(left) : self,
-                                     other_is_scalar ? Operand(right) : other, mode}
+  const Results results = Invocation{op, self_is_scalar && !keeps_self ? Operand(left) : self,
+                                     other_is_scalar && !keeps_other ? Operand(right) : other, mode}
                               .call();
   const bool gives_list = handle.schema().name() == "torch_divv3::with_numbers";
   stack->push_back(gives_list ? c10::IValue(std::vector(results.begin(), results.end()))

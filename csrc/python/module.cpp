@@ -1,14 +1,16 @@
 // torch_divv3._C: what Python needs to know of the operators, and a short way into the dispatcher.
 #include <ATen/EmptyTensor.h>
 #include <ATen/PythonTorchFunctionTLS.h>
+#include <c10/util/Load.h>
 #include <torch/csrc/Exceptions.h>
 #include <torch/csrc/autograd/python_variable.h>
 #include <torch/csrc/utils/pybind.h>
 
-#include "accelerate/accelerate.h"
-#include "accelerate/bits.h"
 #include "cpu/capability.h"
 #include "cpu/loops/huge_pages.h"
+#include "cpu/loops/scalar_element.h"
+#include "interceptor/exact.h"
+#include "interceptor/interceptor.h"
 #include "rules/rules.h"
 
 namespace divv3 {
@@ -119,21 +121,28 @@ at::Scalar as_scalar(pybind11::handle scalar) {
   return c10::complex<double>(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
 }
 
-// An operand that Python gave as a scalar, or as a tensor's (dtype, shape, strides).
+// An operand that Python gave: a scalar, the type of a scalar that varies, a tensor, or a tensor's
+// (dtype, shape, strides).
 class Described {
  public:
-  explicit Described(pybind11::handle given) {
-    if (!pybind11::isinstance<pybind11::tuple>(given)) {
-      scalar_ = as_scalar(given);
-      return;
+  explicit Described(pybind11::handle given) : varies_(PyType_Check(given.ptr())) {
+    if (THPVariable_Check(given.ptr())) {
+      tensor_ = THPVariable_Unpack(given.ptr());
+    } else if (pybind11::isinstance<pybind11::tuple>(given)) {
+      using Sizes = std::vector<int64_t>;
+      const auto [dtype, shape, strides] = given.cast<std::tuple<at::ScalarType, Sizes, Sizes>>();
+      tensor_ = at::detail::empty_strided_meta(shape, strides, dtype);
+    } else {
+      scalar_ = varies_ ? as_scalar(given(1)) : as_scalar(given);
     }
-    using Sizes = std::vector<int64_t>;
-    const auto [dtype, shape, strides] = given.cast<std::tuple<at::ScalarType, Sizes, Sizes>>();
-    tensor_ = at::detail::empty_strided_meta(shape, strides, dtype);
   }
-  operator Operand() const { return tensor_.defined() ? Operand(tensor_) : Operand(scalar_); }
+  operator Operand() const {
+    if (tensor_.defined()) return tensor_;
+    return varies_ ? Operand::any_like(scalar_) : Operand(scalar_);
+  }
 
  private:
+  bool varies_;
   at::Tensor tensor_;
   at::Scalar scalar_;
 };
@@ -143,22 +152,27 @@ pybind11::tuple plan(const std::string& name, int64_t mode, pybind11::handle sel
   const Operator& op = find_operator(name);
   const Described left(self), right(other);
   const Call call = op.rules.check({op, left, right, mode});
-  return pybind11::make_tuple(call.dtype, call.other_dtype, call.known_answer);
+  return pybind11::make_tuple(call.traits().name, call.dtype, call.working_dtype,
+                              call.by_magnitudes, call.checks_range, call.known_answer);
 }
 
-pybind11::object plan_pytorchs_bits(const std::string& name, int64_t mode, pybind11::handle self,
-                                    pybind11::handle other) {
-  const Operator& op = find_operator(name);
+const char* fault_of(c10::Device device, int64_t mode, pybind11::handle self,
+                     pybind11::handle other) {
   const Described left(self), right(other);
-  const auto [call, reason] = accelerate::with_pytorchs_bits({op, left, right, mode});
-  if (!call) return pybind11::none();
-  return pybind11::make_tuple(op.mode_number(call->kind), call->dtype, call->other_dtype);
+  return interceptor::fault_of(c10::computeDispatchKey(std::nullopt, std::nullopt, device),
+                               {find_operator("torch_divv3::corrected"), left, right, mode});
+}
+
+double as_16_bit_float(pybind11::handle scalar, at::ScalarType dtype) {
+  const cpu::ScalarElement element(as_scalar(scalar), dtype);
+  return dtype == at::kHalf ? float(c10::load<c10::Half>(element.bytes))
+                            : float(c10::load<c10::BFloat16>(element.bytes));
 }
 
 // `record` is never released: a thread may divide while the interpreter ends.
 void start_observing(pybind11::function record) {
-  accelerate::start_observing(
-      [record = record.release()](const Mode& mode, const accelerate::Observation& seen) {
+  interceptor::start_observing(
+      [record = record.release()](const Mode& mode, const interceptor::Observation& seen) {
         if (seen.result.is_meta() || seen.result.is_nested()) return;
         const pybind11::gil_scoped_acquire locked;
         record(mode.name, seen.self, seen.other, seen.result, seen.reason, seen.is_taken,
@@ -175,18 +189,19 @@ PYBIND11_MODULE(_C, module) {
   module.def("kinds", describe_kinds);
   module.def("shortcut_to", shortcut_to);
   module.def("plan", torch::wrap_pybind_function(plan));
-  module.def("plan_pytorchs_bits", torch::wrap_pybind_function(plan_pytorchs_bits));
+  module.def("fault_of", torch::wrap_pybind_function(fault_of));
+  module.def("as_16_bit_float", as_16_bit_float);
   module.def("ask_for_huge_pages", [](bool is_on) { cpu::asks_for_huge_pages = is_on; });
   module.def("cpu_capability", [] { return cpu::active_kernels().name; });
-  pybind11::enum_<accelerate::Switch>(module, "Switch")
-      .value("accelerate", accelerate::Switch::Accelerate)
-      .value("exact", accelerate::Switch::Exact);
+  pybind11::enum_<interceptor::Switch>(module, "Switch")
+      .value("accelerate", interceptor::Switch::Accelerate)
+      .value("exact", interceptor::Switch::Exact);
   // It takes the set and not its size, so that no other thread can change it in between.
-  module.def("enable_unless_empty", [](accelerate::Switch which, const pybind11::set& holders) {
-    accelerate::set_enabled(which, !holders.empty());
+  module.def("enable_unless_empty", [](interceptor::Switch which, const pybind11::set& holders) {
+    interceptor::set_enabled(which, !holders.empty());
   });
   module.def("start_observing", start_observing);
-  module.def("stop_observing", accelerate::stop_observing);
-  module.def("is_enabled", accelerate::is_enabled);
-  module.def("calls_taken", accelerate::calls_taken);
+  module.def("stop_observing", interceptor::stop_observing);
+  module.def("is_enabled", interceptor::is_enabled);
+  module.def("calls_taken", interceptor::calls_taken);
 }

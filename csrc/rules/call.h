@@ -14,16 +14,24 @@ struct Call {
   DivisionKind kind;
   Operand self, other;
 
-  at::ScalarType dtype;        // to which `self` is converted
-  at::ScalarType other_dtype;  // the same, or float32 for a single divisor of 16-bit floats
+  at::ScalarType dtype;  // of a quotient or a remainder
   c10::SymDimVector shape;
   at::Device device;
+
+  // Both operands are converted to this, and the result from it. See working_dtype.h.
+  at::ScalarType working_dtype = dtype;
+  // No dtype holds both operands, so their magnitudes are divided as uint64, apart from the signs.
+  bool by_magnitudes = false;
+  // An integer result may not fit `dtype`, and a CPU must then refuse it.
+  bool checks_range = false;
   // A comparison with a scalar outside the dtype's range has one answer for all elements.
   std::optional<bool> known_answer = std::nullopt;
 
   const Traits& traits() const { return traits_of(kind); }
   at::ScalarType result_dtype() const { return traits().divides() ? dtype : at::kBool; }
   bool divides_integers() const { return traits().divides() && c10::isIntegralType(dtype, false); }
+
+  bool is_widened() const { return working_dtype != dtype || by_magnitudes; }
 
   // Whether the back end of an accelerator must wait for it, and search `other` for a zero.
   bool needs_device_zero_check() const {

@@ -3,6 +3,7 @@
 #include "rules/overlap.h"
 #include "rules/rules.h"
 #include "rules/scalars.h"
+#include "rules/working_dtype.h"
 
 namespace divv3 {
 namespace cann_rules {
@@ -34,8 +35,7 @@ void check_scalar(Call& call) {
     TORCH_CHECK(c10::isComplexType(call.dtype) || !c10::isComplexType(scalar.dtype()), name,
                 ": other must be real for dtype ", dtype_name(call.dtype), ", but is ",
                 scalar_text(scalar));
-    if (call.traits().divides() && c10::isReducedFloatingType(call.dtype))
-      call.other_dtype = at::kFloat;
+    if (call.traits().divides()) choose_working_dtype(call);
     return;
   }
   TORCH_CHECK(c10::isIntegralType(scalar.dtype(), true), name,
@@ -60,14 +60,8 @@ void check_scalar(Call& call) {
     TORCH_CHECK(other->scalar_type() == dtype, name, ": self has dtype ", dtype_name(dtype),
                 ", but other has ", dtype_name(other->scalar_type()), "; convert one of them");
   }
-  Call call{given.op,
-            kind,
-            given.self,
-            given.other,
-            dtype,
-            dtype,
-            broadcast_shape(given),
-            common_device(given)};
+  Call call{
+      given.op, kind, given.self, given.other, dtype, broadcast_shape(given), common_device(given)};
   if (given.other.is_scalar()) check_scalar(call);
   return call;
 }

@@ -54,6 +54,12 @@ c10::SymDimVector broadcast_shape(const Invocation& invocation) {
   return shape;
 }
 
+bool has_named_tensor(const Invocation& invocation) {
+  const auto is_named = [](const at::Tensor* tensor) { return tensor && has_names(*tensor); };
+  return is_named(invocation.self.tensor()) || is_named(invocation.other.tensor()) ||
+         is_named(invocation.destination);
+}
+
 bool is_host_scalar(const at::Tensor& tensor) { return tensor.dim() == 0 && tensor.is_cpu(); }
 
 bool is_empty(const at::Tensor& tensor) { return known_equal(tensor.sym_numel(), 0); }
@@ -66,6 +72,12 @@ bool has_result_shape(const Call& call, const at::Tensor& tensor) {
 void check_device(const Call& call, const char* argument, const at::Tensor& destination) {
   TORCH_CHECK(destination.device() == call.device, call.op.name, ": ", argument, " is on device ",
               destination.device(), ", but the result is on ", call.device);
+}
+
+bool has_overlap(const Call& call, const at::Tensor& destination) {
+  return overlaps_itself(destination) || any_tensor(call, [&](const at::Tensor& input) {
+           return overlaps_partly(destination, input);
+         });
 }
 
 void check_no_overlap(const Call& call, const char* argument, const at::Tensor& destination) {

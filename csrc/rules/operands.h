@@ -6,12 +6,13 @@
 namespace divv3 {
 
 std::string dtype_name(at::ScalarType dtype);
-bool is_supported(at::ScalarType dtype);
+C10_EXPORT bool is_supported(at::ScalarType dtype);
 
 void check_strided(const char* name, const char* argument, const at::Tensor& tensor);
 at::Device common_device(const Invocation& invocation);
 c10::SymDimVector broadcast_shape(const Invocation& invocation);
 
+bool has_named_tensor(const Invocation& invocation);
 bool is_host_scalar(const at::Tensor& tensor);
 bool is_empty(const at::Tensor& tensor);
 // A view whose values are conjugated or negated as they are read.
@@ -26,7 +27,8 @@ bool any_tensor(const Call& call, Predicate holds) {
 }
 
 void check_device(const Call& call, const char* argument, const at::Tensor& destination);
-// For a destination of the result's shape.
+// Both are for a destination of the result's shape.
+bool has_overlap(const Call& call, const at::Tensor& destination);
 void check_no_overlap(const Call& call, const char* argument, const at::Tensor& destination);
 
 }  // namespace divv3

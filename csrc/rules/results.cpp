@@ -30,23 +30,18 @@ void store_result(const Call& call, const at::Tensor& result, const at::Tensor& 
   out.copy_(result);
 }
 
-void check_host_operands_fit(const Call& call) {
+void check_host_divisor(const Call& call) {
   if (!call.divides_integers()) return;
-  for (const Operand* operand : {&call.self, &call.other}) {
-    if (!operand->tensor() || operand->dtype() == call.dtype) continue;
-    if (const std::optional<at::Scalar> value = host_value(*operand))
-      check_scalar_fits(call.op.name, operand == &call.self ? "input" : "other", *value,
-                        call.dtype);
-  }
-}
-
-void check_host_operands(const Call& call) {
-  if (!call.divides_integers()) return;
-  check_host_operands_fit(call);
   // PyTorch only minds a zero that divides something.
   if (call.op.rules.follows_pytorch && call.self.tensor() && is_empty(*call.self.tensor())) return;
   const std::optional<at::Scalar> divisor = host_value(call.other);
   if (divisor && divisor->toDouble() == 0) refuse_zero_divisor(call.op.name);
+}
+
+void refuse_overflow(const Call& call) {
+  const IntegerRange range(call.dtype);
+  TORCH_CHECK(false, call.op.name, ": a result does not fit dtype ", dtype_name(call.dtype), " (",
+              range.lowest, " to ", range.highest, "); convert the tensor to a wider dtype first");
 }
 
 void refuse_zero_divisor(const char* name) {

@@ -11,15 +11,22 @@ struct Rules {
   // Only looks. False if the result must be computed apart, and then go through store_result().
   bool (*check_destination)(const Call&, const at::Tensor& destination, Form);
   int64_t max_rank;
-  bool follows_pytorch;  // so it promotes dtypes, and takes a scalar on the left
+  bool follows_pytorch;                    // so it promotes dtypes, and takes a scalar on the left
+  bool takes_operands_as_written = false;  // see working_dtype.h
+  bool refuses_overflow = false;           // on a CPU; otherwise an integer result wraps
 };
 
 extern const Rules kCannRules;
-extern const Rules kPyTorchRules;
+extern const Rules kPyTorchRules;           // of the functions that stand in for PyTorch's
+C10_EXPORT extern const Rules kExactRules;  // of the calls that exact() takes
+extern const Rules kAccelerateRules;        // of those that accelerate() takes
 
-// The dtype in which PyTorch computes.
+// The dtype of PyTorch's result.
 C10_EXPORT at::ScalarType promoted_dtype(DivisionKind kind, const Operand& self,
                                          const Operand& other);
+
+// Promotes the dtypes and broadcasts the shapes as PyTorch does. It works in the result's dtype.
+Call promoted_call(const Invocation& given);
 
 // Compiled code relies on every device allocating its results with these.
 C10_EXPORT c10::SymDimVector result_strides(const Call& call);
@@ -28,10 +35,9 @@ C10_EXPORT c10::SymDimVector result_strides(const Call& call);
 C10_EXPORT void resize_to_result(const Call& call, const at::Tensor& out);
 C10_EXPORT void store_result(const Call& call, const at::Tensor& result, const at::Tensor& out);
 
-// The first refuses a 0-dim CPU integer that does not fit the dtype. The second also refuses a zero
-// divisor on the host. Neither waits for a device.
-void check_host_operands_fit(const Call& call);
-void check_host_operands(const Call& call);
+// Refuses an integer zero divisor on the host. It waits for no device.
+void check_host_divisor(const Call& call);
+[[noreturn]] void refuse_overflow(const Call& call);
 [[noreturn]] C10_EXPORT void refuse_zero_divisor(const char* name);
 
 }  // namespace divv3

@@ -3,26 +3,23 @@
 #include <ATen/ops/_local_scalar_dense_native.h>
 #include <ATen/ops/scalar_tensor.h>
 
+#include <cmath>
 #include <limits>
 
 #include "rules/operands.h"
 
 namespace divv3 {
-namespace {
 
-struct IntegerRange {
-  int64_t lowest;
-  uint64_t highest;
+IntegerRange::IntegerRange(at::ScalarType dtype) {
+  const bool is_signed = c10::isSignedType(dtype);
+  highest = std::numeric_limits<uint64_t>::max() >> (64 - 8 * c10::elementSize(dtype) + is_signed);
+  lowest = is_signed ? -static_cast<int64_t>(highest) - 1 : 0;
+}
 
-  explicit IntegerRange(at::ScalarType dtype) {
-    const bool is_signed = c10::isSignedType(dtype);
-    highest =
-        std::numeric_limits<uint64_t>::max() >> (64 - 8 * c10::elementSize(dtype) + is_signed);
-    lowest = is_signed ? -static_cast<int64_t>(highest) - 1 : 0;
-  }
-};
-
-}  // namespace
+uint64_t magnitude_of(const at::Scalar& whole) {
+  if (whole.isFloatingPoint()) return static_cast<uint64_t>(std::abs(whole.toDouble()));
+  return whole.toDouble() < 0 ? -static_cast<uint64_t>(whole.toLong()) : whole.toUInt64();
+}
 
 bool scalar_fits(const at::Scalar& scalar, at::ScalarType dtype) {
   const IntegerRange range(dtype);

@@ -5,6 +5,16 @@
 
 namespace divv3 {
 
+struct IntegerRange {
+  explicit IntegerRange(at::ScalarType dtype);
+
+  int64_t lowest;
+  uint64_t highest;
+};
+
+// Of an integer, or of a whole float below 2^64.
+uint64_t magnitude_of(const at::Scalar& whole);
+
 // For an integer `scalar` and an integer `dtype`.
 bool scalar_fits(const at::Scalar& scalar, at::ScalarType dtype);
 // A scalar whose value is not known yet is checked when the program runs.

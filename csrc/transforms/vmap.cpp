@@ -2,11 +2,11 @@
 // torch.library.register_vmap could not do that, nor serve an operator that mutates.
 #include <ATen/functorch/PlumbingHelper.h>
 #include <ATen/ops/_assert_async.h>
+#include <ATen/ops/stack.h>
 
 #include "ops/layer.h"
 #include "rules/operands.h"
 #include "rules/rules.h"
-#include "rules/scalars.h"
 
 namespace divv3::transforms {
 namespace {
@@ -37,6 +37,12 @@ class Batch {
     return value;
   }
 
+  // For a tensor.
+  Tensor sample(const Operand& operand, int64_t index) const {
+    const auto [value, batch_dim] = at::functorch::unwrapTensorAtLevel(*operand.tensor(), level_);
+    return batch_dim ? value.select(*batch_dim, index) : value;
+  }
+
   Tensor wrap(const Tensor& result) const { return at::functorch::makeBatched(result, 0, level_); }
   bool exceeds(const Rules& rules) const { return rank_ == rules.max_rank; }
 
@@ -48,38 +54,58 @@ Operand tensor_or(const Tensor& tensor, const Operand& scalar) {
   return tensor.defined() ? tensor : scalar;
 }
 
-// As check_host_operands, for each sample of a 0-dim tensor.
-void check_samples_fit(const Call& sample, const Operand& operand, const Tensor& samples) {
-  if (!sample.divides_integers() || !operand.tensor() || !is_host_scalar(*operand.tensor()) ||
-      operand.dtype() == sample.dtype)
-    return;
-  const Tensor bits = samples.to(at::kLong);
-  const bool has_uint64 = sample.dtype == at::kUInt64 || operand.dtype() == at::kUInt64;
-  const Tensor fits = bits.to(sample.dtype).to(at::kLong).eq(has_uint64 ? bits.clamp_min(0) : bits);
-  at::_assert_async(
-      fits._is_all_true(),
-      c10::str(sample.op.name, ": an operand does not fit dtype ", dtype_name(sample.dtype)));
+// Promotion heeds a 0-dim tensor less than one with dimensions, which a batch of them has. That
+// matters only beside a tensor of its own category. Both then get the sample's working dtype, and
+// the results are narrowed here.
+bool promotes_differently(const Call& sample, const Batch& batch) {
+  const auto category = [](const Operand& operand) {
+    return c10::isComplexType(operand.dtype()) || c10::isFloatingType(operand.dtype());
+  };
+  const auto gains_a_dimension = [&](const Operand& operand) {
+    return batch.holds(operand) && operand.sizes().empty();
+  };
+  return sample.self.tensor() && sample.other.tensor() &&
+         category(sample.self) == category(sample.other) &&
+         (gains_a_dimension(sample.self) || gains_a_dimension(sample.other));
 }
 
-// A batch of 0-dim tensors would promote differently, and a batch of single divisors is no longer
-// single. So the operands get the sample's dtypes, and the rules have nothing left to decide.
-void convert_as_sample(const Call& sample, Tensor& left, Tensor& right) {
-  check_samples_fit(sample, sample.self, left);
-  check_samples_fit(sample, sample.other, right);
-  if (right.defined() && sample.other_dtype != sample.dtype) {
-    if (!left.defined()) left = scalar_as_tensor(*sample.self.scalar(), sample.dtype);
-    left = left.to(sample.dtype).to(sample.other_dtype);
-  } else if (left.defined()) {
-    left = left.to(sample.dtype);
+// As the CPU's back end would for each sample. MIN by -1 wraps, so only a sample counts whose
+// operands do not fit.
+void check_range(const Call& sample, const Tensor& left, const Tensor& right,
+                 const Tensor& result) {
+  const auto fits = [&](const Tensor& wide) {
+    return wide.to(sample.dtype).to(wide.scalar_type()).eq(wide);
+  };
+  at::_assert_async(
+      fits(result).logical_or(fits(left).logical_and(fits(right)))._is_all_true(),
+      c10::str(sample.op.name, ": a result does not fit dtype ", dtype_name(sample.dtype)));
+}
+
+Results call_for_each_sample(const Invocation& given, const Batch& batch, int64_t samples) {
+  std::vector<Tensor> pieces[kMostOutputs];
+  for (int64_t index = 0; index < samples; ++index) {
+    const Results results =
+        given.functional(batch.sample(given.self, index), batch.sample(given.other, index)).call();
+    for (size_t i = 0; i < results.size(); ++i) pieces[i].push_back(results[i]);
   }
-  if (right.defined()) right = right.to(sample.other_dtype);
+  Results results;
+  for (int i = 0; i < traits_of(given.kind()).outputs(); ++i)
+    results.push_back(batch.wrap(at::stack(pieces[i])));
+  return results;
 }
 
 Results call_on_batch(const Invocation& given, const Batch& batch, const Call& sample) {
   Tensor left = batch.unwrap(given.self), right = batch.unwrap(given.other);
   c10::SymDimVector shape = sample.shape;
   shape.insert(shape.begin(), (batch.holds(given.self) ? left : right).sym_size(0));
-  if (given.op.rules.follows_pytorch) convert_as_sample(sample, left, right);
+  const bool converts = promotes_differently(sample, batch);
+  // There narrowing would round a second time, or no dtype holds both operands.
+  if (converts && (sample.traits().steps == Steps::ToOdd || sample.by_magnitudes) && shape[0] > 0)
+    return call_for_each_sample(given, batch, shape[0].guard_int(__FILE__, __LINE__));
+  if (converts) {
+    left = left.to(sample.working_dtype);
+    right = right.to(sample.working_dtype);
+  }
   const bool flattens = batch.exceeds(given.op.rules);
   for (Tensor* operand : {&left, &right}) {
     if (flattens && operand->defined()) *operand = operand->expand_symint(shape).flatten(0, 1);
@@ -87,6 +113,8 @@ Results call_on_batch(const Invocation& given, const Batch& batch, const Call& s
   Results results =
       given.functional(tensor_or(left, given.self), tensor_or(right, given.other)).call();
   for (Tensor& result : results) {
+    if (converts && sample.checks_range && sample.device.is_cpu())
+      check_range(sample, left, right, result);
     if (flattens) result = result.reshape_symint(shape);
     result = batch.wrap(result.to(sample.result_dtype()));
   }

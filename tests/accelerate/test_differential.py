@@ -4,11 +4,10 @@ from processes import ROOT
 
 DIFFERENCES = [
     "float16 and bfloat16, trunc or floor",
-    "float16 and bfloat16, a remainder",
     "a float floor of a quotient",
     "a float floor or remainder after",
     "uint16, uint32 and uint64",
-    "a Python integer",
+    "an operand that the result's dtype does not hold",
     "complex division",
     "an `out` that overlaps",
 ]

@@ -5,6 +5,7 @@ import pickle
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
+import numpy as np
 import oracle
 import overloads
 import pytest
@@ -14,8 +15,10 @@ from compiling import is_fused
 from oracle import assert_same
 from processes import run_python
 from samples import FLOATS, SIGNED, each
+from torch import Tensor
 from torch._inductor.utils import run_and_get_code
 from torch.fx.experimental.proxy_tensor import make_fx
+from torch.testing._internal.two_tensor import TwoTensor
 
 from torch_divv3 import accelerate, exact
 
@@ -69,10 +72,9 @@ def test_min_by_minus_one_and_a_zero_divisor_at_every_size_and_layout(dtype, len
             assert_same(out, before)
 
 
-def test_what_we_refuse_goes_to_pytorch():
+def test_errors_and_right_calls_stay_pytorchs():
     x = torch.tensor([200], dtype=torch.uint8)
     with exact() as handle:
-        assert (x // 300).item() == (x // torch.tensor(300)).item() == 4
         with pytest.raises(RuntimeError, match="expected rounding_mode"):
             x.div(2, rounding_mode="ceil")
         with pytest.raises(RuntimeError, match="must match the size"):
@@ -151,11 +153,11 @@ def test_compiled_code_follows_the_switch(backend):
     assert not torch.equal(before, oracle.floor_divide(large, 7))
 
 
-def test_compiled_code_wraps_and_fails_as_eager_pytorch_does():
+def test_compiled_code_takes_operands_as_written_and_fails_only_when_it_runs():
     x = torch.full((300,), 200, dtype=torch.uint8)
     with exact():
-        wraps = torch.compile(lambda x, y: (x // y, x // x.shape[0]), dynamic=True)
-        assert [result[0] for result in wraps(x, torch.tensor(300))] == [4, 4]
+        wide = torch.compile(lambda x, y: (x // y, x // x.shape[0], y // (x // x)), dynamic=True)
+        assert [result[0] for result in wide(x, torch.tensor(300))] == [0, 0, 44]
         with pytest.raises(RuntimeError, match="ZeroDivisionError"):
             torch.compile(lambda x: x % 0)(x)
 
@@ -174,3 +176,78 @@ def test_an_exported_program_keeps_pytorchs_operators_and_aotinductor_does_not(t
         )
         direct = torch._inductor.compile(make_fx(Tenths())(x), [x])
     assert torch._inductor.aoti_load_package(path)(x).tolist() == direct(x).tolist() == [9, 9]
+
+
+def test_an_overlap_is_copied_first():
+    with exact() as handle:
+        table = torch.tensor([[1301049985, 1009], [16777217, 2]], dtype=torch.int32)
+        table %= table[:, 1:]
+        shifted = torch.tensor([2, 9, 100])
+        shifted[1:] //= shifted[:-1]
+        with pytest.raises(RuntimeError, match="more than one element of the written-to tensor"):
+            torch.ones(1).expand(3).remainder_(torch.ones(3))
+        with pytest.raises(RuntimeError, match="can't be cast"):
+            shifted %= 2.5
+    assert (table.tolist(), shifted.tolist(), handle.calls) == ([[989, 0], [1, 0]], [2, 4, 11], 2)
+
+
+@pytest.mark.skipif(not hasattr(torch.Tensor, "names"), reason="this release has no named tensors")
+def test_named_tensors_keep_their_names():
+    with exact():
+        result = torch.tensor([16777222.0], names=("rows",)) // 3
+    assert (result.item(), result.names) == (5592407, ("rows",))
+
+
+@each("backend", [None, "eager", "aot_eager", "inductor"])
+def test_a_scalar_by_a_tensor_is_a_division(backend):
+    def quotients(x, half):
+        return 41 / x, np.float32(41) / x if backend is None else 41.0 / x, 0 / half, 1e5 / half
+
+    run = torch.compile(quotients, backend=backend, fullgraph=True) if backend else quotients
+    x, half = torch.tensor([41.0] * 20), torch.tensor([1e-5, 100] * 10).half()
+    before = Tensor.__rtruediv__
+    with exact():
+        assert [result[1].item() for result in run(x, half)] == [1, 1, 0, 1000]
+        assert run(x, half)[2][0] == 0
+    assert Tensor.__rtruediv__ is before and run(x, half)[0][0] < 1
+
+
+def test_a_scalar_by_a_tensor_keeps_pytorchs_autograd_subclasses_and_errors():
+    class OnlyProducts(Tensor):
+        @classmethod
+        def __torch_function__(cls, function, types, args=(), kwargs=None):
+            return "product" if function.__name__ == "__rdiv__" else NotImplemented
+
+    leaf = torch.tensor([2.0], requires_grad=True)
+    with exact():
+        divisor = leaf * 1
+        quotient = 3 / divisor
+        divisor += 1
+        quotient.backward()
+        assert 3 / torch.ones(1).as_subclass(OnlyProducts) == "product"
+        assert (2j / torch.tensor(4)).item() == 0.5j
+        with pytest.raises(TypeError, match="unsupported operand"):
+            None / leaf
+    assert leaf.grad == -0.75
+
+
+@each("backend", [None, "aot_eager", "inductor"])
+def test_the_derivative_of_fmod_uses_its_own_quotient(backend):
+    def rests(x, y):
+        return torch.fmod(x, y) + x.clone().fmod_(y)
+
+    x, y = torch.tensor([1.0, -1.0], requires_grad=True), torch.full((2,), 0.1, requires_grad=True)
+    run = torch.compile(rests, backend=backend, fullgraph=True) if backend else rests
+    with exact():
+        assert [each.tolist() for each in torch.autograd.grad(run(x, y).sum(), (x, y))] == [
+            [2, 2],
+            [-18, 18],
+        ]
+        tangent = torch.func.jvp(partial(torch.fmod, x.detach()), (y.detach(),), (torch.ones(2),))[
+            1
+        ]
+        assert tangent.tolist() == [-9, 9]
+        assert torch.autograd.grad(torch.fmod(TwoTensor(x, x).detach(), y).sum(), y)[
+            0
+        ].b.tolist() == [-9, 9]
+    assert torch.autograd.grad(torch.fmod(x, y).sum(), y)[0].tolist() == [-10, 10]

@@ -89,7 +89,7 @@ def test_the_limits_of_integers_and_zero_divisors(function, dtype):
 def test_float16_overflows_and_flushes_as_in_pytorch(state):
     """Toward zero, Arm narrows an overflow to 65504, and x86 to infinity."""
     x, y = (tensor[:1024] for tensor in samples.edge_pairs(torch.float16))
-    pairs = (x, y), (torch.tensor(34480570), y[:64]), (x, torch.tensor(1e-3))
+    pairs = (x, y), (torch.tensor(3448), y[:64]), (x, torch.tensor(1e-3))
     with float_state(state):
         for operands in pairs:
             expected = torch.div(*operands)

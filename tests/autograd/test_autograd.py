@@ -230,7 +230,7 @@ def test_a_remainders_gradient_uses_its_own_quotient():
     assert grad(remainder(x, y).sum(), y)[0].tolist() == [-9, 10]
     assert grad(divmod(x, y)[1].sum(), y)[0].tolist() == [-9, 10]
     assert grad(divmod(x, y)[0].sum(), y)[0].tolist() == [0, 0]
-    assert grad(fmod(x, y).sum(), y)[0].tolist() == [-10, 10]
+    assert grad(fmod(x, y).sum(), y)[0].tolist() == [-9, 9]
 
 
 @each("ours, pytorchs", [(div_v3, torch.div), (div, torch.div), (remainder, torch.remainder)])

@@ -4,6 +4,7 @@ import itertools
 import math
 import random
 
+import as_written
 import differential
 import numpy as np
 import oracle
@@ -114,13 +115,15 @@ def test_small_inner_blocks_at_any_rank(set_threads, dtype):
 
 
 @each("dtype", [torch.bool, *samples.ORDERED])
-def test_mixed_dtypes_are_converted_as_pytorch_converts(dtype):
-    x = samples.random_bits(torch.uint8 if dtype == torch.bool else dtype, (70, 131)).to(dtype)
+def test_mixed_dtypes_in_any_layout(dtype):
+    x = samples.random_bits(torch.uint8 if dtype == torch.bool else dtype, (21, 131)).to(dtype)
     for other in (*samples.FLOATS, *([] if dtype in samples.UNSIGNED[1:] else samples.SIGNED)):
-        y, common = samples.random_values(other, (70, 131)), torch.promote_types(dtype, other)
+        y = samples.random_values(other, (21, 131))
+        right = as_written.right_tensor("//", x, y)
         for part in (np.s_[:], np.s_[:, 1:], np.s_[::2, ::3]):
-            expected = floor_divide(x[part].to(common), y[part].to(common))
-            assert_same(floor_divide(x[part], y[part]), expected)
+            assert_same(floor_divide(x[part], y[part]), right[part])
+            out = torch.empty_like(right)[part]
+            assert_same(floor_divide(x[part], y[part], out=out), right[part])
 
 
 def test_mixed_dtypes_need_no_full_size_temporary():

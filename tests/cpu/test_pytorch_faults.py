@@ -49,9 +49,9 @@ def test_each_floor_keeps_its_rule_when_compiled():
 
 
 def test_a_number_never_wraps(full):
-    for call in (lambda x: div_v3(x, 32768, FLOOR), lambda x: floor_divide(x, 32768)):
-        with pytest.raises(RuntimeError, match="32768, which does not fit dtype int16"):
-            call(full(1, torch.int16))
+    with pytest.raises(RuntimeError, match="32768, which does not fit dtype int16"):
+        div_v3(full(1, torch.int16), 32768, FLOOR)
+    assert not floor_divide(full(1, torch.int16), 32768).any()
     assert not greater(full(1, torch.uint8), 256).any()
     assert greater(full(1, torch.uint8), -19).all()
 

@@ -195,7 +195,8 @@ def test_a_changing_number_may_be_huge_or_not_fit():
         assert_all_same(compiled(x, number), (floor_divide(x, number), greater(x, number)))
     x = torch.arange(40, dtype=torch.uint8)
     assert_all_same(compiled(x, 7), (x // 7, x > 7))
-    for number, cause in ((256, "does not fit"), (-3, "does not fit"), (0, "ZeroDivisionError")):
+    assert_all_same(compiled(x, 256), (x * 0, x > 99))
+    for number, cause in ((-3, "does not fit"), (0, "ZeroDivisionError")):
         with pytest.raises(RuntimeError, match=cause):
             compiled(x, number)
 

@@ -27,6 +27,7 @@ from torch.utils.cpp_extension import include_paths
 
 import torch_divv3
 from torch_divv3 import div, floor_divide, fmod, remainder
+from torch_divv3._inductor import codegen
 from torch_divv3._inductor.headers import fused_header
 
 ZERO = "ZeroDivisionError"
@@ -170,23 +171,29 @@ def test_short_rows_and_unvectorised_dtypes_call_the_kernel():
     assert calls_our_kernel(assert_compiles_to_eager(lambda x, y: [remainder(x, y)], x, y))
 
 
-def test_short_rows_are_joined_if_they_are_read_in_order():
-    def in_order(x, y):
-        return [remainder(x * 2, y) + 1, *torch_divv3.divmod(x, y), x.copy_(remainder(x, y))]
+@each("switch", [torch_divv3.accelerate, torch_divv3.exact])
+def test_a_short_row_after_a_matrix_product(switch):
+    x, rotation, box = torch.rand(2048, 3) * 100, torch.eye(3), torch.tensor([0.1, 0.7, 3.3])
+    with switch():
+        assert_compiles_to_eager(lambda x: [(x @ rotation) % box], x)
 
-    x, y = samples.random_pair(torch.float64, (8, 200, 3), 3)
-    assert is_fused(assert_compiles_to_eager(in_order, x, y))
-    assert_compiles_to_eager(lambda x: [x.copy_(remainder(x, x[0, 0]))], x)
-    x, y = samples.random_pair(torch.float32, (1600, 3), 3)
 
-    def rearranged(x, y):
-        dividends = x.flip(0), x.roll(1), x.view(3, 1600).t() + x, F.pad(x[:, :2], (0, 1))
-        dividends += torch.cat([x[800:], x[:800]]), x[:, [2, 0, 1]], x + x[0, 0], x[16:] * 2
-        dividends += x + x[:, :1], x + x[0], x + x.amax(1, keepdim=True), x + torch.arange(3)
-        return [remainder(each.contiguous(), y) for each in dividends]
+def test_beside_a_jagged_tensor():
+    jagged = torch.nested.nested_tensor([torch.ones(4, 8), torch.ones(3, 8)], layout=torch.jagged)
+    ids = torch.arange(20)
+    compiled = torch.compile(lambda j, i: (j * 2, remainder(i, 7)))
+    (_, result), (code,) = run_and_get_code(compiled, jagged, ids)
+    assert result.equal(ids % 7) and is_fused(code)
 
-    assert_compiles_to_eager(rearranged, x, y)
-    assert calls_our_kernel(assert_compiles_to_eager(lambda x, y: [remainder(x * y, y)], x, y))
+
+def test_whatever_goes_wrong_in_fusion_gives_the_unfused_call(monkeypatch, failed_fusions):
+    def fail(*arguments):
+        raise KeyError("anything")
+
+    monkeypatch.setattr(codegen, "divide", fail)
+    x = torch.arange(-20, 21)
+    assert calls_our_kernel(assert_compiles_to_eager(lambda x: [remainder(x, 13) * 3], x))
+    assert failed_fusions.pop() == "torch_divv3::remainder is not fused: KeyError('anything')"
 
 
 def test_every_thread_has_its_own_floating_point_environment():

@@ -74,7 +74,7 @@ def porting_cells(name, dtype):
     x, divisors = operands(dtype)
     found = []
     for y in divisors:
-        verdict = expected_of_torch_npu(name, dtype, by_scalar=y is not x)
+        verdict = expected_of_torch_npu(name, dtype, [y])
         plain = None if verdict == "refused" else cost_of(theirs, x, y)
         with exact():
             corrected = cost_of(theirs, x, y)

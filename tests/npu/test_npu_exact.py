@@ -93,7 +93,7 @@ def test_pytorchs_own_samples(dtype):
         else:
             assert_matches(result, right)
         name = {"remainder": "%", "fmod": "fmod"}.get(ours.__name__, "//")
-        if expected_of_torch_npu(name, dtype, False) != "refused":
+        if expected_of_torch_npu(name, dtype, [result]) != "refused":
             plain = theirs(*operands, **keywords)
             assert (result.dtype, result.stride()) == (plain.dtype, plain.stride())
 

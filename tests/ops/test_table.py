@@ -19,9 +19,9 @@ def test_the_table_has_the_dispatchers_operators_and_no_spare_row():
         and name.partition("::")[2].removesuffix("_single") not in NOT_ELEMENTWISE
     }
     assert {overload.name() for overload in OVERLOADS} == registered
-    assert {mode for operator in OPERATORS.values() for mode in operator.modes} == set(
-        DIVISION_KINDS.values()
-    )
+    modes = {mode.name for operator in OPERATORS.values() for mode in operator.modes}
+    chosen_by_the_rules = {name for name in DIVISION_KINDS if name.endswith("ToOdd")}
+    assert modes | chosen_by_the_rules == set(DIVISION_KINDS) == set(DECOMPOSITIONS)
 
 
 def test_every_overload_has_every_layer_and_form():
@@ -36,7 +36,7 @@ def test_every_overload_has_every_layer_and_form():
 
 
 def test_every_operator_has_a_public_function_and_only_divmod_hides_from_a_star_import():
-    names = {name.partition("::")[2] for name in OPERATORS}
+    names = {name.partition("::")[2] for name in OPERATORS} - {"corrected", "accelerated"}
     assert all(callable(getattr(torch_divv3, name)) for name in names)
     assert names - set(torch_divv3.__all__) == {"divmod"}
 

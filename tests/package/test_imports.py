@@ -6,7 +6,8 @@ import re
 from processes import ROOT
 
 PYTHON = [
-    "_C _C_npu _switches _torch_private",
+    "_C _C_npu _environment _patches",
+    "_torch_private",
     "_table",
     "_decompositions _loading distributed",
     "_inductor _router _triton",
@@ -21,7 +22,7 @@ CPP = [
     "rules",
     "ops",
     "autograd cpu portable transforms",
-    "accelerate inductor",
+    "inductor interceptor",
     "npu python",
 ]
 

@@ -102,6 +102,16 @@ def shards_divide_without_communication(mesh):
 
 
 @check
+def a_scalar_dividend_is_taken_as_written(mesh):
+    for x, y in ((86399999.0, values(5, 4, dtype=torch.int32)), (70001, values(5, 4).half())):
+        for operator in (torch_divv3.floor_divide, torch_divv3.remainder, torch_divv3.div):
+            result = without_communication(operator, x, spread(y, mesh, Shard(1)))
+            assert_holds(result, operator(x, y), Shard(1))
+        with torch_divv3.exact():
+            assert_holds(x / spread(y, mesh, Shard(1)), torch_divv3.div(x, y), Shard(1))
+
+
+@check
 def numbers_divide_without_communication(mesh):
     x = values(5, 4)
     for operator in OPERATORS:

@@ -132,7 +132,7 @@ def test_a_function_that_pytorch_lacks_is_refused_clearly(kind):
 
 def test_a_wrapper_has_the_same_refusals():
     x = TwoTensor(*[torch.tensor([0, 7], dtype=torch.int32)] * 2)
-    for divisor, message in ((2**31, "does not fit"), (0, "ZeroDivision"), (x, "ZeroDivision")):
+    for divisor, message in ((-(2**40), "does not fit"), (0, "ZeroDivision"), (x, "ZeroDivision")):
         with pytest.raises(RuntimeError, match=message):
             remainder(x, divisor)
     with pytest.raises((RuntimeError, ValueError), match="outside the shape"):

@@ -3,6 +3,8 @@
 import itertools
 from functools import partial
 
+import as_written
+import numpy as np
 import oracle
 import pytest
 import samples
@@ -26,16 +28,26 @@ def is_tensor(operand):
     return isinstance(operand, torch.Tensor)
 
 
+def keeps_both(x, y, dtype):
+    """Whether PyTorch's conversions change no operand. tests/support/as_written.py has the rest."""
+    tensors = [n if is_tensor(n) else torch.from_numpy(np.array(n)) for n in (x, y)]
+    if dtype in (torch.float32, torch.float64) and all(n.is_floating_point() for n in tensors):
+        return True
+    return all(((n.to(dtype).to(n.dtype) == n) | (n != n)).all() for n in tensors)
+
+
 def expected_result(x, y, rounding):
-    """PyTorch's result, with the oracle's values where it rounds a float quotient twice."""
+    """PyTorch's result, with the oracle's values where it rounds an operand, or rounds twice."""
     result = torch.div(x, y, rounding_mode=rounding)
     dtype = result.dtype
-    if (dtype in NARROW and rounding) or (dtype.is_floating_point and rounding == "floor"):
-        right = oracle.floor_divide if rounding == "floor" else partial(oracle.divide, mode=TRUNC)
-        # A single divisor is not narrowed, as test_a_single_divisor_is_pytorchs shows of PyTorch.
-        y = y.to(dtype) if is_tensor(y) and y.numel() > 1 else y
-        return result.copy_(right(torch.as_tensor(x, dtype=dtype), y))
-    return result
+    if not (dtype in NARROW or (dtype.is_floating_point and rounding == "floor")):
+        return result
+    mode = TRUNC if rounding else oracle.REAL
+    right = oracle.floor_divide if rounding == "floor" else partial(oracle.divide, mode=mode)
+    if rounding != "floor" or keeps_both(x, y, dtype):
+        wide = torch.promote_types(dtype, torch.float32)
+        return result.copy_(right(torch.as_tensor(x, dtype=wide), y))
+    return result.copy_(as_written.right_tensor("//", x, y))
 
 
 def assert_right(result, expected, x, y):
@@ -132,7 +144,8 @@ def test_random_bits_and_large_quotients(dtype, rounding, device):
         if rounding and dtype in samples.SIGNED:
             x = x.clamp(min=torch.iinfo(dtype).min + 1)
         x, y = x.to(device), y.to(device)
-        for operands in ((x, y), (x, 7), (x, 0.1), (x, y[5]), (100, y), (0.3, y)):
+        # Fractions give the values beside 0.1 and 0.3, and are slow.
+        for operands in ((x, y), (x, 7), (x[-3000:], 0.1), (x, y[5]), (100, y), (0.3, y[-3000:])):
             assert_as_pytorch(*operands, rounding)
 
 
@@ -193,12 +206,10 @@ def test_all_integers_divide_over_their_whole_range(dtype, device):
         assert_same(div(x.to(device), 7, rounding_mode=rounding), oracle.divide(x, 7, mode))
 
 
-def test_a_number_that_would_wrap_is_refused(device):
-    x = torch.tensor([1], dtype=torch.uint8, device=device)
-    for operands in ((x, 256), (x, -1), (256, x)):
-        with pytest.raises(RuntimeError, match="does not fit dtype uint8"):
-            floor_divide(*operands)
-    assert div(x, 256).item() == 1 / 256
+def test_a_number_never_wraps(device):
+    x = torch.tensor([2], dtype=torch.uint8, device=device)
+    assert (floor_divide(x, 256).item(), floor_divide(256, x).item()) == (0, 128)
+    assert div(x, 256).item() == 2 / 256
 
 
 @each("dtypes", [(dtype, dtype) for dtype in FLOATS] + [(torch.float16, torch.float64)])

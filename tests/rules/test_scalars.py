@@ -2,7 +2,6 @@
 
 import numpy as np
 import oracle
-import pytest
 import samples
 import torch
 from oracle import FLOOR, assert_quotient, assert_same
@@ -84,32 +83,3 @@ def test_the_modes_by_name():
         "TRUNC": -3,
         "FLOOR": -4,
     }
-
-
-def test_a_0_dim_tensor_must_fit_as_a_python_scalar_does():
-    x = torch.tensor([200], dtype=torch.uint8)
-    for function in (torch_divv3.floor_divide, torch_divv3.remainder, torch_divv3.divmod):
-        for pair in ((x, torch.tensor(300)), (torch.tensor(-1), x)):
-            with pytest.raises(RuntimeError, match="does not fit dtype uint8"):
-                function(*pair)
-    assert torch_divv3.floor_divide(x, torch.tensor(100)).tolist() == [2]
-    batched = torch.vmap(torch_divv3.floor_divide, (None, 0))
-    assert batched(x, torch.tensor([100, 200])).tolist() == [[2], [1]]
-    with pytest.raises(RuntimeError, match="does not fit dtype uint8"):
-        batched(x, torch.tensor([100, 300]))
-
-
-def test_a_0_dim_tensor_must_fit_in_compiled_and_exported_code():
-    class Floor(torch.nn.Module):
-        def forward(self, x, y):
-            return torch_divv3.floor_divide(x, y)
-
-    x, fitting = torch.tensor([200] * 70, dtype=torch.uint8), torch.tensor(100)
-    program = torch.export.export(Floor(), (x, fitting))
-    table = torch_divv3.export.onnx_translation_table()
-    onnx = torch.onnx.export(program, custom_translation_table=table, verbose=False)
-    decomposed = program.run_decompositions(torch_divv3.export.decompositions()).module()
-    for function in (torch.compile(Floor()), decomposed, lambda *pair: onnx(*pair)[0]):
-        assert function(x, fitting).tolist() == [2] * 70
-        with pytest.raises(Exception, match="does not fit"):
-            function(x, torch.tensor(300))

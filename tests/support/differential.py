@@ -120,23 +120,36 @@ def listed_difference(case):
         return "complex division"
     if dtype in samples.UNSIGNED[1:]:
         return "uint16, uint32 and uint64"
+    if dtype in samples.ORDERED and changes_an_operand(case, dtype):
+        return "an operand that the result's dtype does not hold"
     if dtype in samples.INTEGERS:
-        limits = torch.iinfo(dtype)
-        scalars = [o for o in (case.x, case.y) if not isinstance(o, torch.Tensor) or o.dim() == 0]
-        numbers = [o.item() if isinstance(o, torch.Tensor) else o for o in scalars]
-        return None if all(limits.min <= n <= limits.max for n in numbers) else "a Python integer"
-    if dtype in (torch.float16, torch.bfloat16) and case.rounds:
-        is_tensor = isinstance(case.y, torch.Tensor)
-        if is_tensor and case.y.numel() > 1 and not is_remainder:
-            return "float16 and bfloat16, trunc or floor"
-        if is_remainder and (not is_tensor or (case.y.numel() == 1 and case.y.dtype != dtype)):
-            return "float16 and bfloat16, a remainder"
+        return None
+    is_by_several = isinstance(case.y, torch.Tensor) and case.y.numel() > 1
+    if (
+        dtype in (torch.float16, torch.bfloat16)
+        and case.rounds
+        and is_by_several
+        and not is_remainder
+    ):
+        return "float16 and bfloat16, trunc or floor"
     if case.state != "default" and case.rounds and case.keywords != {"rounding_mode": "trunc"}:
         return "a float floor or remainder after"
     is_floor = case.name == "floor_divide" or case.keywords == {"rounding_mode": "floor"}
     if dtype in samples.FLOATS and is_floor and has_large_quotient(case, dtype):
         return "a float floor of a quotient"
     return None
+
+
+def changes_an_operand(case, dtype):
+    """Whether converting to `dtype` loses what we keep: of a real quotient, only a float32."""
+    tensors = [o if torch.is_tensor(o) else torch.from_numpy(np.array(o)) for o in (case.x, case.y)]
+    is_exact = case.rounds and case.keywords != {"rounding_mode": "trunc"}
+    keeps_all = dtype in samples.INTEGERS or (
+        is_exact and not all(t.is_floating_point() for t in tensors)
+    )
+    kept = [t if keeps_all else t.to(torch.promote_types(dtype, torch.float32)) for t in tensors]
+    pairs = (zip(t.flatten().tolist(), t.to(dtype).flatten().tolist(), strict=True) for t in kept)
+    return any(a == a and a != b for pair in pairs for a, b in pair)
 
 
 def has_large_quotient(case, dtype):
@@ -207,9 +220,10 @@ def check(seed):
             return handle.calls, None
         if "overlap" in str(result):
             return handle.calls, "an `out` that overlaps"
-        assert difference == "a Python integer", result
+        assert "does not fit" in str(result) and difference.startswith("an operand"), result
     elif isinstance(expected, Exception):
-        assert difference == "uint16, uint32 and uint64", expected
+        wraps_to_zero = "ZeroDivisionError" in str(expected) and difference.startswith("an operand")
+        assert wraps_to_zero or difference == "uint16, uint32 and uint64", expected
     else:
         assert_alike(dropped_in, result, reference, expected, same_values=difference is None)
     return handle.calls, difference

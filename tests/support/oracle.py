@@ -43,7 +43,7 @@ def divide(x, y, mode=REAL):
 
 
 def floor_divide(x, y):
-    """The floor of the exact quotient. Where floats skip integers, the IEEE quotient."""
+    """The floor of the exact quotient, rounded once."""
     if not x.is_floating_point():
         return divide(x, y, FLOOR)
     return from_numpy(true_floor(*_float_operands(x, y)), x.dtype)
@@ -62,13 +62,14 @@ def true_floor(dividends, divisors):
     with np.errstate(all="ignore"):
         quotients = dividends / divisors
         floors = np.array(np.floor_divide(dividends, divisors))
-    largest = 2.0 ** (np.finfo(floors.dtype).nmant + 1)
-    is_beyond = (abs(quotients) > largest) & np.isfinite(dividends)
+    # NumPy's steps are exact for small quotients, and fractions are slow. A floor far beyond the
+    # dtype's precision is never a tie, so it rounds as the quotient does.
+    far = 2.0 ** (2 * np.finfo(floors.dtype).nmant + 4)
+    is_beyond = (abs(quotients) > far) & np.isfinite(dividends)
     floors[is_beyond] = quotients[is_beyond]
-    # NumPy's steps are exact for small quotients, and fractions are slow.
-    is_hard = (abs(quotients) > 1024) & (abs(quotients) <= largest)
+    is_hard = (abs(quotients) > 1024) & (abs(quotients) <= far)
     pairs = zip(dividends[is_hard].tolist(), divisors[is_hard].tolist(), strict=True)
-    floors[is_hard] = [Fraction(a) // Fraction(b) for a, b in pairs]
+    floors[is_hard] = [float(Fraction(a) // Fraction(b)) for a, b in pairs]
     return floors
 
 

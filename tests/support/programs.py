@@ -15,6 +15,7 @@ import traceback
 from dataclasses import dataclass
 
 import torch
+from fusion_log import recording_failed_fusions
 from oracle import assert_same
 from processes import LONG_CHILD_LIMIT, choosing
 from releases import has
@@ -251,7 +252,9 @@ def failures(seeds, instruction_set):
 if __name__ == "__main__":
     for seed in map(int, sys.argv[1:]):
         try:
-            check(seed)
+            with recording_failed_fusions() as messages:
+                check(seed)
+            assert messages == []
         except Exception as error:
             traceback.print_exc()
             print(f"seed {seed} failed: {error!r}"[:400], flush=True)

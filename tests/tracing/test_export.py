@@ -226,8 +226,8 @@ def with_dynamic_length(module, x):
 @pytest.mark.parametrize(
     "text, error",
     [
-        ("d.floor_divide(x, 2 * x.shape[0] - 127)", "other does not fit int8"),
-        ("d.remainder(x.shape[0], x + 1)", "input does not fit int8"),
+        ("d.div_v3(x, 2 * x.shape[0] - 127)", "other does not fit int8"),
+        ("d.floor_divide(x.shape[0], x % 100 + 1)", "a result does not fit int8"),
         ("d.div_v3(x, x - 127, 2)", "integer division by zero"),
         ("d.fmod(x.long(), x.shape[0] - 128)", "integer division by zero"),
         ("d.unravel_index(x, (1, 127))[1]", "an index is outside the shape"),
@@ -258,8 +258,61 @@ def test_onnx_reads_the_item_of_a_uint64_as_unsigned():
     texts = ["d.floor_divide(x, x[0].item()).long()"]
     assert with_dynamic_length(Negated(texts), x)(x)[0].tolist() == [-1, -1, 0]
     texts = ["d.floor_divide(x.long(), x[0].item())"]
-    with pytest.raises(Exception, match="other does not fit int64"):
-        with_dynamic_length(Negated(texts), x)(x)
+    assert with_dynamic_length(Negated(texts), x)(x)[0].tolist() == [1, 1, 0]
+
+
+@each(
+    "text",
+    [
+        "d.floor_divide(100, x)",
+        "d.remainder(x, x.shape[0] - 3)",
+        "d.unravel_index(x - 1, (4, 4))[0]",
+    ],
+)
+def test_a_decomposed_program_raises_in_onnx_too(text):
+    x = torch.tensor([7, 5, 3, 9])
+    module = Negated([text]).eval()
+    program = torch.export.export(module, (x,), dynamic_shapes=DYNAMIC[:1], strict=False)
+    model = to_onnx(program.run_decompositions(decompositions()), translates=False)
+    assert_same(model(x)[0], module(x)[0])
+    with pytest.raises(Exception, match="out of data bounds"):
+        model(torch.tensor([7, 0, 3]))
+
+
+def test_a_dynamic_size_as_the_divisor_needs_no_guard():
+    module, size = Negated(["d.floor_divide(x, x.shape[0])"]), torch.export.Dim("size")
+    program = torch.export.export(
+        module, (torch.tensor([7, -7]),), dynamic_shapes=({0: size},), strict=False
+    )
+    assert program.module()(torch.tensor([7, -7, 9]))[0].tolist() == [-2, 3, -3]
+
+
+@each("makes_table_first", [False, True])
+def test_exact_reaches_onnx_through_our_table(makes_table_first):
+    texts = [
+        "x.div(c, rounding_mode='trunc')",
+        "x // 1e3",
+        "x.int() % 2**31",
+        "x.int() // (c << 21)",
+    ]
+    texts += ["(x % 1000).float() // 0.1", "1001 % c.bfloat16()", "41 / (c / 3600 * 41)"]
+    texts += ["c.half() / x", "x.int().fmod(2.5)", "x // x.shape[0]", "x.int().float() // c.int()"]
+    module = Negated(texts, torch.tensor(3600)).eval()
+    x = torch.tensor([1_700_002_799, 86_399_999, 16_777_217, 102_400])
+    table = torch_divv3.export.onnx_translation_table() if makes_table_first else None
+    with torch_divv3.exact():
+        table = table or torch_divv3.export.onnx_translation_table()
+        model = torch.onnx.export(
+            module,
+            (x,),
+            dynamic_shapes=DYNAMIC[:1],
+            custom_translation_table=table,
+            dynamo=True,
+            verbose=False,
+        )
+        expected = module(x)
+    assert_all_same(model(x), expected)
+    assert expected[0][0] == -472222
 
 
 @each("dtype", ORDERED)

@@ -6,12 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_divv3._decompositions import unravel
-from torch_divv3._decompositions.arithmetic import DECOMPOSITIONS
-
-
-def _run_decomposition(x: Tensor, y: Tensor, kind: str) -> list[Tensor]:
-    return DECOMPOSITIONS[kind](x, y)
+from torch_divv3._decompositions import as_written, unravel
 
 
 def _unravel(indices: Tensor, shape: Sequence[int]) -> list[Tensor]:
@@ -32,7 +27,7 @@ def _unravel_batch(
 
 
 # csrc/portable/backend.cpp calls this once a call has passed its rules.
-torch.library.register_kernel("torch_divv3::decomposition", None, _run_decomposition)
+torch.library.register_kernel("torch_divv3::decomposition", None, as_written.divide)
 torch.library.register_kernel("torch_divv3::unravel_index", None, _unravel)
 torch.library.register_fake("torch_divv3::unravel_index", _unravel_fake)
 torch.library.register_vmap("torch_divv3::unravel_index", _unravel_batch)

@@ -7,30 +7,46 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_divv3._decompositions.arithmetic import COMPUTED_IN, DECOMPOSITIONS
-from torch_divv3._table.operands import is_integer, is_scalar, may_not_fit
+from torch_divv3._decompositions import as_written
+from torch_divv3._decompositions.arithmetic import COMPUTED_IN
+from torch_divv3._table.operands import is_integer, is_scalar, name_of, own_dtype
 from torch_divv3._table.operators import Operator
 from torch_divv3._table.rules import plan
 from torch_divv3._torch_private import TRACING_TYPES, assert_when_run
 
+_CPU = torch.device("cpu")
+
 
 def evaluate(operator: Operator, x: Any, y: Any, mode: int = 0) -> list[Tensor]:
     """Checks, in operators that can be traced, what the rules could not see."""
-    dtype, other_dtype, known_answer = plan(operator, x, y, mode)
-    kind = operator.modes[mode]
+    kind, dtype, working_dtype, by_magnitudes, checks_range, known_answer = plan(
+        operator, x, y, mode
+    )
     if known_answer is not None:
         return [torch.full_like(x, known_answer, dtype=torch.bool)]
     tensors = [operand for operand in (x, y) if not is_scalar(operand)]
-    device = next((tensor.device for tensor in tensors if not tensor.is_cpu), torch.device("cpu"))
+    device = next((tensor.device for tensor in tensors if not tensor.is_cpu), _CPU)
     if is_integer(dtype) and not kind.divides and isinstance(y, torch.SymInt):
         return [greater_than_int64(x, constant(y, torch.int64, device))]
     if is_integer(dtype) and kind.divides:
-        _check_integers(operator, x, y, dtype)
+        y = _checked_divisor(operator, y, dtype)
     # See decomposed_operand in csrc/portable/backend.cpp.
-    divisor_stays = operator.follows_pytorch and dtype.is_floating_point
-    left = _converted(x, dtype, device)
-    right = _converted(y, other_dtype, None if divisor_stays else device)
-    return DECOMPOSITIONS[kind.name](left, right)
+    if by_magnitudes:
+        left, right = (constant(n, own_dtype(n), _CPU) if is_scalar(n) else n for n in (x, y))
+    else:
+        divisor_stays = operator.follows_pytorch and dtype.is_floating_point
+        left = _converted(x, working_dtype, device)
+        right = _converted(y, working_dtype, None if divisor_stays else device)
+
+    def check(result: Tensor, is_outside: Tensor) -> Tensor:
+        return guarded(
+            result, ~is_outside, f"{operator.name}: a result does not fit dtype {name_of(dtype)}"
+        )
+
+    must_fit = checks_range and device == _CPU
+    return as_written.divide(
+        left, right, kind.name, dtype, by_magnitudes, check if must_fit else None
+    )
 
 
 def greater_than_int64(x: Tensor, bound: Tensor) -> Tensor:
@@ -78,31 +94,31 @@ def _from_integers(scalar: float, device: torch.device) -> Tensor:
 
 def _converted(operand: Any, dtype: torch.dtype, device: torch.device | None) -> Tensor:
     if is_scalar(operand):
-        return constant(operand, dtype, device or torch.device("cpu"))
+        return constant(operand, dtype, device or _CPU)
     converted = operand if operand.dtype == dtype else operand.to(dtype)
     return converted if device in (None, operand.device) else converted.to(device)
 
 
-def _check_integers(operator: Operator, x: Any, y: Any, dtype: torch.dtype) -> None:
+def _checked_divisor(operator: Operator, y: Any, dtype: torch.dtype) -> Any:
     by_zero = f"{operator.name}: ZeroDivisionError: integer division by zero"
-    for argument, operand in (("input", x), ("other", y)):
-        too_large = f"{operator.name}: {argument} does not fit dtype {dtype}"
-        if isinstance(operand, torch.SymInt):
-            size = constant(operand, torch.int64, torch.device("cpu"))
-            assert_when_run(fits(size, dtype), too_large)
-            if argument == "other":
-                assert_when_run(size != 0, by_zero)
-        elif not is_scalar(operand) and operand.is_cpu and may_not_fit(operand.dtype, dtype):
-            bits = operand.to(torch.int64)
-            _require(fits(bits, dtype) & fits(bits, operand.dtype), too_large)
+    if isinstance(y, torch.SymInt):
+        y = constant(y, torch.int64, _CPU)
+        if not operator.follows_pytorch:
+            y = guarded(y, fits(y, dtype), f"{operator.name}: other does not fit dtype {dtype}")
     if isinstance(y, int) and y == 0:
         raise RuntimeError(by_zero)
-    if not is_scalar(y) and (y.is_cpu or operator.waits_for_zero_check):
-        _require(y.to(dtype) != 0, by_zero)
+    is_looked_at = not is_scalar(y) and (y.is_cpu or operator.waits_for_zero_check)
+    return guarded(y, y != 0, by_zero) if is_looked_at else y
 
 
-def _require(condition: Tensor, message: str) -> None:
-    if torch.compiler.is_compiling() or isinstance(condition, TRACING_TYPES):
-        assert_when_run(condition, message)
-    elif not condition.all():
-        raise RuntimeError(message)
+def guarded(values: Tensor, condition: Tensor, message: str) -> Tensor:
+    """The values, or an error unless the condition holds everywhere."""
+    if not (torch.compiler.is_compiling() or isinstance(condition, TRACING_TYPES)):
+        if not condition.all():
+            raise RuntimeError(message)
+        return values
+    assert_when_run(condition, message)
+    if not values.is_cpu:
+        return values
+    # The ONNX exporter drops an assertion, but an index out of bounds is an error there too.
+    return values.unsqueeze(0).index_select(0, (~condition.all()).long().view(1)).squeeze(0)

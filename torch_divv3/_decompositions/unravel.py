@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_divv3._torch_private import assert_when_run
+from torch_divv3._decompositions.operands import guarded
 
 DivMod = Callable[[Tensor, Any], Sequence[Tensor]]
 
@@ -30,5 +30,7 @@ def checked_coordinates(indices: Tensor, shape: Sequence[Any], divmod: DivMod) -
         quotient = indices.to(torch.int64)
         for size in shape:
             quotient = divmod(quotient, size)[0]
-        assert_when_run(quotient == 0, "torch_divv3::unravel_index: an index is outside the shape")
+        indices = guarded(
+            indices, quotient == 0, "torch_divv3::unravel_index: an index is outside the shape"
+        )
     return coordinates(indices, shape, divmod, lambda quotient, size: divmod(quotient, size)[1])

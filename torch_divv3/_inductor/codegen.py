@@ -20,7 +20,8 @@ _CONTEXT = (
 
 def single_outputs(kind: str) -> list[str]:
     """A loop body computes one result at a time."""
-    return ["ExactFloor", "Remainder"] if kind == "DivMod" else [kind]
+    pairs = {"DivMod": ["ExactFloor", "Remainder"], "DivModToOdd": ["FloorToOdd", "RemainderToOdd"]}
+    return pairs.get(kind, [kind])
 
 
 def divide(kind: str, dtype: torch.dtype, left: Any, right: Any) -> Any:
@@ -43,6 +44,27 @@ def fitted(scalar: Any, dtype: torch.dtype) -> Any:
     code = f"divv3::fused::fitted<{DTYPE_TO_CPP[dtype]}>(divv3_thread, {{}})"
     result = getattr(ops, OPERATION)(scalar, code=code, takes=torch.int64, gives=dtype)
     return ops.to_dtype(result, dtype)  # for the pass that takes a dtype from the operands
+
+
+def wrapped(value: Any, operand: Any, dtype: torch.dtype, narrow: torch.dtype, checks: bool) -> Any:
+    """An integer of `dtype` within the range of `narrow`. See `wrapped` in fused.h."""
+    cpp_type = DTYPE_TO_CPP[dtype]
+    function = f"divv3::fused::wrapped<{DTYPE_TO_CPP[narrow]}, {cpp_type}, {str(checks).lower()}>"
+    is_constant = isinstance(operand, int)
+    operand_text = _literal(operand, cpp_type) if is_constant else "{}"
+    code = f"{function}(divv3_thread, {operand_text}, {{}}, {{count}})"
+    values = [value] if is_constant else [operand, value]
+    return getattr(ops, OPERATION)(*values, code=code, takes=dtype, gives=dtype)
+
+
+def rounded(value: Any, short: torch.dtype) -> Any:
+    """A float32 that the 16-bit dtype holds. Inductor would drop a conversion there and back."""
+    element = "Half" if short == torch.float16 else "BFloat16"
+    code = f"divv3::fused::rounded<divv3::kernels::element::{element}>({{}})"
+    as_float32 = ops.to_dtype(
+        value, torch.float32
+    )  # for the pass that takes a dtype from the operands
+    return getattr(ops, OPERATION)(as_float32, code=code, takes=torch.float32, gives=torch.float32)
 
 
 def load_without_folding(loader: Callable[[Any], Any], index: Any) -> Any:
@@ -88,7 +110,7 @@ def write(*values: Any, code: str, takes: torch.dtype, gives: torch.dtype) -> st
 
 def with_header(source: str) -> str:
     """This relies on the syntax of C++ and OpenMP, and not on how a release spells its code."""
-    if "divv3_thread" not in source:
+    if "divv3::" not in source:
         return source
     source = "\n".join(
         f"{line} firstprivate(divv3_thread)" if "#pragma omp parallel" in line else line

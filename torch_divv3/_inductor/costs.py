@@ -7,25 +7,28 @@ import torch
 from torch import Tensor
 
 from torch_divv3 import _C
+from torch_divv3._table.rules import Plan
 from torch_divv3._torch_private import hint_of
 
-# Inductor's loops over the other dtypes take one element at a time.
-_VECTORISED = (torch.int8, torch.uint8, torch.int32, torch.int64, torch.float32, torch.float64)
+# Inductor's loops over other integers take one element at a time.
+_VECTORISED_INTEGERS = (torch.int8, torch.uint8, torch.int32, torch.int64)
 _ELEMENTS_WORTH_A_FALLBACK = 4096
 # Inductor treats the end of each row as a tail, where our kernel runs on into the next row.
 _SHORTEST_FUSED_ROW = 16
 _VECTOR_BYTES = 64 if _C.cpu_capability() == "avx512" else 32
 
 
-def fallback_is_quicker(result: Tensor, operands: list[Any]) -> bool:
+def fallback_is_quicker(result: Tensor, operands: list[Any], planned: Plan) -> bool:
     """For example values. Dynamic sizes count as they were in the call that was traced."""
     shape = [hint_of(size) for size in result.shape]
     if math.prod(shape) < _ELEMENTS_WORTH_A_FALLBACK:
         return False
     tensors = [operand for operand in operands if isinstance(operand, Tensor)]
     row = _row(result, shape, tensors)
-    fills_vectors = row * result.dtype.itemsize % _VECTOR_BYTES == 0
-    return result.dtype not in _VECTORISED or (row < _SHORTEST_FUSED_ROW and not fills_vectors)
+    dtype = planned.working_dtype
+    fills_vectors = row * dtype.itemsize % _VECTOR_BYTES == 0
+    is_vectorised = dtype.is_floating_point or dtype in _VECTORISED_INTEGERS
+    return not is_vectorised or (row < _SHORTEST_FUSED_ROW and not fills_vectors)
 
 
 def _row(result: Tensor, shape: list[int], tensors: list[Tensor]) -> int:

@@ -10,6 +10,7 @@ import torch
 
 from _torch_divv3_autoload import after_import
 from torch_divv3._loading.library import REBUILD, misfit
+from torch_divv3._patches import patch
 from torch_divv3._table.operators import OPERATORS
 
 # Why NPU tensors are refused, if they are.
@@ -66,7 +67,7 @@ def _attach() -> None:
 
 
 @functools.cache
-def follow_exact() -> None:
+def watch_jit_mode() -> None:
     after_import("torch_npu", _report_jit_mode)
 
 
@@ -76,17 +77,19 @@ def _report_jit_mode() -> None:
         warnings.warn(f"exact() cannot correct divisions on the NPU. {refusal}", stacklevel=1)
         return
     torch_npu = sys.modules["torch_npu"]
-    set_option = torch_npu._C._npu_setOption
 
     def report() -> None:
         torch.ops.torch_divv3._npu_set_jit(not torch_npu._C._npu_is_jit_compile_false())
 
-    def set_and_report(options: dict[str, str]) -> None:
-        set_option(options)
-        if torch_npu.npu.is_initialized():
-            report()
+    def reporting(set_option: Any) -> Any:
+        def set_and_report(options: dict[str, str]) -> None:
+            set_option(options)
+            if torch_npu.npu.is_initialized():
+                report()
 
-    torch_npu._C._npu_setOption = set_and_report
+        return set_and_report
+
+    patch("torch_npu:_C._npu_setOption", reporting)
     torch_npu.npu._lazy_call(report)
 
 

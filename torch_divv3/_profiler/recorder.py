@@ -80,7 +80,7 @@ class Recorder:
         our_seconds: float,
         spent_seconds: float,
     ) -> None:
-        """See Observation in csrc/accelerate/observation.h."""
+        """See Observation in csrc/interceptor/observation.h."""
         place, users_place = places(sys._getframe().f_back)
         operation, device = _SYMBOLS.get(mode, mode), str(result.device)
         site = Site(place, users_place, operation, _dtypes(x, y), device, reason, is_taken, fault)

@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor
 
 from torch_divv3._decompositions.operands import constant
+from torch_divv3._table.operands import own_dtype
 from torch_divv3._torch_private import LARGEST_SCALAR, is_jit_tracing, is_traced_size
 
 
@@ -25,4 +25,4 @@ def scalar_as_tensor(operand: Any) -> Tensor | None:
 def as_tensor(operand: Any) -> Tensor:
     if isinstance(operand, Tensor):
         return operand
-    return constant(operand, getattr(torch, np.dtype(type(operand)).name), torch.device("cpu"))
+    return constant(operand, own_dtype(operand), torch.device("cpu"))

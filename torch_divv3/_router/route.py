@@ -13,10 +13,19 @@ from torch.overrides import handle_torch_function, has_torch_function
 
 from torch_divv3._decompositions.operands import constant
 from torch_divv3._router import jit_trace, subclasses
-from torch_divv3._table.operands import exceeds_64_bits, is_scalar, name_of, one_of, python_scalar
+from torch_divv3._table.operands import (
+    exceeds_64_bits,
+    is_scalar,
+    name_of,
+    one_of,
+    own_dtype,
+    python_scalar,
+)
 from torch_divv3._table.operators import Operator
 from torch_divv3._table.rules import plan
 from torch_divv3._torch_private import holds_now, is_compiling
+
+_CPU = torch.device("cpu")
 
 
 def route(
@@ -51,19 +60,29 @@ def route(
         fall_back = subclasses.by_namesake if is_unknown else subclasses.leave_to_pytorch
         return fall_back(function.__name__, x, y, keywords)
     is_unknown = is_unknown or any(map(subclasses.knows_only_aten, arguments))
-    # No overload takes two scalars, and few subclasses take one on the left.
-    if is_scalar(x) and (is_scalar(y) or is_unknown or subclasses.is_dtensor(y)):
-        x = constant(x, plan(operator, x, y, mode)[0], torch.device("cpu"))
+    if is_scalar(x) and is_scalar(y):
+        x, y = _with_one_tensor(operator, x, y, mode)
     if is_unknown:
         return subclasses.serve(function.__name__, operator, x, y, mode, keywords)
     return _call(operator, x, y, mode, out)
 
 
+def _with_one_tensor(operator: Operator, x: Any, y: Any, mode: int) -> tuple[Any, Any]:
+    """No overload takes two scalars. An integer keeps its value in a tensor, and the dtype."""
+    for dtype in (torch.int64, torch.uint64):
+        if own_dtype(x) == dtype:
+            return constant(x, dtype, _CPU), y
+        if own_dtype(y) == dtype:
+            return x, constant(y, dtype, _CPU)
+    return constant(x, plan(operator, x, y, mode).dtype, _CPU), y
+
+
 def _plainest(operand: Any) -> Any:
-    # Generated code would pass a symbolic integer as an int64.
-    if isinstance(operand, torch.SymInt) and holds_now((operand >= 2**63) | (operand < -(2**63))):
-        return int(operand)
-    return python_scalar(operand)
+    # Generated code would pass a symbolic integer as an int64. An exported program takes no other,
+    # and may have no guard.
+    if not isinstance(operand, torch.SymInt) or torch.compiler.is_exporting():
+        return python_scalar(operand)
+    return int(operand) if holds_now((operand >= 2**63) | (operand < -(2**63))) else operand
 
 
 def _is_operand(value: Any) -> bool:
@@ -92,7 +111,8 @@ def _by_canns_rules(operator: Operator, x: Any, y: Any, mode: int, out: Tensor |
     is_numpy = isinstance(y, Tensor) and y.dim() == 0 and y.is_cpu and is_compiling()
     if not is_numpy or y.dtype == x.dtype:
         return _call(operator, x, y, mode, out)
-    dtype, wide, _ = plan(operator, x, one_of(y.dtype), mode)
+    planned = plan(operator, x, type(one_of(y.dtype)), mode)
+    dtype, wide = planned.dtype, planned.working_dtype
     if not (dtype.is_floating_point or dtype.is_complex):
         result = operator.with_numbers(x, y, operator.name, mode, False, True)
     else:

@@ -7,15 +7,16 @@ import torch
 from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from torch_divv3._decompositions.operands import evaluate
-from torch_divv3._table.operands import name_of
-from torch_divv3._table.operators import Operator, replacement
+from torch_divv3._decompositions.operands import constant, evaluate
+from torch_divv3._table.operands import is_scalar, name_of, own_dtype
+from torch_divv3._table.operators import Operator, drop_in_for, kind_of
 from torch_divv3._table.rules import plan
 from torch_divv3._torch_private import TRACING_TYPES
 
 
 def overrides(value: Any) -> bool:
-    return type(value) not in (Tensor, torch.fx.Proxy) and hasattr(value, "__torch_function__")
+    is_plain = type(value) in (Tensor, torch.fx.Proxy, *TRACING_TYPES)
+    return not is_plain and hasattr(value, "__torch_function__")
 
 
 def is_dtensor(value: Any) -> bool:
@@ -36,18 +37,23 @@ def _is_dense(value: Any) -> bool:
 class _OurKernels(TorchDispatchMode):
     """Gives PyTorch's divisions to our operators, once the subclasses have unwrapped them."""
 
+    def __init__(self, placeholder: Tensor | None = None, dividend: Any = None) -> None:
+        """A scalar `dividend` is divided in the place of the tensor `placeholder`."""
+        super().__init__()
+        self._placeholder, self._dividend = placeholder, dividend
+
     def __torch_dispatch__(
         self, overload: Any, types: Any, args: Any = (), kwargs: Any = None
     ) -> Any:
         kwargs = kwargs or {}
-        if any(kind not in (Tensor, *TRACING_TYPES) for kind in types):
+        if any(each not in (Tensor, *TRACING_TYPES) for each in types):
             return NotImplemented
-        if not (ours := replacement(overload, kwargs.get("rounding_mode"))):
+        if not (kind := kind_of(overload, kwargs.get("rounding_mode"))):
             return overload(*args, **kwargs)
-        (operator, mode), (x, y) = ours, args
+        (operator, mode), (x, y) = drop_in_for(kind), args
         out = kwargs.get("out", x if overload._schema.is_mutable else None)
         if all(map(_is_dense, (x, y, out))):
-            return operator.call(x, y, mode, out)
+            return operator.call(self._dividend if x is self._placeholder else x, y, mode, out)
         if operator.modes[mode].is_linear:
             return overload(*args, **kwargs)
         if not (x.is_sparse and getattr(y, "ndim", 0) == 0 and operator.takes_mode):
@@ -67,7 +73,12 @@ def serve(
     name: str, operator: Operator, x: Any, y: Any, mode: int, keywords: dict[str, Any]
 ) -> Any:
     """By PyTorch's function of that name if there is one, and else by the decomposition."""
-    plan(operator, x, y, mode)
+    dtype = plan(operator, x, y, mode).dtype
+    if _namesake(name, keywords) and is_scalar(x):
+        # Few subclasses take a scalar on the left.
+        placeholder = constant(x, own_dtype(x), torch.device("cpu")).to(dtype)
+        with _OurKernels(placeholder, x):
+            return leave_to_pytorch(name, placeholder, y, keywords)
     if _namesake(name, keywords):
         return by_namesake(name, x, y, keywords)
     if any(isinstance(n, torch.masked.MaskedTensor) or not _is_dense(n) for n in (x, y)):

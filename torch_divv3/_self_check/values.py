@@ -98,10 +98,9 @@ def _fmod_of_integers(a: int, b: int) -> int:
 def _floor_of_floats(a: Any, b: Any) -> Any:
     """NumPy's is right for special values, but may be off by one for a large quotient."""
     floors, quotients = np.floor_divide(a, b), a / b
-    for index in np.flatnonzero(np.isfinite(a) & (abs(quotients) > 1)):
-        is_exact = abs(quotients[index]) <= 2 / np.finfo(a.dtype).eps
-        pair = (Fraction(float(n[index])) for n in (a, b))
-        floors[index] = operator.floordiv(*pair) if is_exact else quotients[index]
+    floors[np.isinf(quotients) & np.isfinite(a)] = quotients[np.isinf(quotients) & np.isfinite(a)]
+    for index in np.flatnonzero(np.isfinite(quotients) & (abs(quotients) > 1)):
+        floors[index] = float(Fraction(float(a[index])) // Fraction(float(b[index])))
     return floors
 
 

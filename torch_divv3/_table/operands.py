@@ -18,19 +18,20 @@ def is_integer(dtype: torch.dtype) -> bool:
     return not (dtype.is_floating_point or dtype.is_complex or dtype == torch.bool)
 
 
-def may_not_fit(operand: torch.dtype, dtype: torch.dtype) -> bool:
-    """Whether the integer `dtype` lacks some of its values. Only a 0-dim tensor is narrowed so."""
-    if not (is_integer(operand) and is_integer(dtype)):
-        return False
-    own, kept = torch.iinfo(operand), torch.iinfo(dtype)
-    return own.min < kept.min or own.max > kept.max
-
-
 def one_of(dtype: torch.dtype) -> Any:
-    """A scalar of that kind, which is all that the rules ask of one that varies."""
+    """A scalar of that kind. Its type describes one that varies to the rules."""
     if dtype.is_complex:
         return 1 + 0j
     return 1.0 if dtype.is_floating_point else True if dtype == torch.bool else 1
+
+
+def own_dtype(scalar: Any) -> torch.dtype:
+    """The dtype that keeps all of a Python scalar."""
+    if isinstance(scalar, bool | torch.SymBool):
+        return torch.bool
+    if isinstance(scalar, int | torch.SymInt):
+        return torch.uint64 if isinstance(scalar, int) and scalar >= 2**63 else torch.int64
+    return torch.complex128 if isinstance(scalar, complex) else torch.float64
 
 
 def name_of(dtype: torch.dtype) -> str:

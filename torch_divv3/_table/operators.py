@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from torch_divv3 import _C
+from torch_divv3._torch_private import dispatched_overloads
 
 
 class DivisionKind(NamedTuple):
@@ -70,24 +71,34 @@ class Operator:
 
 OPERATORS = {row[0]: Operator(*row) for row in _C.operators()}
 
-PYTORCHS_DIVISIONS = ("div", "floor_divide", "remainder", "fmod")
-_ROUNDINGS = {None: "Real", "trunc": "Trunc", "floor": "ExactFloor"}
+# What PyTorch's divisions become under exact() and under accelerate(). They have the same modes.
+CORRECTED, ACCELERATED = OPERATORS["torch_divv3::corrected"], OPERATORS["torch_divv3::accelerated"]
+
+_KINDS = {
+    ("div", None): "Real",
+    ("div", "trunc"): "Trunc",
+    ("div", "floor"): "ExactFloor",
+    ("floor_divide", None): "ExactFloor",
+    ("remainder", None): "Remainder",
+    ("fmod", None): "Fmod",
+}
 
 
-def replacement(overload: Any, rounding_mode: str | None) -> tuple[Operator, int] | None:
-    """Our operator and mode for an overload, if that is one of PyTorch's divisions."""
+def pytorchs_overloads() -> list[Any]:
+    """All of PyTorch's divisions that give a new tensor."""
+    packets = {getattr(torch.ops.aten, name): None for name, _ in _KINDS}
+    overloads = [each for packet in packets for each in dispatched_overloads(packet)]
+    return [overload for overload in overloads if not overload._schema.is_mutable]
+
+
+def kind_of(overload: Any, rounding_mode: str | None) -> str | None:
+    """The division kind of an overload, if that is one of PyTorch's divisions."""
     name = overload.name().partition(".")[0].removeprefix("aten::").removesuffix("_")
-    if name not in PYTORCHS_DIVISIONS or rounding_mode not in _ROUNDINGS:
-        return None
-    if name in ("remainder", "fmod"):
-        return OPERATORS[f"torch_divv3::{name}"], 0
-    div = OPERATORS["torch_divv3::div"]
-    return div, div.mode_of(_ROUNDINGS["floor" if name == "floor_divide" else rounding_mode])
+    return _KINDS.get((name, rounding_mode))
 
 
-def rounded_replacement(overload: Any, rounding_mode: str | None) -> tuple[Operator, int] | None:
-    """The same, but None for true division, which compiled code leaves to PyTorch."""
-    if not (ours := replacement(overload, rounding_mode)):
-        return None
-    operator, mode = ours
-    return None if operator.modes[mode].is_linear else ours
+def drop_in_for(kind: str) -> tuple[Operator, int]:
+    """The operator and mode of our function for one of PyTorch's divisions."""
+    name = {"Remainder": "remainder", "Fmod": "fmod"}.get(kind, "div")
+    operator = OPERATORS[f"torch_divv3::{name}"]
+    return operator, operator.mode_of(kind)

@@ -6,10 +6,11 @@ from typing import Any
 import torch
 from onnxscript import ir
 
-from torch_divv3._decompositions.arithmetic import DECOMPOSITIONS, divmod
+from torch_divv3._decompositions import as_written
+from torch_divv3._decompositions.arithmetic import divmod
 from torch_divv3._decompositions.operands import fits, greater_than_int64
-from torch_divv3._table.operands import is_integer, may_not_fit, name_of, one_of
-from torch_divv3._table.operators import OPERATORS, Operator
+from torch_divv3._table.operands import is_integer, name_of, one_of, own_dtype
+from torch_divv3._table.operators import CORRECTED, OPERATORS, Operator, kind_of
 from torch_divv3._table.rules import describe, plan
 from torch_divv3._tracing.onnx_tensor import OnnxTensor, SingleDivisor, op
 
@@ -25,6 +26,33 @@ def translation(operator: Operator) -> Callable[..., Any]:
         return operator.unpacked([r.value for r in _evaluate(operator, self, other, mode)])
 
     return translate
+
+
+def correction(overload: Any) -> Callable[..., Any]:
+    """For one of PyTorch's own divisions, under exact()."""
+
+    def translate(self: Any, other: Any, rounding_mode: str | None = None) -> Any:
+        kind = kind_of(overload, rounding_mode)
+        if kind is None:
+            raise ValueError(f"{overload} has no rounding_mode {rounding_mode!r}")
+        x, y = _as_written(self), _as_written(other)
+        return _evaluate(CORRECTED, x, y, CORRECTED.mode_of(kind))[0].value
+
+    return translate
+
+
+def _as_written(operand: Any) -> Any:
+    """The exporter has converted each operand to the result's dtype, in a node with no source."""
+    node = _traced_node(operand)
+    conversions = torch.ops.prims.convert_element_type.default, torch.ops.aten.scalar_tensor.default
+    if node is None or node.target not in conversions or "from_node" in node.meta:
+        return operand
+    source = node.args[0]
+    if not isinstance(source, torch.fx.Node):
+        return source
+    while _traced_node(operand) is node or (operand.producer() and _traced_node(operand) is None):
+        operand = operand.producer().inputs[0]
+    return operand
 
 
 def with_numbers(
@@ -55,44 +83,50 @@ def unravel_index(indices: Any, shape: Sequence[Any]) -> Any:
 
 def _evaluate(operator: Operator, x: Any, y: Any, mode: int, *are_scalars: bool) -> list[Any]:
     x_is_scalar, y_is_scalar = are_scalars or map(_is_symbolic_scalar, (x, y))
-    dtype, other_dtype, known_answer = plan(
-        operator, _described(x, x_is_scalar), _described(y, y_is_scalar), mode
+    kind, dtype, working_dtype, by_magnitudes, checks_range, known_answer = plan(
+        operator, _described(x, x_is_scalar, operator), _described(y, y_is_scalar, operator), mode
     )
-    kind = operator.modes[mode]
     if known_answer is not None:
         answer = OnnxTensor.of(known_answer, torch.bool)
         return [OnnxTensor(op.Expand(answer.value, op.Shape(x)), torch.bool)]
-    left: Any = OnnxTensor.of(x, dtype).to(_COMPUTED_IN.get(dtype, dtype))
+    left, right = (_converted(n, None if by_magnitudes else working_dtype) for n in (x, y))
     if is_integer(dtype) and not kind.divides and y_is_scalar:
         bound: Any = OnnxTensor.of(y, torch.int64)
         return [greater_than_int64(left, bound)]
-    right: Any = OnnxTensor.of(y, other_dtype).to(left.dtype)
-    if not kind.divides:
-        return DECOMPOSITIONS[kind.name](left, right)
-    if is_integer(dtype):
-        if x_is_scalar or _is_narrowed(x, dtype):
-            right = _if_scalar_fits(right, x, dtype, f"{operator.name}: input")
-        if y_is_scalar or _is_narrowed(y, dtype):
+    if is_integer(dtype) and isinstance(y, ir.Value):
+        if y_is_scalar and not operator.follows_pytorch:
             right = _if_scalar_fits(right, y, dtype, f"{operator.name}: other")
-        if isinstance(y, ir.Value):
-            count: Any = OnnxTensor(op.Size(left.value), torch.int64)
-            is_zero = (right.to(torch.int64) == 0) & (count > 0)
+        count: Any = OnnxTensor(op.Size(left.value), torch.int64)
+        is_zero = (right.to(torch.int64) == 0) & (count > 0)
+        if kind.divides:
             right = right.unless(is_zero, f"{operator.name}: integer division by zero")
-    elif _has_one_element(y):
-        right = SingleDivisor(right.value, right.dtype)
-    return [result.to(dtype) for result in DECOMPOSITIONS[kind.name](left, right)]
+    elif working_dtype.is_floating_point and kind.divides and _has_one_element(y):
+        # Runtimes look for a model's plain `/` by a constant in the patterns that they fuse.
+        is_plain = operator is CORRECTED and kind.is_linear and isinstance(y, int | float)
+        right = right if is_plain and abs(y - 1) > 0.01 else SingleDivisor(right.value, right.dtype)
+
+    def check(result: Any, is_outside: Any) -> Any:
+        return result.unless(is_outside, f"{operator.name}: a result does not fit {name_of(dtype)}")
+
+    return as_written.divide(
+        left, right, kind.name, dtype, by_magnitudes, check if checks_range else None
+    )
 
 
-def _is_narrowed(operand: Any, dtype: torch.dtype) -> bool:
-    return isinstance(operand, ir.Value) and may_not_fit(OnnxTensor(operand).dtype, dtype)
+def _converted(operand: Any, dtype: torch.dtype | None) -> Any:
+    """Without a dtype, it keeps its own."""
+    if not isinstance(operand, ir.Value):
+        tensor = OnnxTensor.of(operand, dtype or own_dtype(operand))
+    else:
+        tensor = OnnxTensor(operand)
+        tensor = tensor.to(torch.uint64) if _comes_from_uint64(operand) else tensor
+    return tensor if dtype is None else tensor.to(dtype).to(_COMPUTED_IN.get(dtype, dtype))
 
 
 def _if_scalar_fits(divisor: OnnxTensor, scalar: Any, dtype: torch.dtype, name: str) -> OnnxTensor:
-    if not isinstance(scalar, ir.Value):  # the rules have checked it
-        return divisor
     size: Any = OnnxTensor.of(scalar, torch.int64)
     holds: Any = fits(size, dtype)
-    if _comes_from_uint64(scalar):  # the exporter holds its bits, so a large one looks negative
+    if _comes_from_uint64(scalar):
         if dtype == torch.uint64:
             return divisor
         holds = holds & (size > -1)
@@ -100,6 +134,7 @@ def _if_scalar_fits(divisor: OnnxTensor, scalar: Any, dtype: torch.dtype, name: 
 
 
 def _comes_from_uint64(scalar: Any) -> bool:
+    """The exporter holds the bits of such an item() in an int64, so a large one looks negative."""
     if not _is_symbolic_scalar(scalar):
         return OnnxTensor(scalar).dtype == torch.uint64
     origins = scalar.producer().meta["node"].all_input_nodes
@@ -112,16 +147,22 @@ def _has_one_element(operand: Any) -> bool:
 
 def _is_symbolic_scalar(operand: Any) -> bool:
     """The exporter passes a size or an item() as a value of the graph."""
-    node = operand.producer() if isinstance(operand, ir.Value) else None
-    source = node.meta.get("node") if node is not None else None  # ours have none
+    source = _traced_node(operand)
     return source is not None and isinstance(source.meta.get("val"), (torch.SymInt, torch.SymFloat))
 
 
-def _described(operand: Any, is_scalar: bool) -> Any:
+def _traced_node(operand: Any) -> Any:
+    """The node of the exported program that a value comes from. Those that we make have none."""
+    node = operand.producer() if isinstance(operand, ir.Value) else None
+    return node.meta.get("node") if node is not None else None
+
+
+def _described(operand: Any, is_scalar: bool, operator: Operator) -> Any:
     if not isinstance(operand, ir.Value):
         return operand
-    if is_scalar:
-        return one_of(OnnxTensor(operand).dtype)
-    return describe(
-        OnnxTensor(operand).dtype, [2] if operand.shape is None else list(operand.shape)
-    )
+    if not is_scalar:
+        shape = [2] if operand.shape is None else list(operand.shape)
+        return describe(OnnxTensor(operand).dtype, shape)
+    if operator.follows_pytorch and _comes_from_uint64(operand):
+        return 2**64 - 1  # a working dtype that holds this holds any
+    return type(one_of(OnnxTensor(operand).dtype))

@@ -55,6 +55,12 @@ class OnnxTensor:
     def like(self, operand: Any) -> "OnnxTensor":
         return operand if isinstance(operand, OnnxTensor) else OnnxTensor.of(operand, self.dtype)
 
+    def new_zeros(self, shape: tuple[()], dtype: torch.dtype | None = None) -> "OnnxTensor":
+        return OnnxTensor.of(0, dtype or self.dtype)
+
+    def new_ones(self, shape: tuple[()]) -> "OnnxTensor":
+        return self.like(1)
+
     def to(self, dtype: torch.dtype) -> "OnnxTensor":
         return (
             self
@@ -70,8 +76,8 @@ class OnnxTensor:
 
     __add__, __sub__, __mul__, __truediv__ = map(_binary, ("Add", "Sub", "Mul", "Div"))
     __and__, __or__, __xor__ = (_binary(f"Bitwise{name}", name) for name in ("And", "Or", "Xor"))
-    __eq__, __lt__, __gt__ = (
-        _binary(name, gives=torch.bool) for name in ("Equal", "Less", "Greater")
+    __eq__, __lt__, __gt__, __ge__ = (
+        _binary(name, gives=torch.bool) for name in ("Equal", "Less", "Greater", "GreaterOrEqual")
     )
 
     def __ne__(self, other: Any) -> Any:
@@ -88,6 +94,9 @@ class OnnxTensor:
 
     def floor(self) -> "OnnxTensor":
         return OnnxTensor(op.Floor(self.value), self.dtype)
+
+    def ceil(self) -> "OnnxTensor":
+        return OnnxTensor(op.Ceil(self.value), self.dtype)
 
     def round(self) -> "OnnxTensor":
         return OnnxTensor(op.Round(self.value), self.dtype)

@@ -8,8 +8,8 @@ from typing import Any
 import torch
 
 from _torch_divv3_autoload import after_import
+from torch_divv3._environment import is_on
 from torch_divv3._loading import npu
-from torch_divv3._switches import is_on
 
 VARIABLE = "TORCH_DIVV3_TRITON"
 

@@ -100,7 +100,7 @@ DIVV3_INLINE auto repeat_element(const char* source) {
 
 // Every divider gives both. The compiler drops the one that is not used.
 template <class V>
-struct Division {
+struct QuotientAndRemainder {
   V quotient, remainder;
 };
 

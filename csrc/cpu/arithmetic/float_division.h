@@ -66,14 +66,40 @@ DIVV3_INLINE V along(V value, V direction) {
   return (V)((BitsOf<V>)value ^ sign_bits(direction));
 }
 
-// Steps 1 and 2 of ordinary_divmod, for any operands. Beyond kLargestWhole it is the rounded
-// quotient.
+// From a value rounded to nearest to the same rounded to odd. `error` has the sign of what it
+// lacks.
 template <class V>
+DIVV3_INLINE V rounded_to_odd(V rounded, V error) {
+  const BitsOf<V> is_too_large = along(error, rounded) < 0,
+                  is_too_small = along(error, rounded) > 0;
+  return (V)(((BitsOf<V>)rounded + is_too_large) | ((is_too_large | is_too_small) & 1));
+}
+
+// The floor, rounded once, for a rounded quotient q beyond kLargestWhole. `lack` is x - q * y for a
+// positive y, and is exact by step 1 of fmod_by_steps.
+// 1. The floor is q if 0 <= lack < y, and otherwise lies on the side of q that `lack` does.
+// 2. No tie lies between the floor and x / y, since ties are integers here. So the floor rounds to
+//    q, unless it is itself the tie below q. Subtracting h, half a last place, then breaks the tie.
+// 3. That is so if lack + h * y < y. This sum is then the remainder, which is a float.
+template <Steps steps, class V>
+DIVV3_INLINE V large_floor(V quotient, V lack, V divisor) {
+  if constexpr (steps == Steps::ToOdd) {
+    return rounded_to_odd(quotient, masked(lack, (lack < 0) | (lack >= divisor)));
+  } else {
+    const V power = masked(quotient, (BitsOf<V>)splat<V>(__builtin_inf()));
+    const V half = power * (1 / kLargestWhole<V>);
+    return fma(half, divisor, lack) < divisor ? quotient - half : quotient;
+  }
+}
+
+// Steps 1 and 2 of ordinary_divmod, for any operands.
+template <Steps steps, class V>
 __attribute__((noinline, const)) V floor_of_any(V dividend, V divisor, V quotient) {
   const V guess = floor(quotient);
   const V excess = guess == 0 ? -dividend : fma(guess, divisor, -dividend);  // y may be infinite
-  const auto too_high = (along(excess, divisor) > 0) & (abs(guess) <= kLargestWhole<V>);
-  return nan_if_infinite(too_high ? guess - 1 : guess, dividend, divisor);
+  const V small = along(excess, divisor) > 0 ? guess - 1 : guess;
+  const V large = large_floor<steps>(guess, -along(excess, divisor), abs(divisor));
+  return nan_if_infinite(abs(guess) > kLargestWhole<V> ? large : small, dividend, divisor);
 }
 
 // The floor of the exact quotient, and Python's %.
@@ -84,19 +110,27 @@ __attribute__((noinline, const)) V floor_of_any(V dividend, V divisor, V quotien
 //    high, fma is exact by step 1 of fmod_by_steps, and adding y is the one rounding.
 // 4. An excess of zero is +0, so subtracting it from a zero with x's sign keeps that sign.
 template <class V>
-DIVV3_INLINE Division<V> ordinary_divmod(V dividend, V divisor, V quotient) {
+DIVV3_INLINE QuotientAndRemainder<V> ordinary_divmod(V dividend, V divisor, V quotient) {
   const V guess = floor(quotient), excess = fma(guess, divisor, -dividend);
   const BitsOf<V> too_high = along(excess, divisor) > 0;
   return {guess - masked(splat<V>(1), too_high),
           (too_high ? divisor : (V)sign_bits(dividend)) - excess};
 }
 
-template <class V>
-DIVV3_INLINE Division<V> exact_divmod(V dividend, V divisor, V quotient) {
+template <Steps steps, class V>
+DIVV3_INLINE QuotientAndRemainder<V> exact_divmod(V dividend, V divisor, V quotient) {
   if (is_ordinary(divisor, quotient)) return ordinary_divmod(dividend, divisor, quotient);
   const V remainder = exact_fmod(dividend, divisor);
-  return {floor_of_any(dividend, divisor, quotient),
+  return {floor_of_any<steps>(dividend, divisor, quotient),
           opposes(remainder, divisor) ? remainder + divisor : remainder};
+}
+
+// Python's % is inexact only where it is x + y, and x is the smaller. There Dekker's Fast2Sum gives
+// its error.
+template <class V>
+DIVV3_INLINE V remainder_to_odd(V remainder, V dividend, V divisor) {
+  const BitsOf<V> is_sum = (abs(dividend) < abs(divisor)) & (along(dividend, divisor) < 0);
+  return rounded_to_odd(remainder, masked(dividend - (remainder - divisor), is_sum));
 }
 
 // The exact floor and Python's % by one positive y, without dividing.
@@ -122,7 +156,7 @@ class RepeatedFloatDivider {
     return __builtin_expect(all_less(abs(dividend), limit_), 1);
   }
 
-  DIVV3_INLINE Division<V> operator()(V dividend) const {
+  DIVV3_INLINE QuotientAndRemainder<V> operator()(V dividend) const {
     const V guess = floor(fma(dividend, reciprocal_, splat<V>(0.25)));
     const V excess = fma(guess, divisor_, -dividend);
     return {with_sign(guess - masked(splat<V>(1), excess > 0), dividend),
@@ -134,9 +168,9 @@ class RepeatedFloatDivider {
 };
 
 // The mirror image of steps 1 and 2 of ordinary_divmod.
-template <class V>
+template <Steps steps, class V>
 DIVV3_INLINE V exact_ceil(V dividend, V divisor, V quotient) {
-  if (!is_ordinary(divisor, quotient)) return -floor_of_any(-dividend, divisor, -quotient);
+  if (!is_ordinary(divisor, quotient)) return -floor_of_any<steps>(-dividend, divisor, -quotient);
   const V guess = ceil(quotient);
   return guess - masked(splat<V>(-1), along(fma(guess, divisor, -dividend), divisor) < 0);
 }
@@ -150,8 +184,8 @@ DIVV3_INLINE V fmod(V dividend, V divisor, V quotient) {
 }
 
 // The remainder is only given for Trunc and ExactFloor.
-template <Rounding rounding, class V>
-DIVV3_INLINE Division<V> round_quotient(V dividend, V divisor, V quotient) {
+template <Rounding rounding, Steps steps, class V>
+DIVV3_INLINE QuotientAndRemainder<V> round_quotient(V dividend, V divisor, V quotient) {
   if constexpr (rounding == Rounding::None) {
     return {quotient, V{}};
   } else if constexpr (rounding == Rounding::Trunc) {
@@ -159,9 +193,9 @@ DIVV3_INLINE Division<V> round_quotient(V dividend, V divisor, V quotient) {
   } else if constexpr (rounding == Rounding::Floor) {
     return {floor(quotient), V{}};
   } else if constexpr (rounding == Rounding::ExactFloor) {
-    return exact_divmod(dividend, divisor, quotient);
+    return exact_divmod<steps>(dividend, divisor, quotient);
   } else if constexpr (rounding == Rounding::Ceil) {
-    return {exact_ceil(dividend, divisor, quotient), V{}};
+    return {exact_ceil<steps>(dividend, divisor, quotient), V{}};
   } else {
     static_assert(rounding == Rounding::Nearest);
     return {nearest(quotient), V{}};

@@ -24,7 +24,7 @@ template <DivisionKind kind>
 constexpr Traits kOf = traits_of(kind);
 
 template <class T, DivisionKind kind, class V>
-DIVV3_INLINE Outputs<Elements<T>, kOf<kind>.outputs()> yielded(Division<V> division) {
+DIVV3_INLINE Outputs<Elements<T>, kOf<kind>.outputs()> yielded(QuotientAndRemainder<V> division) {
   if constexpr (kOf<kind>.yield == Yield::Quotient) {
     return {{(Elements<T>)division.quotient}};
   } else if constexpr (kOf<kind>.yield == Yield::Remainder) {
@@ -78,19 +78,29 @@ class ByOneInteger {
 };
 
 template <DivisionKind kind, class V>
-DIVV3_INLINE Division<V> divide_floats(V left, V right, V quotient) {
+DIVV3_INLINE QuotientAndRemainder<V> with_remainder_rounded(QuotientAndRemainder<V> division,
+                                                            V left, V right) {
+  if constexpr (kOf<kind>.steps == Steps::ToOdd)
+    division.remainder = remainder_to_odd(division.remainder, left, right);
+  return division;
+}
+
+template <DivisionKind kind, class V>
+DIVV3_INLINE QuotientAndRemainder<V> divide_floats(V left, V right, V quotient) {
   if constexpr (kOf<kind>.zero_divisor == ZeroDivisor::GivesZero)
     quotient = masked(quotient, right != 0);
-  if constexpr (kOf<kind>.steps != Steps::Exact && kOf<kind>.rounding != Rounding::Trunc)
+  if constexpr (kOf<kind>.takes_pytorchs_steps() && kOf<kind>.rounding != Rounding::Trunc)
     return {pytorch_floor(left, right, quotient), V{}};
-  return round_quotient<kOf<kind>.rounding>(left, right, quotient);
+  constexpr Steps steps = kOf<kind>.steps == Steps::ToOdd ? Steps::ToOdd : Steps::Exact;
+  return with_remainder_rounded<kind>(
+      round_quotient<kOf<kind>.rounding, steps>(left, right, quotient), left, right);
 }
 
 // 16-bit floats are computed in float32, and rounded once at the end.
 template <class T, DivisionKind kind>
-DIVV3_INLINE auto narrowed(Division<F32> low, Division<F32> high) {
-  return yielded<T, kind>(Division<U16>{T::narrow(low.quotient, high.quotient),
-                                        T::narrow(low.remainder, high.remainder)});
+DIVV3_INLINE auto narrowed(QuotientAndRemainder<F32> low, QuotientAndRemainder<F32> high) {
+  return yielded<T, kind>(QuotientAndRemainder<U16>{T::narrow(low.quotient, high.quotient),
+                                                    T::narrow(low.remainder, high.remainder)});
 }
 
 struct NeverFails {
@@ -137,8 +147,9 @@ class ByOneFloat {
   }
 
  private:
-  DIVV3_INLINE Division<V> divide(V left) const {
-    if (kOf<kind>.rounding == Rounding::ExactFloor && divider_.serves(left)) return divider_(left);
+  DIVV3_INLINE QuotientAndRemainder<V> divide(V left) const {
+    if (kOf<kind>.rounding == Rounding::ExactFloor && divider_.serves(left))
+      return with_remainder_rounded<kind>(divider_(left), left, divisor_);
     if (kind == DivisionKind::Fmod && divider_.serves(left))
       return {V{}, with_sign(divider_(abs(left)).remainder, left)};
     return divide_floats<kind>(left, divisor_, left / divisor_);

@@ -118,7 +118,7 @@ DIVV3_INLINE F64 round_to_whole(F64 value) {
 
 // Small 64-bit integers, by Note [Direct division].
 template <Rounding rounding>
-DIVV3_INLINE Division<U64> divide_in_double(U64 dividend, U64 divisor) {
+DIVV3_INLINE QuotientAndRemainder<U64> divide_in_double(U64 dividend, U64 divisor) {
   const F64 a = small_to_double(dividend), b = small_to_double(divisor), real = a / b;
   const F64 quotient = round_to_whole<rounding>(real);
   return {small_to_integer(quotient), small_to_integer(fma(-quotient, b, a))};
@@ -148,7 +148,7 @@ constexpr Rounding kEstimated = rounding == Rounding::Nearest ? Rounding::Floor 
 // up if its remainder is more than what that lacks of b, or as much and the floor is odd. The
 // remainder is smaller than b in magnitude, so the difference of the two lies in [-|b|, |b| - 2].
 template <class T, Rounding rounding, class U>
-DIVV3_INLINE Division<U> finish_estimate(U quotient, U dividend, U divisor) {
+DIVV3_INLINE QuotientAndRemainder<U> finish_estimate(U quotient, U dividend, U divisor) {
   if constexpr (rounding == Rounding::Nearest) {
     const U remainder = dividend - multiply_low(quotient, divisor), odd = quotient & 1;
     if constexpr (std::is_signed_v<T>) {
@@ -273,7 +273,7 @@ class IntegerDivider {
   using U = Vec<std::make_unsigned_t<T>>;
 
  public:
-  DIVV3_INLINE Division<U> operator()(U dividend, U divisor) {
+  DIVV3_INLINE QuotientAndRemainder<U> operator()(U dividend, U divisor) {
     if constexpr (sizeof(T) == 1) {
       const U quotient = divide_bytes<T, rounding>(dividend, divisor);
       return {quotient, dividend - multiply_low(quotient, divisor)};

@@ -111,7 +111,7 @@ class RepeatedDivider {
         magnitude_(negative ? Lane{0} - divisor_ : divisor_),
         by_magnitude_(magnitude_) {}
 
-  DIVV3_INLINE Division<U> operator()(U dividend) {
+  DIVV3_INLINE QuotientAndRemainder<U> operator()(U dividend) {
     const Values value = (Values)dividend;
     if constexpr (rounding == Rounding::Floor && !negative && sizeof(T) >= 4 && bytes > 8) {
       if ((divisor_ & (divisor_ - 1)) == 0)

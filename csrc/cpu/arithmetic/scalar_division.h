@@ -45,7 +45,7 @@ DIVV3_INLINE U choose(bool condition, U chosen, U otherwise) {
 
 // For 32 or 64 bits. A zero divisor gives some value.
 template <class T, Rounding rounding, Yield yield = Yield::Quotient, class U>
-DIVV3_INLINE Division<U> divide_scalars(U dividend, U divisor) {
+DIVV3_INLINE QuotientAndRemainder<U> divide_scalars(U dividend, U divisor) {
   const U opposed = sign_mask<T>(dividend ^ divisor);
   U quotient;
   if constexpr (rounding == Rounding::Trunc) {

@@ -36,6 +36,22 @@ using RowKernel = bool (*)(const Rows&);
 // From contiguous elements of one type to those of another, rounded as Tensor.to rounds them.
 using Converter = void (*)(char* buffer, const char* source, int64_t count);
 
+// From a kernel's results to contiguous elements of a narrower type, with one rounding. It writes
+// nothing past them. Returns false if an integer wrapped.
+using Narrower = bool (*)(char* target, const char* buffer, int64_t count);
+
+// A division of 64-bit operands that no one type holds. See magnitudes.h.
+struct MagnitudeDivision {
+  // An operand is an int64, or a uint64 that stands for itself or for its negative.
+  enum class Sign { OfInt64, Positive, Negative };
+  enum class Result { Integer, Double, DoubleToOdd };
+
+  DivisionKind kind;
+  Sign left, right;
+  Result result;
+  uint64_t largest_negative, largest_positive;  // the magnitudes that an integer result may have
+};
+
 // `copy` and a Converter may write this many bytes past the last element of a buffer.
 inline constexpr int64_t kBufferSlack = 64;
 
@@ -50,6 +66,10 @@ struct Kernels {
                int element_size);
   // Null for complex elements, and unless type promotion can lead from one type to the other.
   Converter (*converter)(Element from, Element to);
+  // Null unless a call with results of the second type may work in the first.
+  Narrower (*narrower)(Element from, Element to);
+  // As a RowKernel. It clears `fits` if an integer result is out of range.
+  bool (*divide_magnitudes)(const Rows&, const MagnitudeDivision&, bool& fits);
   // True division of one contiguous row of integers into float32s, by integers of the same type or
   // by one repeated float32. Null where the conversion is too slow to hide behind the division.
   RowKernel (*converting_divider)(Element from);

@@ -111,11 +111,11 @@ __attribute__((noinline)) bool run_pipelined(const Rows& given) {
   ZeroWatch<uint64_t> zeros;
   for (int64_t row = 0; row < rows.rows; ++row) {
     const auto left = reader<uint64_t>(rows.left, row), right = reader<uint64_t>(rows.right, row);
-    const auto write = [&](int64_t i, Division<U64> division) DIVV3_INLINE_LAMBDA {
+    const auto write = [&](int64_t i, QuotientAndRemainder<U64> division) DIVV3_INLINE_LAMBDA {
       zeros.show(right(i));
       store_outputs(rows, row, i * sizeof(T), yielded<T, kind>(division));
     };
-    Division<U64> tail{};  // as in fill_row
+    QuotientAndRemainder<U64> tail{};  // as in fill_row
     if (whole != rows.columns) {
       zeros.show(right(last));
       tail = IntegerDivider<T, rounding>{}(left(last), right(last));

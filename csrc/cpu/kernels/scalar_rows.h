@@ -59,7 +59,7 @@ __attribute__((noinline)) bool run_scalars_by_one(const Rows& given) {
     const auto fill = [&](auto divider) DIVV3_INLINE_LAMBDA {
       fill_by_scalars<T, kind>(rows, row, sizeof(T), [&](uint64_t dividend) DIVV3_INLINE_LAMBDA {
         const auto [quotient, remainder] = divider(Vec<uint64_t, 8>{dividend});
-        return Division<uint64_t>{quotient[0], remainder[0]};
+        return QuotientAndRemainder<uint64_t>{quotient[0], remainder[0]};
       });
     };
     if (const T divisor = load<T>(row_of(rows.right, row)); divisor == 0) {

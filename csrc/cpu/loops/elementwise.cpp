@@ -5,6 +5,7 @@
 
 #include "cpu/loops/threads.h"
 #include "cpu/loops/tile_access.h"
+#include "rules/scalars.h"
 
 namespace divv3::cpu {
 namespace {
@@ -33,6 +34,33 @@ bool should_run_backward(const kernels::Rows& rows) {
          (trails_out(rows.left) || trails_out(rows.right));
 }
 
+kernels::MagnitudeDivision magnitude_division(const Call& call, const Input& left,
+                                              const Input& right) {
+  using kernels::MagnitudeDivision;
+  const auto sign_of = [](const Input& input) {
+    if (input.dtype == at::kLong) return MagnitudeDivision::Sign::OfInt64;
+    return input.is_negated ? MagnitudeDivision::Sign::Negative : MagnitudeDivision::Sign::Positive;
+  };
+  MagnitudeDivision division{
+      call.kind, sign_of(left), sign_of(right), MagnitudeDivision::Result::Integer, 0, 0};
+  if (call.divides_integers()) {
+    const IntegerRange range(call.dtype);
+    division.largest_negative = -static_cast<uint64_t>(range.lowest);
+    division.largest_positive = range.highest;
+  } else {
+    division.result = call.dtype == at::kDouble ? MagnitudeDivision::Result::Double
+                                                : MagnitudeDivision::Result::DoubleToOdd;
+  }
+  return division;
+}
+
+// The dtype of what the kernel writes.
+at::ScalarType computed_dtype(const Call& call, const Input& left) {
+  if (!call.by_magnitudes) return call.traits().divides() ? left.dtype : at::kBool;
+  if (!call.divides_integers()) return at::kDouble;
+  return call.dtype == at::kUInt64 ? at::kUInt64 : at::kLong;
+}
+
 // The loop's operands are the two inputs and then the outputs.
 enum LoopOperand { kLeft, kRight, kFirstOutput };
 
@@ -43,11 +71,13 @@ class Job {
         tensors_{left.tensor, right.tensor},
         operands_(kFirstOutput + outputs.size()),
         count_(outputs[0].numel()),
-        kernel_(active_kernels().row_kernel(element_of(call.dtype), call.kind)) {
+        kernel_(active_kernels().row_kernel(element_of(left.dtype), call.kind)),
+        right_is_float_(right.dtype == at::kFloat && left.dtype != at::kFloat) {
+    if (call.by_magnitudes) by_magnitudes_ = magnitude_division(call, left, right);
     // The outputs come first: asking to write can move a copy-on-write tensor.
     for (int i = kFirstOutput; i < operands_; ++i) {
-      const at::Tensor& out = *(tensors_[i] = &outputs[i - kFirstOutput]);
-      memory_[i] = {static_cast<char*>(out.mutable_data_ptr()), static_cast<int>(out.itemsize())};
+      tensors_[i] = &outputs[i - kFirstOutput];
+      memory_[i] = Memory::to_write(*tensors_[i], computed_dtype(call, left));
     }
     memory_[kLeft] = memory_of(left);
     memory_[kRight] = memory_of(right);
@@ -60,21 +90,24 @@ class Job {
       grain_ = std::min(grain_, kPyTorchGrain);
   }
 
-  bool run() {
-    if (run_flat()) return no_zero_;
-    LoopNest nest(c10::ArrayRef(tensors_, operands_), *tensors_[kFirstOutput]);
-    if (!run_few_rows(nest)) run_tiles(std::move(nest));
-    return no_zero_;
+  Outcome run() {
+    if (!run_flat()) {
+      LoopNest nest(c10::ArrayRef(tensors_, operands_), *tensors_[kFirstOutput]);
+      if (!run_few_rows(nest)) run_tiles(std::move(nest));
+    }
+    if (!no_zero_) return Outcome::ZeroDivisor;
+    return call_.checks_range && !fits_ ? Outcome::Overflow : Outcome::Done;
   }
 
  private:
-  Memory memory_of(const Input& input) const {
-    if (input.tensor) return Memory::to_read(*input.tensor, call_.dtype);
-    return {const_cast<char*>(input.scalar.bytes), static_cast<int>(c10::elementSize(call_.dtype))};
+  static Memory memory_of(const Input& input) {
+    if (input.tensor) return Memory::to_read(*input.tensor, input.dtype);
+    return {const_cast<char*>(input.scalar.bytes), static_cast<int>(c10::elementSize(input.dtype))};
   }
 
   // Operands that lie in one run need no tiles, unless they must pass through a buffer.
   bool run_flat() {
+    if (memory_[kFirstOutput].needs_buffer()) return false;
     int64_t strides[kMostOperands];
     for (int i = 0; i < operands_; ++i) {
       const at::Tensor* tensor = tensors_[i];
@@ -112,7 +145,7 @@ class Job {
       return false;
     for (int i = 0; i < operands_; ++i) {
       const int64_t stride = nest.strides[i][0];
-      if (memory_[i].convert || (stride != memory_[i].size && (stride != 0 || i != kRight)))
+      if (memory_[i].needs_buffer() || (stride != memory_[i].size && (stride != 0 || i != kRight)))
         return false;
     }
     run_kernel(
@@ -123,7 +156,8 @@ class Job {
 
   Access access_for(const Tiling& tiling, int operand) const {
     const Memory& memory = memory_[operand];
-    if (!memory.convert && tiling.is_contiguous(operand, memory.size)) return Access::InPlace;
+    if (!memory.needs_buffer() && tiling.is_contiguous(operand, memory.size))
+      return Access::InPlace;
     if (operand >= kFirstOutput) return Access::Buffered;
     // A kernel repeats only one of its inputs.
     if (tiling.is_repeated(operand) && (operand == kRight || !tiling.is_repeated(kRight))) {
@@ -138,7 +172,7 @@ class Job {
   bool has_non_contiguous_rows(const LoopNest& nest) const {
     for (int i = 0; i < operands_ && nest.sizes.size() > 1; ++i) {
       const int64_t size = memory_[i].size;
-      if (!memory_[i].convert && nest.strides[i][0] == size &&
+      if (!memory_[i].needs_buffer() && nest.strides[i][0] == size &&
           nest.strides[i][1] > nest.sizes[0] * size)
         return true;
     }
@@ -150,7 +184,8 @@ class Job {
     const bool sets_up =
         call_.divides_integers() && !nest.sizes.empty() && nest.strides[kRight][0] == 0;
     // A row of whole vectors needs no tail, and the shortest have a loop only for true division.
-    const int64_t row_bytes = nest.sizes.empty() ? 0 : nest.sizes[0] * memory_[kFirstOutput].size;
+    const int64_t row_bytes =
+        nest.sizes.empty() ? 0 : nest.sizes[0] * memory_[kFirstOutput].value_size;
     const bool has_short_loop = call_.traits().is_true_division() &&
                                 (call_.dtype == at::kFloat || call_.dtype == at::kDouble);
     const int vector_bytes = active_kernels().vector_bytes;
@@ -159,8 +194,8 @@ class Job {
     // Merging non-contiguous rows takes a copy, which costs more than their tails.
     const bool saves_a_copy = row_bytes > vector_bytes && has_non_contiguous_rows(nest);
     const bool cheap_rows = (has_whole_vectors || saves_a_copy) && !sets_up;
-    const int widest =
-        std::max({memory_[kLeft].value_size, memory_[kLeft].size, memory_[kRight].size});
+    const int widest = std::max({memory_[kLeft].value_size, memory_[kLeft].size,
+                                 right_is_float_ ? 0 : memory_[kRight].size});
     Tiling tiling(std::move(nest), widest, cheap_rows);
 
     Access ways[kMostOperands];
@@ -189,7 +224,9 @@ class Job {
               return i < kFirstOutput ? access[i]->read(tile) : access[i]->target(tile);
             },
             columns, rows);
-        for (int i = kFirstOutput; i < operands_; ++i) access[i]->write_back(tile);
+        for (int i = kFirstOutput; i < operands_; ++i) {
+          if (!access[i]->write_back(tile)) fits_.store(false, std::memory_order_relaxed);
+        }
       }
     });
   }
@@ -197,15 +234,18 @@ class Job {
   template <class BlockOf>
   void run_kernel(BlockOf block_of, int64_t columns, int64_t rows) {
     static_assert(kMostOutputs == 2);
-    const bool right_is_float = call_.other_dtype != call_.dtype;
     kernels::Rows work{{block_of(kFirstOutput), block_of(operands_ - 1)},
                        block_of(kLeft),
                        block_of(kRight),
                        columns,
                        rows,
-                       right_is_float};
+                       right_is_float_};
     work.backward = should_run_backward(work);
-    if (!kernel_(work)) no_zero_.store(false, std::memory_order_relaxed);
+    bool fits = true;
+    if (!(by_magnitudes_ ? active_kernels().divide_magnitudes(work, *by_magnitudes_, fits)
+                         : kernel_(work)))
+      no_zero_.store(false, std::memory_order_relaxed);
+    if (!fits) fits_.store(false, std::memory_order_relaxed);
   }
 
   const Call& call_;
@@ -214,15 +254,17 @@ class Job {
   const int operands_;
   const int64_t count_;
   kernels::RowKernel kernel_;
+  const bool right_is_float_;
+  std::optional<kernels::MagnitudeDivision> by_magnitudes_;
   int64_t grain_;
-  std::atomic<bool> no_zero_{true};
+  std::atomic<bool> no_zero_{true}, fits_{true};
 };
 
 }  // namespace
 
-[[gnu::flatten]] bool run_elementwise(const Call& call, const Input& left, const Input& right,
-                                      c10::ArrayRef<at::Tensor> outputs) {
-  return outputs[0].numel() == 0 || Job(call, left, right, outputs).run();
+[[gnu::flatten]] Outcome run_elementwise(const Call& call, const Input& left, const Input& right,
+                                         c10::ArrayRef<at::Tensor> outputs) {
+  return outputs[0].numel() == 0 ? Outcome::Done : Job(call, left, right, outputs).run();
 }
 
 }  // namespace divv3::cpu

@@ -7,8 +7,8 @@
 namespace divv3::cpu {
 namespace {
 
-// One for each operand, and one for elements that await conversion. They are not on the stack,
-// which may be small.
+// One for each operand, and one for elements on the other side of a conversion. They are not on the
+// stack, which may be small.
 char* thread_buffer(int index) {
   struct alignas(64) Buffer {
     char bytes[kBufferBytes + kernels::kBufferSlack];
@@ -33,6 +33,17 @@ Memory Memory::to_read(const at::Tensor& tensor, at::ScalarType wanted) {
   return memory;
 }
 
+Memory Memory::to_write(const at::Tensor& tensor, at::ScalarType computed) {
+  Memory memory{static_cast<char*>(tensor.mutable_data_ptr()), static_cast<int>(tensor.itemsize())};
+  if (tensor.scalar_type() != computed) {
+    memory.narrow =
+        active_kernels().narrower(element_of(computed), element_of(tensor.scalar_type()));
+    memory.value_size = c10::elementSize(computed);
+    TORCH_INTERNAL_ASSERT(memory.narrow);
+  }
+  return memory;
+}
+
 TileAccess::TileAccess(const Tiling& tiling, int operand, const Memory& memory, Access access)
     : memory_(memory),
       operand_(operand),
@@ -42,6 +53,11 @@ TileAccess::TileAccess(const Tiling& tiling, int operand, const Memory& memory, 
   if (access == Access::InPlace) return;
   buffer_ = thread_buffer(operand);
   if (!tiling.is_regular(operand)) runs_ = tiling.runs_of(operand);
+}
+
+bool TileAccess::is_one_run(const Tile& tile) const {
+  return runs_.empty() && column_stride_ == memory_.size &&
+         (tile.rows == 1 || row_stride_ == tile.columns * memory_.size);
 }
 
 void TileAccess::fill_buffer(Tile tile) {
@@ -55,11 +71,20 @@ void TileAccess::fill_buffer(Tile tile) {
   buffered_rows_ = tile.rows;
 
   if (!memory_.convert) return copy(buffer_, tile, /*to_buffer=*/true);
-  const bool is_one_run = runs_.empty() && column_stride_ == memory_.size &&
-                          (tile.rows == 1 || row_stride_ == tile.columns * memory_.size);
-  char* const source = is_one_run ? memory_.data + buffered_offset_ : thread_buffer(kMostOperands);
-  if (!is_one_run) copy(source, tile, /*to_buffer=*/true);
+  const bool is_direct = is_one_run(tile);
+  char* const source = is_direct ? memory_.data + buffered_offset_ : thread_buffer(kMostOperands);
+  if (!is_direct) copy(source, tile, /*to_buffer=*/true);
   memory_.convert(buffer_, source, tile.columns * tile.rows);
+}
+
+bool TileAccess::empty_buffer(const Tile& tile) const {
+  const int64_t count = tile.columns * tile.rows;
+  if (memory_.narrow && memory_.data && is_one_run(tile))
+    return memory_.narrow(memory_.data + tile.offsets[operand_], buffer_, count);
+  char* const elements = memory_.narrow ? thread_buffer(kMostOperands) : buffer_;
+  const bool fits = !memory_.narrow || memory_.narrow(elements, buffer_, count);
+  if (memory_.data) copy(elements, tile, /*to_buffer=*/false);
+  return fits;
 }
 
 void TileAccess::copy(char* buffer, const Tile& tile, bool to_buffer) const {

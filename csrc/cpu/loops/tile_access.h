@@ -11,14 +11,18 @@ namespace divv3::cpu {
 
 using kernels::Block;
 
-// An operand's memory, and what turns that into the values that a kernel takes.
+// An operand's memory, and what turns that into the values that a kernel takes, or the reverse.
 struct Memory {
   static Memory to_read(const at::Tensor& tensor, at::ScalarType wanted);
+  static Memory to_write(const at::Tensor& tensor, at::ScalarType computed);
 
-  char* data;
+  bool needs_buffer() const { return convert || narrow || !data; }
+
+  char* data;             // null for an output that is only checked
   int size;               // of an element in memory
   int value_size = size;  // of an element in the kernel
   kernels::Converter convert = nullptr;
+  kernels::Narrower narrow = nullptr;
 };
 
 enum class Access {
@@ -47,12 +51,13 @@ class TileAccess {
     return target(tile);
   }
 
-  void write_back(const Tile& tile) const {
-    if (buffer_) copy(buffer_, tile, /*to_buffer=*/false);
-  }
+  // False if an integer wrapped as it was narrowed.
+  [[nodiscard]] bool write_back(const Tile& tile) const { return !buffer_ || empty_buffer(tile); }
 
  private:
+  bool is_one_run(const Tile& tile) const;
   void fill_buffer(Tile tile);
+  bool empty_buffer(const Tile& tile) const;
   void copy(char* buffer, const Tile& tile, bool to_buffer) const;
 
   Memory memory_;

@@ -72,7 +72,10 @@ Task combine(const char* name, const Pair& operands, Tensor out, Arithmetic arit
 
 Task add_multiple(Pair operands, Scalar alpha, Tensor out, Arithmetic arithmetic) {
   const aclDataType dtype = operands.x.dtype;
-  if (alpha->value != Value(1) && dtype == ACL_FLOAT) {  // aclnn_add.cpp:368, aclnn_sub.cpp:322
+  // aclnn_add.cpp:57, 404; aclnn_sub.cpp:69, 348
+  const bool has_axpy = dtype == ACL_FLOAT || dtype == ACL_FLOAT16 ||
+                        (dtype == ACL_BF16 && (arithmetic == subtract || is_950()));
+  if (alpha->value != Value(1) && has_axpy) {
     const Value factor = rounded(alpha->value, dtype);
     require_castable(dtype, out);
     return output(kernel("Axpy", {operands.x, operands.y}, dtype,

@@ -1,9 +1,11 @@
 #include "plan.h"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "placement.h"
+#include "quirks.h"
 
 namespace fake_cann {
 namespace {
@@ -44,7 +46,15 @@ Node computed(const std::string& name, bool on_ai_core, const std::vector<Node>&
   require(on_ai_core || shape->size() <= 5 || std::ranges::none_of(inputs, is_broadcast) ||
               std::ranges::any_of(inputs, is_single),
           "TensorFlow's kernels on the AI CPU broadcast only up to rank 5");
+  // Kernels that only move or convert values keep subnormals in any case.
+  const bool may_flush = on_ai_core && name != "Cast" && name != "SelectV2" && name != "Fill";
   const auto read = [=](const Shape& whole) {
+    const auto kept = [&](Value value, aclDataType dtype) {
+      const bool is_flushed = may_flush && has_quirk(Quirk::kArithmeticFlushesSubnormals) &&
+                              (dtype == ACL_FLOAT || dtype == ACL_BF16) &&
+                              std::abs(value.real()) < 0x1p-126;
+      return is_flushed ? std::copysign(Real{0}, value.real()) : value;
+    };
     std::vector<std::vector<Value>> columns;
     for (const Node& input : inputs) {
       columns.push_back(input.read(whole));
@@ -52,9 +62,9 @@ Node computed(const std::string& name, bool on_ai_core, const std::vector<Node>&
     std::vector<Value> results(element_count(whole)), operands(columns.size());
     for (size_t index = 0; index < results.size(); ++index) {
       for (size_t operand = 0; operand < columns.size(); ++operand) {
-        operands[operand] = columns[operand][index];
+        operands[operand] = kept(columns[operand][index], inputs[operand].dtype);
       }
-      results[index] = rounded(formula(operands), result);
+      results[index] = kept(rounded(formula(operands), result), result);
     }
     return results;
   };

@@ -22,6 +22,9 @@ enum class Quirk {
   kRemainderByProduct,
   kInt32FloorModInFloat32,
   kInt32TruncIsExact,
+  kIeeeDivider,
+  kExactQuotientsAreOff,
+  kArithmeticFlushesSubnormals,
 };
 
 bool has_quirk(Quirk quirk);

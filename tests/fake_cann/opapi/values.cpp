@@ -4,12 +4,15 @@
 #include <c10/util/Half.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
+#include <random>
 #include <stdexcept>
 #include <type_traits>
 
 #include "../runtime/runtime.h"
+#include "placement.h"
 #include "quirks.h"
 
 namespace fake_cann {
@@ -76,6 +79,30 @@ Real saturate(Real value, aclDataType dtype) {
   return std::isnan(value) ? 0 : std::clamp(std::trunc(value), lowest, lowest + (span - 1));
 }
 
+// The 950's divider rounds correctly, but takes and gives no subnormal (opbase, vec.h:511;
+// asc-devkit, dav_3510/kernel_operator_vec_binary_impl.h:65).
+float flushed(float value) {
+  return std::fpclassify(value) == FP_SUBNORMAL ? std::copysign(0.0f, value) : value;
+}
+
+// On a real 910_93, 244 of 4,096 quotients were one last place off (hw-native-sys/pypto, issue
+// 2886). An error of up to 1/8 of a last place before rounding spoils as many. It depends on the
+// significands alone, as a divider's would.
+float misrounded(float dividend, float divisor) {
+  const float rounded = dividend / divisor;
+  if (!std::isnormal(rounded)) {
+    return rounded;
+  }
+  const auto significand = [](float value) { return std::bit_cast<uint32_t>(value) << 9; };
+  std::minstd_rand random(significand(dividend) * 2654435761u ^ significand(divisor) >> 9);
+  random.discard(2);
+  const double quotient = static_cast<double>(dividend) / divisor;
+  const double last_place = std::ldexp(1.0, std::ilogb(quotient) - 23);
+  // Whether a quotient that is exact stays so is not known.
+  const double reach = has_quirk(Quirk::kExactQuotientsAreOff) ? 0.75 : 0.125;
+  return quotient + std::uniform_real_distribution(-reach, reach)(random) * last_place;
+}
+
 }  // namespace
 
 Kind kind_of(aclDataType dtype) {
@@ -135,7 +162,13 @@ Value cast(Value value, aclDataType from, aclDataType to) {
 
 float float32_quotient(Value x, Value y) {
   const auto dividend = static_cast<float>(x.real()), divisor = static_cast<float>(y.real());
-  return has_quirk(Quirk::kReciprocalDivision) ? dividend * (1 / divisor) : dividend / divisor;
+  if (has_quirk(Quirk::kReciprocalDivision)) {
+    return dividend * (1 / divisor);
+  }
+  if (has_quirk(Quirk::kIeeeDivider) || is_older_chip()) {
+    return dividend / divisor;
+  }
+  return is_950() ? flushed(flushed(dividend) / flushed(divisor)) : misrounded(dividend, divisor);
 }
 
 Bits bits_of(Value integer) { return static_cast<Bits>(static_cast<__int128>(integer.real())); }

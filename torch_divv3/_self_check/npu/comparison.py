@@ -56,9 +56,11 @@ def show_comparison(rows: list[dict[str, Any]], timed: bool) -> None:
             _show_row(row)
 
 
-def expected_of_torch_npu(name: str, dtype: torch.dtype, by_scalar: bool) -> str | None:
+def expected_of_torch_npu(name: str, dtype: torch.dtype, divisors: list[Any]) -> str | None:
     """By CANN's sources: "exact", "wrong", "refused", or None if they do not say."""
-    return _VERDICTS.get(torch.ops.torch_divv3._npu_fault(name, dtype, by_scalar), "wrong")
+    scalars = (None if isinstance(y, Tensor) else y for y in divisors)
+    faults = (torch.ops.torch_divv3._npu_fault(name, dtype, scalar) for scalar in scalars)
+    return _VERDICTS.get(next(filter(None, faults), None), "wrong")
 
 
 def _exactness(name: str, dtype: torch.dtype, by_scalar: bool) -> dict[str, Any]:
@@ -67,7 +69,7 @@ def _exactness(name: str, dtype: torch.dtype, by_scalar: bool) -> dict[str, Any]
     operands = _operands(dtype, by_scalar)
     row["ours"] = _try(ours, ours, *operands)
     row["sound"] = row["ours"]["verdict"] == "exact"
-    expected = theirs and expected_of_torch_npu(name, dtype, by_scalar)
+    expected = theirs and expected_of_torch_npu(name, dtype, operands[1])
     # At this setting a refusal comes from the task queue, and stops it for good.
     if theirs is None or (os.environ.get("TASK_QUEUE_ENABLE") == "2" and expected == "refused"):
         row["torch_npu"] = {"verdict": None}

@@ -1,8 +1,8 @@
-#include "accelerate/profit.h"
+#include "interceptor/profit.h"
 
 #include "cpu/loops/threads.h"
 
-namespace divv3::accelerate {
+namespace divv3::interceptor {
 namespace {
 
 constexpr int64_t kFewestElements = 2048;  // that repay the planning of tiles
@@ -77,7 +77,7 @@ bool is_quicker_here(const Invocation& given) {
   const bool has_floats =
       c10::isFloatingType(given.self.dtype()) || c10::isFloatingType(given.other.dtype());
   const bool truncates = traits.is_truncated_quotient();
-  const auto layout = [&] { return Layout(large, small, given.destination); };
+  const auto layout_of_operands = [&] { return Layout(large, small, given.destination); };
 
   if (!traits.is_true_division() && !(truncates && has_floats)) {
     // We must first search a divisor for zeros if `out` exists, which is slow for a strided one.
@@ -89,17 +89,17 @@ bool is_quicker_here(const Invocation& given) {
     const bool is_close = dtype == at::kLong || dtype == at::kInt ||
                           (truncates && !c10::isBarebonesUnsignedType(dtype));
     return has_floats || !is_close || !small || small->numel() == 1 ||
-           large.numel() < kFewestScattered || !layout().is_scattered();
+           large.numel() < kFewestScattered || !layout_of_operands().is_scattered();
   }
-  const Layout lying = layout();
+  const Layout layout = layout_of_operands();
   if (large.is_floating_point()) {
     const bool is_widened = small && small->dim() > 0 && small->is_floating_point() &&
                             small->itemsize() > large.itemsize();
-    return beats_one_float_division(is_widened ? small->scalar_type() : dtype, lying, truncates);
+    return beats_one_float_division(is_widened ? small->scalar_type() : dtype, layout, truncates);
   }
   // PyTorch converts integers in a pass of its own. Converting row by row costs us as much.
-  if (lying.run >= kShortestVectorisedRow && lying.run < lying.elements) return false;
-  return !lying.is_scattered() && !lying.is_non_contiguous;
+  if (layout.run >= kShortestVectorisedRow && layout.run < layout.elements) return false;
+  return !layout.is_scattered() && !layout.is_non_contiguous;
 }
 
-}  // namespace divv3::accelerate
+}  // namespace divv3::interceptor

@@ -1,14 +1,17 @@
-#include "accelerate/policy.h"
+#include "interceptor/accelerate.h"
 
 #include <ATen/Parallel.h>
 
 #include <atomic>
 
-#include "accelerate/profit.h"
+#include "cpu/backend.h"
 #include "cpu/loops/threads.h"
+#include "interceptor/profit.h"
+#include "rules/operands.h"
+#include "rules/pytorch_bits.h"
 #include "rules/rules.h"
 
-namespace divv3::accelerate {
+namespace divv3::interceptor {
 namespace {
 
 using cpu::FloatEnvironment;
@@ -31,11 +34,10 @@ Decision decide(c10::DispatchKey device, const Invocation& given) try {
   if (device != c10::DispatchKey::CPU) return "accelerate() serves only dense CPU tensors";
   // `/` is in every model and is mostly handed on, so this comes before the rules.
   if (!is_quicker_here(given)) return "it is as quick here";
-  Decision decision = with_pytorchs_bits(given);
+  if (has_named_tensor(given)) return "named tensors";
+  if (const char* obstacle = obstacle_to_pytorchs_bits(given)) return obstacle;
+  Decision decision = call_with_pytorchs_bits(given);
   const std::optional<Call>& call = decision.call;
-  if (!call) return decision;
-  // PyTorch cannot divide these dtypes, so there is no wrapping of its own to follow.
-  if (c10::isBarebonesUnsignedType(call->dtype)) check_host_operands_fit(*call);
   if (given.destination && !given.op.rules.check_destination(*call, *given.destination, Form::Out))
     return "out has another dtype or shape";
   const int64_t elements = c10::multiply_integers(c10::asIntArrayRefUnchecked(call->shape));
@@ -46,4 +48,15 @@ Decision decide(c10::DispatchKey device, const Invocation& given) try {
   return "our rules refuse it";
 }
 
-}  // namespace divv3::accelerate
+at::Tensor try_accelerated(c10::DispatchKey device, const Invocation& given) {
+  const auto [call, reason] = decide(device, given);
+  if (!call) return {};
+  const at::Tensor* const out = given.destination;
+  Results results;
+  // PyTorch's own words. Its kernel might trap on MIN / -1 before it came to the zero.
+  TORCH_CHECK(out ? cpu::try_compute_into(*call, *out) : cpu::try_compute(*call, results),
+              "ZeroDivisionError");
+  return out ? *out : std::move(results[0]);
+}
+
+}  // namespace divv3::interceptor

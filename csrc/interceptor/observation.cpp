@@ -1,14 +1,14 @@
-#include "accelerate/observation.h"
+#include "interceptor/observation.h"
 
 #include <sys/resource.h>
 
 #include <ctime>
 
-#include "accelerate/accelerate.h"
-#include "accelerate/exact.h"
 #include "cpu/backend.h"
+#include "interceptor/exact.h"
+#include "interceptor/interceptor.h"
 
-namespace divv3::accelerate {
+namespace divv3::interceptor {
 namespace {
 
 long page_faults() {
@@ -55,7 +55,8 @@ at::Tensor observe(const Observer& observer, c10::DispatchKey device, const Invo
   const bool is_exact = is_enabled(Switch::Exact);
   const char* fault = fault_of(device, given);
   bool is_taken = fault && is_exact;
-  Decision decision = is_taken ? "corrected by exact()" : decide(device, given);
+  Decision decision =
+      is_taken ? "corrected by exact()" : decide(device, for_switch(Switch::Accelerate, given));
   if (decision.call && is_enabled(Switch::Accelerate)) {
     is_taken = true;
     decision.call.reset();
@@ -63,15 +64,10 @@ at::Tensor observe(const Observer& observer, c10::DispatchKey device, const Invo
   }
   if (is_exact || device == c10::DispatchKey::CPU) fault = nullptr;
   const at::Tensor* const out = fault ? given.destination : nullptr;
-  Observation seen{kept_from(out, given.self),
-                   kept_from(out, given.other),
-                   {},
-                   decision.reason,
-                   is_taken,
-                   fault,
-                   0,
-                   0,
-                   0};
+  Observation seen{kept_from(out, given.self), kept_from(out, given.other)};
+  seen.reason = decision.reason;
+  seen.is_taken = is_taken;
+  seen.fault = fault;
   // Such a call may overwrite its operands.
   if (decision.call && given.destination) seen.our_seconds = time_ours(*decision.call, 0, true);
 
@@ -90,4 +86,4 @@ at::Tensor observe(const Observer& observer, c10::DispatchKey device, const Invo
   return seen.result;
 }
 
-}  // namespace divv3::accelerate
+}  // namespace divv3::interceptor

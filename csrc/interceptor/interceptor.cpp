@@ -1,7 +1,7 @@
 // Our kernels sit at the BackendSelect key, which every call passes just before it reaches a
 // device. So nothing is overridden: a call that is handed on reaches whichever kernel is
 // registered.
-#include "accelerate/accelerate.h"
+#include "interceptor/interceptor.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <ATen/ops/_local_scalar_dense_native.h>
@@ -9,11 +9,11 @@
 
 #include <atomic>
 
-#include "accelerate/exact.h"
-#include "core/torch_releases.h"
-#include "cpu/backend.h"
+#include "interceptor/exact.h"
+#include "interceptor/fmod_derivative.h"
+#include "rules/operands.h"
 
-namespace divv3::accelerate {
+namespace divv3::interceptor {
 namespace {
 
 using at::Scalar;
@@ -35,40 +35,35 @@ SwitchState& state_of(Switch which) {
 
 std::atomic<const Observer*> current_observer{nullptr};
 
-// The operator of ours that replaces one of PyTorch's.
-struct Replacement {
-  const Operator& op;
-  int64_t mode;
-
-  int64_t mode_for() const { return mode; }
-  // -1 for a mode that PyTorch will refuse.
-  int64_t mode_for(RoundingMode rounding) const {
-    if (!rounding) return mode;
-    if (*rounding == "floor") return op.mode_number(DivisionKind::ExactFloor);
-    return *rounding == "trunc" ? op.mode_number(DivisionKind::Trunc) : -1;
-  }
-};
-
-// False if the call is handed on. With `out`, there are no results.
-bool try_accelerated(c10::DispatchKey device, const Invocation& given, Results& results) {
-  const auto [call, reason] = decide(device, given);
-  if (!call) return false;
-  const Tensor* const out = given.destination;
-  // PyTorch's own words. Its kernel might trap on MIN / -1 before it came to the zero.
-  TORCH_CHECK(out ? cpu::try_compute_into(*call, *out) : cpu::try_compute(*call, results),
-              "ZeroDivisionError");
-  return true;
+// The operators of the two switches number their modes alike.
+const Operator& operator_of(Switch which) {
+  static const Operator* const operators[] = {&find_operator("torch_divv3::accelerated"),
+                                              &find_operator("torch_divv3::corrected")};
+  return *operators[static_cast<int>(which)];
 }
 
-bool is_taken(c10::DispatchKey device, const Invocation& given, Results& results) {
-  const auto is_taken_by = [&](Switch which, auto attempt) {
+int64_t mode_of(DivisionKind kind) { return operator_of(Switch::Exact).mode_number(kind); }
+
+// -1 for a rounding that PyTorch will refuse.
+int64_t mode_for(int64_t unrounded, RoundingMode rounding = std::nullopt) {
+  if (!rounding) return unrounded;
+  if (*rounding == "floor") return mode_of(DivisionKind::ExactFloor);
+  return *rounding == "trunc" ? mode_of(DivisionKind::Trunc) : -1;
+}
+
+// Undefined if both switches hand the call on.
+Tensor try_switches(c10::DispatchKey device, const Invocation& given,
+                    c10::function_ref<Tensor()> run_pytorchs) {
+  for (const Switch which : {Switch::Exact, Switch::Accelerate}) {
     SwitchState& state = state_of(which);
-    if (!state.is_on.load(std::memory_order_relaxed) || !attempt(device, given, results))
-      return false;
+    if (!state.is_on.load(std::memory_order_relaxed)) continue;
+    Tensor result = which == Switch::Exact ? try_exact(device, given, run_pytorchs)
+                                           : try_accelerated(device, for_switch(which, given));
+    if (!result.defined()) continue;
     state.taken.fetch_add(1, std::memory_order_relaxed);
-    return true;
-  };
-  return is_taken_by(Switch::Exact, try_exact) || is_taken_by(Switch::Accelerate, try_accelerated);
+    return result;
+  }
+  return {};
 }
 
 // A Python scalar may arrive as a tensor. Its value is then kept in `scalar`.
@@ -84,8 +79,8 @@ Operand unwrapped(const Scalar& given, Scalar&) { return given; }
 template <class Signature, class Left, class Right, class... Rounding>
 class Interceptor {
  public:
-  Interceptor(const c10::OperatorHandle& theirs, Replacement ours)
-      : theirs_(theirs.typed<Signature>()), ours_(ours) {}
+  Interceptor(const c10::OperatorHandle& theirs, int64_t mode)
+      : theirs_(theirs.typed<Signature>()), ours_(operator_of(Switch::Exact)), mode_(mode) {}
 
  protected:
   // `arguments` are those of PyTorch's operator.
@@ -94,22 +89,21 @@ class Interceptor {
                Rounding... rounding, Arguments&... arguments) const {
     keys = keys & kDeviceKeys;
     const c10::DispatchKey device = keys.highestPriorityTypeId();
-    const int64_t mode = ours_.mode_for(rounding...);
+    const int64_t mode = mode_for(mode_, rounding...);
     // Elsewhere, PyTorch's overloads for scalars call those for tensors.
-    if ((kTakesScalar && device != c10::DispatchKey::PrivateUse1) || mode < 0 || has_names(self) ||
-        has_names(other) || (out && has_names(*out)))
+    if ((kTakesScalar && device != c10::DispatchKey::PrivateUse1) || mode < 0)
       return theirs_.redispatch(keys, arguments...);
     Scalar left, right;
     const Form form = out ? Form::Out : Form::Functional;
-    const Invocation given{ours_.op, unwrapped(self, left), unwrapped(other, right), mode, form,
-                           out};
-    const auto run = [&]() -> Tensor {
-      Results results;
-      if (!is_taken(device, given, results)) return theirs_.redispatch(keys, arguments...);
-      return out ? Tensor(*out) : std::move(results[0]);
+    const Invocation given{ours_, unwrapped(self, left), unwrapped(other, right), mode, form, out};
+    const auto run_pytorchs = [&]() -> Tensor { return theirs_.redispatch(keys, arguments...); };
+    const auto run = [&] {
+      Tensor result = try_switches(device, given, run_pytorchs);
+      return result.defined() ? result : run_pytorchs();
     };
     const Observer* const observer = current_observer.load(std::memory_order_acquire);
-    Tensor result = observer ? observe(*observer, device, given, run) : run();
+    Tensor result =
+        observer && !has_named_tensor(given) ? observe(*observer, device, given, run) : run();
     if constexpr (std::is_reference_v<Result>) {
       return *out;
     } else {
@@ -122,7 +116,8 @@ class Interceptor {
       std::is_same_v<Left, Scalar> || std::is_same_v<Right, Scalar>;
 
   const c10::TypedOperatorHandle<Signature> theirs_;
-  const Replacement ours_;
+  const Operator& ours_;
+  const int64_t mode_;
 };
 
 template <class Left, class Right, class... Rounding>
@@ -164,31 +159,25 @@ c10::OperatorHandle pytorchs_operator(const std::string& name) {
 }
 
 template <class Kernel>
-void intercept(torch::Library& library, const std::string& name, Replacement ours) {
-  library.impl(name.c_str(), Kernel(pytorchs_operator(name), ours));
+void intercept(torch::Library& library, const std::string& name, int64_t mode) {
+  library.impl(name.c_str(), Kernel(pytorchs_operator(name), mode));
 }
 
 // All 28 overloads that torch_npu registers. PyTorch's others call these.
 torch::Library* intercept_all() {
   auto* library = new torch::Library(torch::Library::IMPL, "aten", c10::DispatchKey::BackendSelect,
                                      __FILE__, __LINE__);
-  const auto replacement = [](const char* name, DivisionKind kind) {
-    return Replacement{find_operator(name), find_operator(name).mode_number(kind)};
-  };
-  const Replacement real = replacement("torch_divv3::div", DivisionKind::Real),
-                    floor = replacement("torch_divv3::div", DivisionKind::ExactFloor),
-                    remainder = replacement("torch_divv3::remainder", DivisionKind::Remainder),
-                    fmod = replacement("torch_divv3::fmod", DivisionKind::Fmod);
+  const int64_t real = mode_of(DivisionKind::Real), floor = mode_of(DivisionKind::ExactFloor),
+                remainder = mode_of(DivisionKind::Remainder), fmod = mode_of(DivisionKind::Fmod);
   const auto family = [&](const std::string& name, const std::string& suffix,
-                          const char* functional, const char* out, Replacement ours,
-                          auto... rounding) {
+                          const char* functional, const char* out, int64_t mode, auto... rounding) {
     intercept<Functional<Tensor, Tensor, decltype(rounding)...>>(*library,
-                                                                 name + functional + suffix, ours);
+                                                                 name + functional + suffix, mode);
     intercept<Functional<Tensor, Scalar, decltype(rounding)...>>(*library,
-                                                                 name + ".Scalar" + suffix, ours);
-    intercept<InPlace<Tensor, decltype(rounding)...>>(*library, name + "_.Tensor" + suffix, ours);
-    intercept<InPlace<Scalar, decltype(rounding)...>>(*library, name + "_.Scalar" + suffix, ours);
-    intercept<Out<Tensor, decltype(rounding)...>>(*library, name + out + suffix, ours);
+                                                                 name + ".Scalar" + suffix, mode);
+    intercept<InPlace<Tensor, decltype(rounding)...>>(*library, name + "_.Tensor" + suffix, mode);
+    intercept<InPlace<Scalar, decltype(rounding)...>>(*library, name + "_.Scalar" + suffix, mode);
+    intercept<Out<Tensor, decltype(rounding)...>>(*library, name + out + suffix, mode);
   };
   family("div", "", ".Tensor", ".out", real);
   family("div", "_mode", ".Tensor", ".out", real, RoundingMode());
@@ -210,7 +199,12 @@ void register_interceptors() {
 
 void set_enabled(Switch which, bool enabled) {
   if (enabled) register_interceptors();
+  if (enabled && which == Switch::Exact) correct_derivative_of_fmod();
   state_of(which).is_on = enabled;
+}
+
+Invocation for_switch(Switch which, const Invocation& given) {
+  return {operator_of(which), given.self, given.other, given.mode, given.form, given.destination};
 }
 
 bool is_enabled(Switch which) { return state_of(which).is_on; }
@@ -224,4 +218,4 @@ void start_observing(const Observer& observer) {
 
 void stop_observing() { current_observer = nullptr; }
 
-}  // namespace divv3::accelerate
+}  // namespace divv3::interceptor

@@ -3,9 +3,9 @@
 
 #include "core/invocation.h"
 
-namespace divv3::accelerate {
+namespace divv3::interceptor {
 
 // It looks only at dtypes and layouts, which have not been checked yet, and costs next to nothing.
 bool is_quicker_here(const Invocation& given);
 
-}  // namespace divv3::accelerate
+}  // namespace divv3::interceptor

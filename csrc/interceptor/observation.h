@@ -6,18 +6,18 @@
 #include <functional>
 #include <variant>
 
-#include "accelerate/policy.h"
+#include "interceptor/accelerate.h"
 
-namespace divv3::accelerate {
+namespace divv3::interceptor {
 
 struct Observation {
   std::variant<at::Tensor, at::Scalar> self, other;  // if `fault` is set, as before the call
-  at::Tensor result;
-  const char* reason;  // why our kernel was not timed, or null
-  bool is_taken;       // by a switch, so that the call itself ran on our kernel
-  const char* fault;   // why an NPU's result may be wrong, or null
-  double pytorchs_seconds, our_seconds;
-  double spent_seconds;  // on measuring, which the program would not have taken
+  at::Tensor result = {};
+  const char* reason = nullptr;  // why our kernel was not timed
+  bool is_taken = false;         // by a switch, so that the call itself ran on our kernel
+  const char* fault = nullptr;   // why an NPU's result may be wrong
+  double pytorchs_seconds = 0, our_seconds = 0;
+  double spent_seconds = 0;  // on measuring, which the program would not have taken
 };
 
 using Observer = std::function<void(const Mode&, const Observation&)>;
@@ -26,4 +26,4 @@ using Observer = std::function<void(const Mode&, const Observation&)>;
 at::Tensor observe(const Observer& observer, c10::DispatchKey device, const Invocation& given,
                    c10::function_ref<at::Tensor()> run);
 
-}  // namespace divv3::accelerate
+}  // namespace divv3::interceptor

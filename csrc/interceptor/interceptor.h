@@ -1,9 +1,10 @@
-// Runs PyTorch's own division and remainder on our kernels.
+// Catches PyTorch's own divisions and remainders in eager mode. It offers each to the two switches,
+// exact.h and accelerate.h, and shows it to the profiler through observation.h.
 #pragma once
 
-#include "accelerate/observation.h"
+#include "interceptor/observation.h"
 
-namespace divv3::accelerate {
+namespace divv3::interceptor {
 
 // accelerate() gives PyTorch's results, sooner. exact() gives ours, and comes first.
 enum class Switch { Accelerate, Exact };
@@ -13,6 +14,9 @@ enum class Switch { Accelerate, Exact };
 void set_enabled(Switch which, bool enabled);
 bool is_enabled(Switch which);
 
+// The same call, of the operator that has this switch's rules.
+Invocation for_switch(Switch which, const Invocation& given);
+
 // Since the process began.
 int64_t calls_taken(Switch which);
 
@@ -20,4 +24,4 @@ int64_t calls_taken(Switch which);
 void start_observing(const Observer& observer);
 void stop_observing();
 
-}  // namespace divv3::accelerate
+}  // namespace divv3::interceptor

@@ -1,0 +1,94 @@
+"""Every change that we make to PyTorch and torch_npu, and every private interface that we call.
+
+A change goes through `patch`, which takes only what `PATCHES` lists. tests/package/test_patches.py
+fails for any other private name in the package that `PRIVATE_INTERFACES` lacks, and for an entry
+that nothing uses.
+"""
+
+import pkgutil
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+
+class Patch(NamedTuple):
+    when: str
+    why: str
+    retired_by: str  # the upstream change that would make it needless
+
+
+_SWITCH = "from the first use of a switch"
+_COMPILED = "once one of our operators is compiled"
+_FUSED = "once Inductor meets one of our operators, unless TORCH_DIVV3_FUSE=0"
+_NEW_OPERATION = "a way to register a C++ function as an operation of Inductor's loop bodies"
+
+# By what each replaces or adds to, as "module:attribute".
+PATCHES = {
+    "torch:Tensor.__rtruediv__": Patch(
+        "while exact() is on",
+        "`3 / x` is a product with a reciprocal in Python, so no division reaches the dispatcher.",
+        "__rtruediv__ calling torch.div",
+    ),
+    "torch.compiler:config.__class__.cache_key_tag": Patch(
+        _SWITCH,
+        "The state of the switches must be in every cache key. The setting itself is per thread, "
+        "and users overwrite it, so we add to it as it is read.",
+        "a registry of functions whose results join every cache key",
+    ),
+    "torch._dynamo.package:CompilePackage.source_id_from_fn": Patch(
+        _SWITCH,
+        "The cache of caching_precompile leaves cache_key_tag out of its keys.",
+        "that cache heeding cache_key_tag",
+    ),
+    "torch._dynamo.output_graph:OutputGraph.init_ambient_guards": Patch(
+        _SWITCH,
+        "Every frame needs a guard on the switches, since its backward pass alone may divide.",
+        "a way to add to the global state that Dynamo guards",
+    ),
+    "torch._dynamo.variables.torch:get_overridable_functions": Patch(
+        "once Dynamo is imported",
+        "Dynamo calls __torch_function__ only for the functions in this set, so ours join it.",
+        "allow_in_graph heeding __torch_function__",
+    ),
+    "torch._functorch.partitioners:get_default_op_list": Patch(
+        _COMPILED,
+        "The partitioner takes a custom operator for expensive, and saves its result for the "
+        "backward pass where it would compute a division again.",
+        "the partitioner heeding the pointwise tag outside ATen",
+    ),
+    "torch._inductor.codegen.cpp:CppScheduling.define_kernel": Patch(
+        _FUSED, "A kernel with our arithmetic needs our header.", _NEW_OPERATION
+    ),
+    "torch._inductor.codegen.cpp:CppOverrides.torch_divv3_call": Patch(
+        _FUSED, "It writes the C++ of our operation.", _NEW_OPERATION
+    ),
+    "torch._inductor.ops_handler:DefaultHandler.torch_divv3_call": Patch(
+        _FUSED, "It records our operation in a loop body.", _NEW_OPERATION
+    ),
+    "torch._inductor.dtype_propagation:DtypePropagationOpsHandler.torch_divv3_call": Patch(
+        _FUSED, "It gives the dtype of our operation.", _NEW_OPERATION
+    ),
+    "torch_npu:_C._npu_setOption": Patch(
+        "from the first use of exact()",
+        "In JIT mode torch_npu's faults are unknown, and C++ cannot ask for the mode.",
+        "torch_npu exporting that setting",
+    ),
+    "torch_npu._inductor.fx_passes.ascend_custom_passes:ASCEND_CUSTOME_PASS_REGISTER": Patch(
+        "once torch_npu's Inductor is imported",
+        "Its dtype_optimal_pass turns `.to(torch.int64)` into int32 whatever the values, which "
+        "spoils the operands of a division.",
+        "that pass checking the range of what is computed from the result",
+    ),
+}
+
+# What we only call or read, by module. A name alone is an attribute of some object of PyTorch's.
+PRIVATE_INTERFACES: dict[str, str] = {}
+
+
+def patch(target: str, replace: Callable[[Any], Any]) -> None:
+    """Sets the target to `replace(old)`. `old` is None where the attribute is new."""
+    if target not in PATCHES:
+        raise KeyError(f"{target} is not in the list of patches")
+    module, _, path = target.partition(":")
+    parent, _, name = path.rpartition(".")
+    owner = pkgutil.resolve_name(f"{module}:{parent}")
+    setattr(owner, name, replace(getattr(owner, name, None)))
