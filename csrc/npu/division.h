@@ -30,7 +30,7 @@ struct Division {
 
   // The divisor, if it is a float scalar that is finite and not zero.
   std::optional<double> ordinary_float() const {
-    const double value = y.is_cpu() ? y.item<double>() : 0;
+    const double value = y.is_cpu() && !y.is_complex() ? y.item<double>() : 0;
     return value != 0 && std::isfinite(value) ? std::optional(value) : std::nullopt;
   }
 

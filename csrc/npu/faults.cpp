@@ -50,8 +50,8 @@ const char* fault_on_950(Operation operation, at::ScalarType dtype, const Operan
 bool has_exact_reciprocal(const Operand& scalar) {
   const std::optional<at::Scalar> value = host_value(scalar);
   int exponent = 0;
-  return value && std::abs(std::frexp(value->toDouble(), &exponent)) == 0.5 &&
-         std::abs(exponent) < 126;
+  return value && !value->isComplex() &&
+         std::abs(std::frexp(value->toDouble(), &exponent)) == 0.5 && std::abs(exponent) < 126;
 }
 
 const char* torch_npu_fault(Operation operation, at::ScalarType dtype, const Operand* scalar) {

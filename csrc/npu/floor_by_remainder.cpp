@@ -65,8 +65,7 @@ Tensor nearly_the_floor(const Temporaries& make, const Divider& by_y, const Tens
 
 // Let g be the rounded quotient's last place, but at least 1, and t the remainder by g * y.
 // - If g is 1, the quotient was rounded up only if t / y is 1/2 or more. Its ceiling is then one
-// more
-//   than the floor. Otherwise its floor is right.
+//   more than the floor. Otherwise its floor is right.
 // - If g is larger, the floor rounds to the quotient unless it is the tie below that. This is so if
 //   t / y is in [g / 2, g / 2 + 1), and taking g / 2 off then breaks the tie.
 Tensor nearest_floor(const Temporaries& make, const Divider& by_y, const Division& wide,

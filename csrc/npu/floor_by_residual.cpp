@@ -13,6 +13,8 @@ namespace {
 
 using at::Tensor;
 
+constexpr double kLargest = std::numeric_limits<float>::max();
+
 // The upper 12 bits of float32 values. A product of two such halves is exact.
 Tensor upper_half(const Tensor& floats) { return with_bits_kept(floats, -(1 << 12)); }
 
@@ -53,8 +55,11 @@ Tensor excess_over_floor(const Temporaries& make, const Tensor& whole, const Ten
   const Tensor unit = make.values(aclnn::Mul, step, y);
   const Tensor rest = make.values(aclnn::Remainder, residual, unit);
   const Tensor way = make.values(aclnn::Clamp, make.values(aclnn::FloorDivide, rest, y), 0, 0.375);
-  const Tensor scaled =
-      make.values(aclnn::Addcmul, make.values(aclnn::Sub, rest, residual, 1), way, unit, -1);
+  Tensor multiple = make.values(aclnn::Sub, rest, residual, 1);
+  // It is y but for a rounding, which can overflow if y is the largest float.
+  if (!y.is_cpu() || std::abs(y.item<float>()) == kLargest)
+    multiple = make.values(aclnn::Clamp, multiple, -kLargest, kLargest);
+  const Tensor scaled = make.values(aclnn::Addcmul, multiple, way, unit, -1);
   return make.values(aclnn::Round, make.values(aclnn::Div, scaled, y));
 }
 
@@ -62,7 +67,6 @@ Tensor excess_over_floor(const Temporaries& make, const Tensor& whole, const Ten
 
 void floor_by_residual(const Division& wide, LargeFloor wanted, bool y_is_short,
                        const Tensor& out) {
-  constexpr double kLargest = std::numeric_limits<float>::max();
   const Tensor &x = wide.x, &y = wide.y;
   const Temporaries make{out, at::kFloat};
   const Tensor estimate = make.values(by_one_operator, Operation::Trunc, wide);

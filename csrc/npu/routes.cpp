@@ -37,8 +37,7 @@ bool misuses_scalar(Operation operation, at::ScalarType dtype, const Division& d
          c10::isFloatingType(dtype) && dtype != at::kDouble && chip() != Chip::Ascend910B;
 }
 
-// It does divide by an integer scalar (aclnn_div.cpp:658), which spares the kernel that fills one
-// in.
+// It does divide by an integer scalar (aclnn_div.cpp:658), which spares a Fill kernel.
 bool divides_by_as_an_integer(const Division& division, at::ScalarType dtype) {
   if (chip() != Chip::Ascend950 || dtype != at::kFloat) return false;
   const double divisor = division.ordinary_float().value_or(0.5);

@@ -8,7 +8,7 @@ import pytest
 import torch
 from fake_cann import control
 
-import torch_divv3  # noqa: F401
+from torch_divv3._self_check.npu.against_cpu import allowing_for_the_divider
 
 CHIP = torch.ops.torch_divv3._npu_chip()
 TASK_QUEUE = os.environ.get("TASK_QUEUE_ENABLE", "1")
@@ -36,8 +36,14 @@ def to_npu(tensor):
     return whole.as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
 
 
-def assert_matches(actual, expected):
-    """Compares an NPU result with the CPU's. Only a real chip's floats may be one ulp off."""
+def assert_divides(call, actual, x, y, expected=None):
+    """For the result of call(x, y), which are on the CPU. Real division may be as the chip's is."""
+    expected = call(x, y) if expected is None else expected
+    assert_matches(actual, allowing_for_the_divider(call, x, y, actual.detach().cpu(), expected))
+
+
+def assert_matches(actual, expected, is_real_quotient=False):
+    """Compares an NPU result with the CPU's. Only a real quotient may be one last place off."""
     assert actual.is_npu
     actual = actual.detach().cpu()
     expected = expected.detach()
@@ -46,7 +52,7 @@ def assert_matches(actual, expected):
         tolerance = 8 * torch.finfo(expected.dtype).eps
         torch.testing.assert_close(actual, expected, rtol=tolerance, atol=0)
     elif expected.is_floating_point():
-        if not control.IS_ACTIVE:
+        if is_real_quotient:
             expected = torch.where(expected.nextafter(actual) == actual, actual, expected)
         torch.testing.assert_close(actual, expected, rtol=0, atol=0, equal_nan=True)
         assert torch.equal(actual.signbit() | actual.isnan(), expected.signbit() | actual.isnan())

@@ -11,6 +11,7 @@ import torch
 import torch_npu
 from npu_support import (
     FRACTAL_NZ,
+    assert_divides,
     assert_matches,
     cost_of,
     needs_capture,
@@ -39,19 +40,23 @@ def test_every_rounding_overload_gives_the_cpus_values(dtype):
     for name in overloads.ROUNDING:
         for theirs, ours in overloads.calls_of(name, x, y, 0.1 if dtype in FLOATS else 41):
             with exact():
-                assert_matches(theirs(), ours())
+                result = theirs()
+            assert_divides(partial(ours.func, **ours.keywords), result, *ours.args)
 
 
 @each("dtype", FLOATS)
-def test_real_division_is_handed_on_unless_more_than_its_last_bit_can_differ(dtype):
-    x, y = (operand.npu() for operand in samples.random_pair(dtype, 100))
+def test_real_division_divides(dtype):
+    x, y = samples.random_pair(dtype, 100)
     for name in set(overloads.NAMES) - set(overloads.ROUNDING):
-        for theirs, _ in overloads.calls_of(name, x, y, 0.1):
-            with exact() as handle:
-                theirs()
-            assert handle.calls == 0
+        for theirs, ours in overloads.calls_of(name, x.npu(), y.npu(), 0.1):
+            with exact():
+                result = theirs()
+            assert_divides(torch_divv3.div, result, *ours.args)
+    wholes = torch.arange(1, 200).to(dtype).npu()
+    with exact():
+        assert all((wholes[n - 1] / float(n), n / wholes[n - 1]) == (1, 1) for n in range(1, 200))
     limits = torch.finfo(dtype)
-    for size, number in ((limits.max, 1e5), (limits.tiny, 1e-8), (limits.tiny, 1e-39)):
+    for size, number in ((limits.max, 1e5), (limits.tiny, 1e-8), (limits.tiny, 2e-38)):
         x = torch.tensor([size], dtype=dtype)
         with exact():
             result = (x.npu() / number).cpu()
@@ -77,7 +82,8 @@ def test_mixed_dtypes_and_scalars_on_either_side():
         for a, b, *on_npu in pairs:
             if torch.result_type(a, b) != torch.bool:
                 with exact():
-                    assert_matches(theirs(*on_npu), ours(a, b))
+                    result = theirs(*on_npu)
+                assert_divides(ours, result, a, b)
 
 
 @only_on("910B", "950")
@@ -113,12 +119,19 @@ def test_strides_and_version_counters_stay_torch_npus(name):
     assert x._version == before + 1
 
 
-def test_what_we_refuse_goes_to_torch_npu():
+def test_a_call_without_an_answer_goes_to_torch_npu():
     x = torch.tensor([7, 9], dtype=torch.int32).npu()
-    plain = (x % 0).tolist(), (x % 2**40).tolist()
+    plain = (x % 0).tolist()
     with exact() as handle:
-        assert ((x % 0).tolist(), (x % 2**40).tolist()) == plain
+        assert (x % 0).tolist() == plain
     assert handle.calls == 0
+
+
+def test_an_overlap_is_no_reason_to_hand_a_call_on():
+    b = torch.tensor([[1301049985, 1009]], dtype=torch.int32).npu()
+    with exact():
+        b %= b[:, 1:]
+    assert b.tolist() == [[989, 0]]
 
 
 def test_a_private_format_is_kept(private_formats):

@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 import torch
 import torch_npu
-from npu_support import FRACTAL_NZ, NC1HWC0, ND, assert_matches, to_npu
+from npu_support import FRACTAL_NZ, NC1HWC0, ND, assert_divides, assert_matches, to_npu
 from releases import can_be_passed
 
 from torch_divv3 import div, div_no_nan, div_v3, divmod, fmod, greater, real_div, remainder, reshape
@@ -25,8 +25,8 @@ DTYPES = [
 ]
 CALLS = {
     "real": real_div,
-    "trunc": lambda x, y, **out: div_v3(x, y, 1, **out),
-    "floor": lambda x, y, **out: div_v3(x, y, 2, **out),
+    "trunc": partial(div_v3, mode=1),
+    "floor": partial(div_v3, mode=2),
     "greater": greater,
 }
 LAYOUTS = {
@@ -64,7 +64,7 @@ def test_layouts(dtype, layout):
     x, y = LAYOUTS[layout](maker(dtype))
     for call in CALLS.values():
         actual, expected = call(to_npu(x), to_npu(y)), call(x, y)
-        assert_matches(actual, expected)
+        assert_matches(actual, expected, call is real_div)
         assert actual.stride() == expected.stride()
 
 
@@ -110,7 +110,7 @@ def test_out_is_written_and_its_surroundings_are_not(dtype, call, divisor):
         out = select(whole)
         assert call(x.npu(), y if divisor == "number" else y.npu(), out=out) is out
         call(x, y, out=select(expected))
-        assert_matches(whole, expected)
+        assert_matches(whole, expected, call is real_div)
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16, torch.int32], ids=str)
@@ -123,7 +123,8 @@ def test_a_row_divided_in_place_spares_the_next_row(dtype, length, monkeypatch):
     for row, mode in enumerate(range(3)):
         torch.ops.cann.div_v3_(rows[row], y.npu(), mode)
         torch.ops.cann.div_v3_(expected[row], y, mode)
-        assert_matches(rows, expected)
+        assert_matches(rows, expected, is_real_quotient=mode == 0)
+        expected = rows.cpu()
 
 
 def test_borrowed_memory_is_not_taken_to_be_padded():
@@ -140,7 +141,7 @@ def test_an_empty_out_is_resized(call):
     expected = call(x, y)
     out = torch.empty(0, dtype=expected.dtype, device="npu")
     call(to_npu(x), y.npu(), out=out)
-    assert_matches(out, expected)
+    assert_matches(out, expected, call is real_div)
     assert out.stride() == expected.stride()
 
 
@@ -149,10 +150,10 @@ def test_an_empty_out_is_resized(call):
 def test_the_result_may_overwrite_an_input(dtype, mode):
     make = maker(dtype)
     x, y = make(3, 8)[:, ::2], make(3, 4)
-    assert_matches(torch.ops.cann.div_v3_(to_npu(x), y.npu(), mode), div_v3(x, y, mode))
-    assert_matches(torch.ops.cann.div_v3_(to_npu(x), 7, mode), div_v3(x, 7, mode))
+    assert_matches(torch.ops.cann.div_v3_(to_npu(x), y.npu(), mode), div_v3(x, y, mode), mode == 0)
+    assert_matches(torch.ops.cann.div_v3_(to_npu(x), 7, mode), div_v3(x, 7, mode), mode == 0)
     divisor = y.npu()
-    assert_matches(div_v3(to_npu(x), divisor, mode, out=divisor), div_v3(x, y, mode))
+    assert_matches(div_v3(to_npu(x), divisor, mode, out=divisor), div_v3(x, y, mode), mode == 0)
 
 
 @every_dtype
@@ -160,8 +161,8 @@ def test_the_result_may_overwrite_an_input(dtype, mode):
 def test_a_0_dim_cpu_tensor_goes_on_either_side(dtype, call):
     make = maker(dtype)
     x, host = make(9), make()
-    assert_matches(call(x.npu(), host), call(x, host))
-    assert_matches(call(host, x.npu()), call(host, x))
+    assert_matches(call(x.npu(), host), call(x, host), call is real_div)
+    assert_matches(call(host, x.npu()), call(host, x), call is real_div)
 
 
 @pytest.mark.parametrize(
@@ -177,7 +178,7 @@ def test_a_float_tensor_and_a_number(dtype, number):
         dtype
     )
     for call in CALLS.values():
-        assert_matches(call(x.npu(), number), call(x, number))
+        assert_divides(call, call(x.npu(), number), x, number)
 
 
 @pytest.mark.parametrize("dtype", [torch.complex64, torch.complex128], ids=str)
@@ -191,23 +192,24 @@ def test_a_complex_tensor_and_a_number(dtype, number):
     "dtype", [torch.complex64, torch.float32, torch.int16, torch.uint8], ids=str
 )
 def test_lazily_conjugated_and_negated_views(dtype):
+    assert_quotients = partial(assert_matches, is_real_quotient=True)
     make = maker(dtype)
     x, y, host = make(6), make(6), make()
     views = [torch._neg_view]
     if dtype.is_complex:
         views += [torch.conj, lambda tensor: torch._neg_view(tensor.conj())]
     for view in views:
-        assert_matches(div_v3(view(x.npu()), y.npu()), div_v3(view(x), y))
-        assert_matches(real_div(x.npu(), view(y.npu())), real_div(x, view(y)))
-        assert_matches(div_v3(x.npu(), view(host)), div_v3(x, view(host)))
+        assert_quotients(div_v3(view(x.npu()), y.npu()), div_v3(view(x), y))
+        assert_quotients(real_div(x.npu(), view(y.npu())), real_div(x, view(y)))
+        assert_quotients(div_v3(x.npu(), view(host)), div_v3(x, view(host)))
         if dtype.is_floating_point or dtype.is_complex:
             stored = x.npu()
             div(x.npu(), y.npu(), out=view(stored))
-            assert_matches(stored, view(div_v3(x, y)).clone())
+            assert_quotients(stored, view(div_v3(x, y)).clone())
         stored, expected = x.npu(), x.clone()
         torch.ops.cann.div_v3_(view(stored), y.npu())
         torch.ops.cann.div_v3_(view(expected), y)
-        assert_matches(stored, expected)
+        assert_quotients(stored, expected)
 
 
 @pytest.mark.parametrize("dtype", [torch.uint16, torch.uint32], ids=str)

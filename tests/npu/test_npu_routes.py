@@ -122,8 +122,10 @@ class Marked(torch.Tensor):
 def test_a_subclass_gets_our_values(kind, dtype):
     x, y = torch.tensor([2**31 - 1, -(2**24) - 3, 41]).to(dtype), torch.tensor([3, 2, 41]).to(dtype)
     for call in (*ROUNDED, remainder, fmod):
-        assert call(x.npu().as_subclass(kind), y.npu()).tolist() == call(x, y).tolist()
-        assert call(x.npu().as_subclass(kind), 41).tolist() == call(x, 41).tolist()
+        for divisor in (y.npu(), 41):
+            assert (
+                call(x.npu().as_subclass(kind), divisor).tolist() == call(x.npu(), divisor).tolist()
+            )
 
 
 @stand_in_only

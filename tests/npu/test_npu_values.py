@@ -8,7 +8,7 @@ import oracle
 import pytest
 import samples
 import torch
-from npu_support import assert_matches, to_npu
+from npu_support import assert_divides, assert_matches, to_npu
 from releases import can_be_passed
 from samples import DTYPES_AND_MODES, FLOATS, INTEGERS, ORDERED, each
 
@@ -39,7 +39,7 @@ def test_div_v3(dtype, mode):
         step = 11 if len(x) > 30_000 else 1
         x, y = x[::step].clone(), y[::step].clone()
         expected = div_v3(x, y) if dtype.is_complex else oracle.divide(x, y, mode)
-        assert_matches(div_v3(x.npu(), y.npu(), mode), expected)
+        assert_divides(partial(div_v3, mode=mode), div_v3(x.npu(), y.npu(), mode), x, y, expected)
 
 
 @each("dtype", ORDERED)
@@ -106,7 +106,19 @@ def test_the_drop_in_divides_floats_exactly(dtype):
     for dividend, divisor in ((x, y), *((few, number) for number in numbers)):
         on_npu = dividend.npu(), divisor.npu() if torch.is_tensor(divisor) else divisor
         for ours, right in {div: oracle.divide, **ROUNDING_FUNCTIONS}.items():
-            assert_matches(ours(*on_npu), right(dividend, divisor))
+            assert_divides(ours, ours(*on_npu), dividend, divisor, right(dividend, divisor))
+
+
+@each("dtype", FLOATS[:3])
+def test_any_float_beside_a_special_one(dtype):
+    limits, edges = torch.finfo(dtype), samples.edge_values(dtype)
+    near_ends = samples.random_pair(dtype, 60)[0].tanh()
+    floats = torch.cat([samples.random_bits(dtype, 80), near_ends * limits.max, near_ends * limits.tiny])
+    pairs = [samples.all_pairs(floats, edges), samples.all_pairs(edges, floats)]
+    for x, y in (*pairs, (floats, limits.max), (floats, -limits.max)):
+        quotient, rest = divmod(x.npu(), y.npu() if torch.is_tensor(y) else y)
+        assert_matches(quotient, oracle.floor_divide(x, y))
+        assert_matches(rest, oracle.remainder(x, y))
 
 
 @each("dtype", FLOATS)
@@ -115,8 +127,8 @@ def test_floats_in_other_shapes(dtype):
     single = torch.tensor(0.1)
     for pair in ((x, y), (x.flatten()[0], y), (x, single), (x.flatten()[0], y.flatten()[0])):
         for ours in ROUNDING_FUNCTIONS:
-            assert_matches(ours(*map(to_npu, pair)), ours(*pair))
-            assert_matches(ours(7.5, to_npu(pair[1])), ours(7.5, pair[1]))
+            assert_divides(ours, ours(*map(to_npu, pair)), *pair)
+            assert_divides(ours, ours(7.5, to_npu(pair[1])), 7.5, pair[1])
 
 
 def test_the_reported_floats():
@@ -132,7 +144,7 @@ def test_the_reported_floats():
 
 def test_int32_by_scalars_up_to_and_past_the_limit_of_two_passes():
     x = torch.cat([samples.edge_values(torch.int32), samples.random_bits(torch.int32, 1000)])
-    for size in (2, 3, 255, 1009, 2**23 + 1, 2**24 - 513, 2**24 - 512, 2**24 - 1, 2**24 + 1):
+    for size in (2, 3, 255, 1009, 2**23 - 1025, 2**23 - 1024, 2**23 - 1023, 2**24 - 1, 2**24 + 1):
         near = (x.long() // size * size + torch.arange(len(x)) % 3 - 1).int()
         for number, dividends in itertools.product((size, -size), (x, near)):
             results = remainder(dividends.npu(), number), floor_divide(dividends.npu(), number)
@@ -147,7 +159,7 @@ def test_the_drop_in_promotes(dtype, other_dtype):
     for operands in ((x, y), (x, y[1]), (x[1], y), (x, y[1:2]), (x, 0.25)):
         on_npu = [o.npu() if torch.is_tensor(o) else o for o in operands]
         for function in (div, floor_divide, remainder):
-            assert_matches(function(*on_npu), function(*operands))
+            assert_matches(function(*on_npu), function(*operands), function is div)
 
 
 @each("dtype", INTEGERS)
@@ -162,9 +174,9 @@ def test_an_out_of_another_integer_dtype_wraps(dtype):
 def test_remainders_promote_and_write_into_slices():
     x, y = torch.tensor([2**30 + 1, -7], dtype=torch.int32), torch.tensor([2, 3], dtype=torch.uint8)
     assert remainder(x.npu(), y.npu()).tolist() == [1, 2]
-    assert remainder(x.npu(), torch.tensor(2**32 + 5).npu()).tolist() == [0, 3]
-    with pytest.raises(RuntimeError, match="4294967301, which does not fit dtype int32"):
-        remainder(x.npu(), torch.tensor(2**32 + 5))
+    # The second remainder does not fit int32, and wraps.
+    for large in (torch.tensor(2**32 + 5).npu(), torch.tensor(2**32 + 5), 2**32 + 5):
+        assert remainder(x.npu(), large).tolist() == [2**30 + 1, -2]
     assert fmod(-7, x.npu()).tolist() == [-7, 0]
     whole = torch.full((4,), 99, dtype=torch.int32).npu()
     remainder(x.npu(), y.npu(), out=whole[::2])

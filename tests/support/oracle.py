@@ -46,14 +46,25 @@ def floor_divide(x, y):
     """The floor of the exact quotient, rounded once."""
     if not x.is_floating_point():
         return divide(x, y, FLOOR)
-    return from_numpy(true_floor(*_float_operands(x, y)), x.dtype)
+    return _floor_in(x.dtype, *_float_operands(x, y))
 
 
 def ceil_divide(x, y):
     if not x.is_floating_point():
         return _by_integers(lambda a, b: -(-a // b), x, y)
     dividend, divisor = _float_operands(x, y)
-    return from_numpy(-true_floor(-dividend, divisor), x.dtype)
+    return _floor_in(x.dtype, -dividend, divisor, sign=-1)
+
+
+def _floor_in(dtype, dividends, divisors, sign=1):
+    floors = true_floor(dividends, divisors)
+    if dtype == torch.bfloat16:  # rounding to float32 may have made a tie of it
+        dividends, divisors = np.broadcast_arrays(dividends, divisors)
+        for at in map(tuple, np.argwhere(floors.view(np.uint32) % 0x10000 == 0x8000)):
+            exact = Fraction(float(dividends[at])) // Fraction(float(divisors[at]))
+            if exact != (tie := int(floors[at])):
+                floors[at] = np.nextafter(floors[at], np.float32(np.inf if exact > tie else -np.inf))
+    return from_numpy(sign * floors, dtype)
 
 
 def true_floor(dividends, divisors):

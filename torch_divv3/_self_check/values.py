@@ -71,15 +71,6 @@ def on_cpu(results: Tensor | tuple[Tensor, ...]) -> Tensor:
     return torch.stack([r.cpu() for r in results]) if isinstance(results, tuple) else results.cpu()
 
 
-def compare(
-    label: str, call: Call, x: Tensor, y: Tensor | float, right: Call | None = None
-) -> list[str]:
-    """Holds `call` on the NPU against `right` on the CPU, which is by default the same."""
-    got = on_cpu(call(x.to("npu"), y.to("npu") if isinstance(y, Tensor) else y))
-    expected = on_cpu((right or call)(x.clone(), y))
-    return describe_difference(label, x, torch.as_tensor(y), got, expected)
-
-
 def _bytes(flat: Tensor) -> bytes:
     return flat.clone(memory_format=torch.contiguous_format).view(torch.uint8).numpy().tobytes()
 
@@ -122,15 +113,14 @@ DROP_IN: dict[str, tuple[Callable[[Any, Any], Any], ...]] = {
 }
 
 
-def check_drop_in(dtype: torch.dtype, device: str = "cpu") -> list[str]:
+def _check_drop_in(dtype: torch.dtype) -> list[str]:
     x, y = hard_operands(dtype)
     faults = []
     for name, (ours, on_integers, on_floats) in DROP_IN.items():
         right = (
             _by_numpy(on_floats, x, y) if x.is_floating_point() else _by_python(on_integers, x, y)
         )
-        got = ours(x.to(device), y.to(device)).cpu()
-        faults += describe_difference(f"{name_of(dtype)} {name}", x, y, got, right)
+        faults += describe_difference(f"{name_of(dtype)} {name}", x, y, ours(x, y), right)
     return faults
 
 
@@ -149,7 +139,7 @@ def check_cpu() -> list[str]:
             label = f"{name_of(dtype)} mode {mode.value}"
             faults += describe_difference(label, x, y, div_v3(x, y, mode), _reference(x, y, mode))
         if not dtype.is_complex:
-            faults += check_drop_in(dtype)
+            faults += _check_drop_in(dtype)
     return faults
 
 

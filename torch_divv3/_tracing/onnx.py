@@ -42,10 +42,14 @@ def correction(overload: Any) -> Callable[..., Any]:
 
 
 def _as_written(operand: Any) -> Any:
-    """The exporter has converted each operand to the result's dtype, in a node with no source."""
+    """Undoes the exporter's own conversion of an operand to the result's dtype."""
     node = _traced_node(operand)
     conversions = torch.ops.prims.convert_element_type.default, torch.ops.aten.scalar_tensor.default
-    if node is None or node.target not in conversions or "from_node" in node.meta:
+    if node is None or node.target not in conversions:
+        return operand
+    if not all(
+        "TypePromotion" in origin.pass_name for origin in node.meta.get("from_node", [])[:1]
+    ):
         return operand
     source = node.args[0]
     if not isinstance(source, torch.fx.Node):

@@ -9,8 +9,9 @@ from torch import Tensor
 
 from torch_divv3._drop_in import div, floor_divide, fmod, remainder
 from torch_divv3._operators import Mode, div_v3, greater, real_div
+from torch_divv3._self_check.npu.against_cpu import compare
 from torch_divv3._self_check.npu.route_checks import divisions
-from torch_divv3._self_check.values import compare, describe_difference, hard_operands
+from torch_divv3._self_check.values import describe_difference, hard_operands
 from torch_divv3._table.operands import name_of
 
 _floor = partial(div_v3, mode=Mode.FLOOR)
@@ -67,18 +68,22 @@ def _lowest_by_minus_one() -> Iterator[str]:
 
 def _float_floor() -> Iterator[str]:
     """By Python's rule 1 // 0.1 would be 9. A broadcast takes the stock kernel."""
-    x, y = torch.tensor([1.0, 2.0, 4.0, 8.0]), torch.tensor([0.1])
-    yield from compare("floor", _floor, x, y)
+    x, y = torch.arange(1.0, 100.0), torch.tensor([0.1])
+    operands = x.to("npu"), y.to("npu")
+    floors, quotients = _floor(*operands).cpu(), real_div(*operands).cpu()
+    yield from describe_difference("floor", x, y, floors, quotients.floor())
 
 
 def _whole_float32_quotients() -> Iterator[str]:
+    """The 910B divides 8-bit and 16-bit integers in float32."""
     y = torch.arange(1, _SAMPLES + 1)
     for x in (y, y * (65535 // y), y * (65535 // y) - 1):
         for label in ("mode 1", "mode 2"):
             call = divisions(torch.float32)[label]
-            yield from compare(label, call, x.float(), y.float())
+            yield from compare(label, call, x.float(), y.float(), forgives=False)
             # A broadcast takes the stock kernel, even where DivV3 is installed.
-            yield from compare(f"{label}, broadcast", call, x.float().expand(2, -1), y.float())
+            rows = x.float().expand(2, -1)
+            yield from compare(f"{label}, broadcast", call, rows, y.float(), forgives=False)
     nearest, ties = partial(div, rounding_mode="round"), y * (32765 // y // 2 * 2 - 1)
     for x in (ties - 1, ties, ties + 1):
         yield from compare("round", nearest, x.short(), 2 * y.short())
@@ -95,7 +100,9 @@ def _near_multiples(dtype: torch.dtype, scale: float) -> tuple[Tensor, Tensor]:
 
 def _float32_division() -> Iterator[str]:
     for scale in (1.0, 2.0**127):
-        yield from compare("/", div, *_near_multiples(torch.float32, scale))
+        x, y = _near_multiples(torch.float32, scale)
+        yield from compare("/", div, x, y)
+        yield from compare("floor", floor_divide, x, y)
 
 
 def _float32_products() -> Iterator[str]:
@@ -126,7 +133,7 @@ def _float_remainders() -> Iterator[str]:
 def _int32_by_scalars() -> Iterator[str]:
     x = _int64_of_every_size(0).view(torch.int32)
     x[:2] = torch.tensor([-(2**31), 2**31 - 1])
-    for scalar in (3, -2, 1009, 2**24 - 513, 512 - 2**24):
+    for scalar in (3, -2, 1009, 2**23 - 1025, 1025 - 2**23):
         for call in (remainder, floor_divide):
             yield from compare(call.__name__, call, x, scalar)
 
@@ -147,8 +154,8 @@ ASSUMPTIONS: dict[str, Callable[[], Iterator[str]]] = {
     "int64 comparisons see every bit": _int64_comparisons,
     "MIN / -1 wraps in every signed dtype": _lowest_by_minus_one,
     "float FloorDiv is floor(x / y)": _float_floor,
-    "float32 quotients of 16-bit integers round to the right side": _whole_float32_quotients,
-    "float32 division is correctly rounded": _float32_division,
+    "a float32 quotient that is a whole number or a half is exact": _whole_float32_quotients,
+    "float32 division is within a last place, or half on a 950": _float32_division,
     "float32 products and sums are IEEE's, subnormals too": _float32_products,
     "Clamp keeps a NaN, and bounds an infinity": _special_divisors,
     "the AI CPU's float remainders are exact, and the 950's": _float_remainders,

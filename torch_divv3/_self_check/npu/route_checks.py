@@ -7,15 +7,8 @@ import torch
 from torch import Tensor
 
 from torch_divv3._operators import div_v3, greater, real_div
-from torch_divv3._self_check.values import (
-    DTYPES,
-    Call,
-    check_drop_in,
-    compare,
-    describe_difference,
-    hard_operands,
-    modes_of,
-)
+from torch_divv3._self_check.npu.against_cpu import compare, describe
+from torch_divv3._self_check.values import DROP_IN, DTYPES, Call, hard_operands, modes_of
 
 _GUARD = 99
 
@@ -38,12 +31,12 @@ def check_routes(dtype: torch.dtype) -> Iterator[str]:
         yield from compare(label, call, x, y)
         yield from compare(f"{label}, broadcast", call, extremes.view(-1, 1), extremes)
         for scalar in (7, y[-4]):
-            result, right = call(x.to("npu"), scalar).cpu(), call(x, scalar)
-            divisor = torch.as_tensor(scalar)
-            yield from describe_difference(f"{label}, by a scalar", x, divisor, result, right)
+            result = call(x.to("npu"), scalar).cpu()
+            yield from describe(f"{label}, by a scalar", call, x, scalar, result)
     yield from compare("real_div", real_div, x, y)
     if not dtype.is_complex:
-        yield from check_drop_in(dtype, "npu")
+        for name, (ours, *_) in DROP_IN.items():
+            yield from compare(name, ours, x, y)
     for label, call in divisions(dtype).items():
         for name, (shape, select) in _PARTS.items():
             yield from _check_in_place(f"{label}, {name}", call, dtype, shape, select)
@@ -80,4 +73,4 @@ def _check_in_place(
     after = whole.cpu()
     if spoiled := int(((after != before) & ~is_inside).sum()):
         return [f"{label}: {spoiled} elements outside the output were overwritten"]
-    return describe_difference(label, x, y, select(after), call(x, y))
+    return describe(label, call, x, y, select(after))
