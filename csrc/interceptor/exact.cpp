@@ -44,12 +44,17 @@ Results compute_on_cpu(const Invocation& given, const Call&) {
   return serve(cpu::backend(), given);
 }
 
-constexpr ExactDevice kCpu{fault_on_cpu, compute_on_cpu};
+constexpr ExactDevice kCpu{fault_on_cpu, nullptr, compute_on_cpu};
 std::atomic<const ExactDevice*> npu_device{nullptr};
 
 const ExactDevice* exact_device(c10::DispatchKey key) {
   if (key == c10::DispatchKey::CPU) return &kCpu;
   return key == c10::DispatchKey::PrivateUse1 ? npu_device.load() : nullptr;
+}
+
+bool is_slow(c10::DispatchKey key, const Invocation& given) {
+  const ExactDevice* device = exact_device(key);
+  return device && device->is_slow && device->is_slow(given);
 }
 
 // PyTorch refuses the same dtypes, shapes and devices, and does so in its own words. torch_npu
@@ -97,7 +102,7 @@ const char* fault_of(c10::DispatchKey key, const Invocation& given) try {
 
 at::Tensor try_exact(c10::DispatchKey key, const Invocation& given,
                      c10::function_ref<at::Tensor()> run_pytorchs) {
-  if (!fault_of(key, given)) return {};
+  if (!fault_of(key, given) && !is_slow(key, given)) return {};
   const std::optional<Call> call = checked(given);
   if (!call) return {};
   const ExactDevice& device = *exact_device(key);

@@ -11,6 +11,8 @@ namespace divv3::interceptor {
 struct ExactDevice {
   // Why the device's own kernel may be wrong, or null. The call is not checked yet.
   const char* (*fault)(const Invocation&);
+  // Whether a call that is right is ours all the same, because its own kernel is a slow one.
+  bool (*is_slow)(const Invocation&);
   // Our result, laid out as that kernel's would be. The call has passed its rules.
   Results (*compute)(const Invocation&, const Call&);
 };

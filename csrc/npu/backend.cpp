@@ -12,6 +12,7 @@
 #include "npu/aclnn.h"
 #include "npu/comparisons.h"
 #include "npu/float_steps.h"
+#include "npu/kernel_count.h"
 #include "npu/operands.h"
 #include "npu/routes.h"
 #include "npu/steps.h"
@@ -27,12 +28,7 @@ bool has_no_elements(const Call& call) {
 }
 
 void check_on_device(const Call& call) {
-  TORCH_CHECK(call.shape.size() <= 8, call.op.name, ": the result has rank ", call.shape.size(),
-              ", but an NPU supports at most 8");
-  check_chip_has(call.op.name, call.dtype);
-  for (const at::Tensor* operand : {call.self.tensor(), call.other.tensor()}) {
-    if (operand && !operand->is_cpu()) check_chip_has(call.op.name, operand->scalar_type());
-  }
+  check_chip_has(call);
   if (call.needs_device_zero_check() && contains_zero(second_operand(call, call.dtype)))
     refuse_zero_divisor(call.op.name);
 }
@@ -75,17 +71,10 @@ Results divide_apart(const Traits& traits, const Division& division, const at::T
   return results;
 }
 
-// Integers by a positive whole float, such as 1e3, divide as integers. That spares the AI CPU.
+// This spares the AI CPU.
 bool try_dividing_as_integers(const Call& call, c10::ArrayRef<at::Tensor> outputs) {
-  const at::Scalar* value = call.other.value();
-  if (!value || !value->isFloatingPoint() || !call.traits().needs_exact_quotient() ||
-      c10::isReducedFloatingType(call.dtype) || !c10::isIntegralType(call.self.dtype(), true) ||
-      !is_held_by(at::kLong, call.self))
-    return false;
-  const double divisor = value->toDouble();
-  if (!(1 <= divisor && divisor < 0x1p63 && divisor == std::floor(divisor))) return false;
-  const at::ScalarType dtype =
-      divisor < 0x1p31 && is_held_by(at::kInt, call.self) ? at::kInt : at::kLong;
+  const at::ScalarType dtype = dtype_to_divide_as_integers(call).value_or(call.dtype);
+  if (dtype == call.dtype) return false;
   const at::Tensor x = first_operand(call, dtype);
   const Results results =
       divide_apart(call.traits(), {x, second_operand(call, dtype), dtype}, outputs[0]);
@@ -171,7 +160,7 @@ void store_wrapped(const Call& call, const at::Tensor& result, const at::Tensor&
   store(out, wrapped);
 }
 
-constexpr Backend kNpu{compute, compute_into, store_wrapped};
+constexpr Backend kNpu{compute, compute_into, store_wrapped, kernel_count};
 const Layer npu_layer({c10::DispatchKey::PrivateUse1}, serve_with<kNpu>,
                       [](const Overload& overload) {
                         return &overload.op->rules != &kExactRules;  // exact.cpp serves that one

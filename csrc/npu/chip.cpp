@@ -77,14 +77,26 @@ Chip chip() {
   return found;
 }
 
+Operation operation_of(const Traits& traits) {
+  const bool truncates = traits.rounding == Rounding::Trunc;
+  if (traits.yield == Yield::Remainder) return truncates ? Operation::Fmod : Operation::Remainder;
+  if (traits.is_true_division()) return Operation::Real;
+  return truncates ? Operation::Trunc : Operation::Floor;
+}
+
 Chip kernels_for(Operation operation) {
   const bool is_too_old =
       operation == Operation::Trunc && chip() == Chip::Ascend950 && !has_truncate_div();
   return is_too_old ? Chip::Other : chip();
 }
 
-void check_chip_has(const char* name, at::ScalarType dtype) {
-  TORCH_CHECK_NOT_IMPLEMENTED(dtype != at::kBFloat16 || chip() != Chip::Other, name, ": the ",
+void check_chip_has(const Call& call) {
+  TORCH_CHECK(call.shape.size() <= 8, call.op.name, ": the result has rank ", call.shape.size(),
+              ", but an NPU supports at most 8");
+  bool has_bfloat16 = call.dtype == at::kBFloat16;
+  for (const at::Tensor* operand : {call.self.tensor(), call.other.tensor()})
+    has_bfloat16 |= operand && !operand->is_cpu() && operand->scalar_type() == at::kBFloat16;
+  TORCH_CHECK_NOT_IMPLEMENTED(!has_bfloat16 || chip() != Chip::Other, call.op.name, ": the ",
                               aclrtGetSocName(), " has no bfloat16; use float16 or float32");
 }
 

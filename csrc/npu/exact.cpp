@@ -17,6 +17,7 @@
 #include "npu/faults.h"
 #include "npu/operands.h"
 #include "npu/steps.h"
+#include "ops/one_launch.h"
 #include "rules/operands.h"
 #include "rules/scalars.h"
 #include "rules/working_dtype.h"
@@ -26,13 +27,6 @@ namespace {
 
 // torch_npu does not export this setting, so torch_divv3/_loading/npu.py reports it.
 std::atomic<bool> compiles_operators{false};
-
-Operation operation_of(const Traits& traits) {
-  const bool truncates = traits.rounding == Rounding::Trunc;
-  if (traits.yield == Yield::Remainder) return truncates ? Operation::Fmod : Operation::Remainder;
-  if (traits.is_true_division()) return Operation::Real;
-  return truncates ? Operation::Trunc : Operation::Floor;
-}
 
 // A compiler's fake tensor has no format to ask for.
 bool is_in_private_format(const at::Tensor* tensor) {
@@ -97,6 +91,17 @@ const char* fault(const Invocation& given) {
   return is_uncharted ? kUnknown : nullptr;
 }
 
+bool is_slow(const Invocation& given) {
+  const auto is_plain_integer = [](const Operand& operand) {
+    return c10::isIntegralType(operand.dtype(), false) && !is_wide_unsigned(operand.dtype());
+  };
+  return is_plain_integer(given.self) && is_plain_integer(given.other) &&
+         offers_one_launch(c10::DispatchKey::PrivateUse1) &&
+         uses_ai_cpu(operation_of(traits_of(given.kind())),
+                     promoted_dtype(given.kind(), given.self, given.other),
+                     is_on_host(given.other));
+}
+
 // torch_npu's results are contiguous, and keep the private format of an operand of their shape.
 Results compute_like_torch_npu(const Invocation& given, const Call& call) {
   const c10::IntArrayRef shape = c10::asIntArrayRefUnchecked(call.shape);
@@ -113,7 +118,7 @@ Results compute_like_torch_npu(const Invocation& given, const Call& call) {
   return {std::move(result)};
 }
 
-constexpr interceptor::ExactDevice kExactNpu{fault, compute_like_torch_npu};
+constexpr interceptor::ExactDevice kExactNpu{fault, is_slow, compute_like_torch_npu};
 
 at::Tensor by_torch_npu(const Invocation& given) {
   const auto as_tensor = [](const Operand& operand) {
@@ -141,7 +146,8 @@ Results serve_compiled_code(c10::DispatchKeySet, const Invocation& given) {
   const Call call = given.op.rules.check(given);
   const std::optional<at::Scalar> divisor = host_value(given.other);
   const bool has_no_answer = call.divides_integers() && divisor && divisor->toDouble() == 0;
-  if (fault(given) && !has_no_answer) return compute_like_torch_npu(given, call);
+  if ((fault(given) || is_slow(given)) && !has_no_answer)
+    return compute_like_torch_npu(given, call);
   return {by_torch_npu(given)};
 }
 

@@ -54,6 +54,13 @@ bool has_exact_reciprocal(const Operand& scalar) {
          std::abs(std::frexp(value->toDouble(), &exponent)) == 0.5 && std::abs(exponent) < 126;
 }
 
+// floordiv.cpp:30 and mod.cpp:30. On a 910B, a Python integer widens the tensor to int64.
+bool uses_ai_cpu(Operation operation, at::ScalarType dtype, bool by_scalar) {
+  const bool is_910b = chip() == Chip::Ascend910B;
+  if (operation == Operation::Floor) return dtype == at::kShort && !(is_910b && by_scalar);
+  return operation == Operation::Fmod && is_910b && (dtype == at::kLong || by_scalar);
+}
+
 const char* torch_npu_fault(Operation operation, at::ScalarType dtype, const Operand* scalar) {
   const bool is_narrow = c10::isIntegralType(dtype, false) && c10::elementSize(dtype) <= 2;
   if (is_wide_unsigned(dtype) || (operation == Operation::Remainder && is_narrow) ||

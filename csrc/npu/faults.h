@@ -11,6 +11,9 @@ namespace divv3::npu {
 // a `scalar`, which is null for a tensor on the device.
 const char* torch_npu_fault(Operation operation, at::ScalarType dtype, const Operand* scalar);
 
+// Whether torch_npu's division of such integers runs on the AI CPU.
+bool uses_ai_cpu(Operation operation, at::ScalarType dtype, bool by_scalar);
+
 // Whether a product with this scalar's reciprocal is the quotient.
 bool has_exact_reciprocal(const Operand& scalar);
 

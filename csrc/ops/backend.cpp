@@ -7,7 +7,7 @@ namespace divv3 {
 namespace {
 
 Results compute(const Backend& backend, const Call& call) {
-  if (auto results = compute_in_one_launch(call, nullptr)) return std::move(*results);
+  if (auto results = compute_in_one_launch(backend, call, nullptr)) return std::move(*results);
   return backend.compute(call);
 }
 
@@ -24,7 +24,7 @@ Results serve(const Backend& backend, const Invocation& invocation) {
   if (!destination) return compute(backend, call);
   if (!writes_directly) {
     backend.store(call, compute(backend, call)[0], *destination);
-  } else if (!compute_in_one_launch(call, destination)) {
+  } else if (!compute_in_one_launch(backend, call, destination)) {
     backend.compute_into(call, *destination);
   }
   return {};

@@ -1,14 +1,18 @@
-// Offers an accelerator's integer divisions to the Triton kernels of torch_divv3/_triton/.
+// Offers an accelerator's divisions to the Triton kernels of torch_divv3/_triton/.
 #pragma once
 
 #include <optional>
 
-#include "rules/call.h"
+#include "ops/backend.h"
 
 namespace divv3 {
 
-// As a Backend's compute(), or as its compute_into() if there is an `out`. Gives nothing, and has
-// written no element, if the kernels are switched off or none fits.
-std::optional<Results> compute_in_one_launch(const Call& call, const at::Tensor* out);
+// Whether torch_divv3/_triton/switch.py has registered its kernels for this kind of device.
+C10_EXPORT bool offers_one_launch(c10::DispatchKey device);
+
+// Gives nothing if the call is left to `backend`. With an `out`, which has the result's dtype, it
+// writes there and gives no results.
+std::optional<Results> compute_in_one_launch(const Backend& backend, const Call& call,
+                                             const at::Tensor* out);
 
 }  // namespace divv3

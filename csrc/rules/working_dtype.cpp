@@ -167,6 +167,17 @@ bool is_held_by(at::ScalarType dtype, const Operand& operand) {
   return holds(dtype, Written(operand, /*reads_host_value=*/true));
 }
 
+std::optional<at::ScalarType> dtype_to_divide_as_integers(const Call& call) {
+  const at::Scalar* value = call.other.value();
+  if (!value || !value->isFloatingPoint() || !call.traits().needs_exact_quotient() ||
+      c10::isReducedFloatingType(call.dtype) || !c10::isIntegralType(call.self.dtype(), true) ||
+      !is_held_by(at::kLong, call.self))
+    return std::nullopt;
+  const double divisor = value->toDouble();
+  if (!(1 <= divisor && divisor < 0x1p63 && divisor == std::floor(divisor))) return std::nullopt;
+  return divisor < 0x1p31 && is_held_by(at::kInt, call.self) ? at::kInt : at::kLong;
+}
+
 void choose_working_dtype(Call& call) {
   if (call.self.dtype() != call.dtype || call.other.dtype() != call.dtype) choose(call, false);
 }

@@ -27,4 +27,8 @@ void choose_working_dtype(Call& call);
 // Chooses again with the values of 0-dim CPU tensors, which no device is waited for to read.
 void choose_by_host_values(Call& call, DivisionKind kind_of_mode);
 
+// Integers by a positive whole float, such as 1e3, may be divided in this dtype, and the results
+// converted. That serves a device on which float64 is slow.
+C10_EXPORT std::optional<at::ScalarType> dtype_to_divide_as_integers(const Call& call);
+
 }  // namespace divv3

@@ -113,7 +113,9 @@ def test_the_drop_in_divides_floats_exactly(dtype):
 def test_any_float_beside_a_special_one(dtype):
     limits, edges = torch.finfo(dtype), samples.edge_values(dtype)
     near_ends = samples.random_pair(dtype, 60)[0].tanh()
-    floats = torch.cat([samples.random_bits(dtype, 80), near_ends * limits.max, near_ends * limits.tiny])
+    floats = torch.cat(
+        [samples.random_bits(dtype, 80), near_ends * limits.max, near_ends * limits.tiny]
+    )
     pairs = [samples.all_pairs(floats, edges), samples.all_pairs(edges, floats)]
     for x, y in (*pairs, (floats, limits.max), (floats, -limits.max)):
         quotient, rest = divmod(x.npu(), y.npu() if torch.is_tensor(y) else y)

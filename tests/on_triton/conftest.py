@@ -4,7 +4,7 @@ import importlib.util
 import pytest
 from on_triton.support import DEVICE, IS_INTERPRETED
 
-from torch_divv3._triton import switch
+from torch_divv3._triton import calls, switch, trials
 
 
 @pytest.fixture
@@ -12,6 +12,18 @@ def switched_on(monkeypatch):
     monkeypatch.setattr(switch, "failure", None)
     with switch.switched(DEVICE, on=True):
         yield
+
+
+@pytest.fixture
+def nothing_tried(monkeypatch):
+    monkeypatch.setattr(calls, "verdicts", {})
+
+
+@pytest.fixture
+def trusted(monkeypatch, nothing_tried):
+    """For tests in which no kernel really runs."""
+    monkeypatch.setattr(trials, "try_division", lambda *_: iter(()))
+    monkeypatch.setattr(trials, "try_unravel", lambda *_: iter(()))
 
 
 @pytest.fixture

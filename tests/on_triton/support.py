@@ -7,15 +7,17 @@ from functools import partial
 import numpy as np
 import oracle
 import pytest
+import samples
 import torch
 from fake_cann import control
 
 import torch_divv3
-from torch_divv3._triton import switch
+from torch_divv3._triton import calls, switch
 
 DEVICE = "cuda" if torch.cuda.is_available() else "npu"
 IS_INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
 DTYPES = [torch.int8, torch.uint8, torch.int16, torch.int32, torch.int64]
+FLOATS = [torch.float32, torch.float16, torch.bfloat16]
 
 stand_in_only = pytest.mark.skipif(not control.IS_ACTIVE, reason="needs the stand-in's controls")
 
@@ -28,6 +30,7 @@ FUNCTIONS = {
     "ceil_divide": (oracle.ceil_divide, partial(torch_divv3.div, rounding_mode="ceil")),
     "round_divide": (oracle.round_divide, partial(torch_divv3.div, rounding_mode="round")),
 }
+FLOAT_FUNCTIONS = ["floor_divide", "ceil_divide", "remainder", "fmod"]
 
 
 def hard_pairs(dtype, count, seed=0):
@@ -56,7 +59,11 @@ def hard_pairs(dtype, count, seed=0):
 
 
 def hard_tensors(dtype, count):
-    """The ends of the range with each other, and then hard pairs."""
+    """The ends of the range with each other, and hard pairs."""
+    if dtype.is_floating_point:
+        x, y = samples.hard_float_pairs(dtype, max(count // 3, 300))
+        order = torch.randperm(len(x), generator=torch.Generator().manual_seed(0))[:count]
+        return [x[order], y[order]]
     limits = torch.iinfo(dtype)
     ends = [limits.min, limits.min + 1, -2, -1, 0, 1, 2, limits.max - 1, limits.max]
     ends = [end for end in ends if end >= limits.min]
@@ -76,11 +83,16 @@ def on_device(operand):
 
 
 def assert_equal(got, right):
-    torch.testing.assert_close(got.cpu(), right, rtol=0, atol=0)
+    got = got.cpu()
+    torch.testing.assert_close(got, right, rtol=0, atol=0, equal_nan=True)
+    if right.is_floating_point():
+        assert torch.equal(got.signbit() | got.isnan(), right.signbit() | right.isnan())
 
 
 @contextlib.contextmanager
-def kernels_started(count):
+def kernels_started(*counts):
     before = switch.launches
     yield
-    assert (switch.launches - before, switch.failure) == (count, None)
+    assert switch.failure is None
+    assert not any(calls.verdicts.values())
+    assert switch.launches - before in counts

@@ -1,7 +1,8 @@
-"""TORCH_DIVV3_TRITON: which calls are one kernel, and that they give the CPU's values."""
+"""Calls that our Triton kernels serve give the CPU's values."""
 
-from unittest import mock
+import math
 
+import as_written
 import pytest
 import torch
 from hypothesis import given, settings
@@ -9,19 +10,19 @@ from hypothesis import strategies as st
 from on_triton.support import (
     DEVICE,
     DTYPES,
+    FLOAT_FUNCTIONS,
+    FLOATS,
     FUNCTIONS,
     assert_equal,
     hard_tensors,
     kernels_started,
     on_device,
-    stand_in_only,
 )
-from processes import run_python
 from samples import each
 
 import torch_divv3
 from torch_divv3 import divmod, floor_divide, remainder, unravel_index
-from torch_divv3._triton import launch, switch
+from torch_divv3._triton import switch
 
 pytestmark = pytest.mark.usefixtures("switched_on")
 
@@ -53,6 +54,11 @@ LAYOUTS = {
     "short rows": lambda x, y: (x[1:4, 2:7], y[5:8, 1:6]),
     "three dimensions by row": lambda x, y: (x[:6].view(2, 3, 70), y[1]),
     "three dimensions by column": lambda x, y: (x[:6].view(2, 3, 70), y[1, :2, None, None]),
+    "planes by column": lambda x, y: (x[:6].view(2, 3, 70), y[1, :3, None]),
+    "stacks": lambda x, y: (x[:12].view(2, 3, 2, 70), y[:3].view(3, 1, 70)),
+    "five dimensions": lambda x, y: (x[1, :8].view(2, 1, 2, 1, 2), y[1, :4].view(2, 1, 2, 1)),
+    "gaps": lambda x, y: (x[1, ::2], y[1, ::2]),
+    "two orders": lambda x, y: (x[:3, :3], y[:3, :3].T),
 }
 
 
@@ -64,9 +70,9 @@ def moved(operand):
     return operand if getattr(operand, "ndim", 0) == 0 else on_device(operand)
 
 
-def check(call, x, y, kernels=1):
+def check(call, x, y, kernels=(1,)):
     operands = moved(x), moved(y)
-    with kernels_started(kernels):
+    with kernels_started(*kernels):
         got = call(*operands)
     right = call(x, y)
     for ours, theirs in zip(
@@ -78,14 +84,39 @@ def check(call, x, y, kernels=1):
 
 @each("call", CALLS)
 @each("dtype", DTYPES)
-def test_each_function_is_one_kernel(dtype, call):
+def test_each_function_of_integers(dtype, call):
+    """test_costs.py shows which of them a kernel of ours takes."""
     x, y = hard_tensors(dtype, 300)
-    check(call, x, y)
-    check(call, x, torch.iinfo(dtype).max // 3)
+    check(call, x, y, kernels=(0, 1))
+    check(call, x, torch.iinfo(dtype).max // 3, kernels=(0, 1))
+
+
+@each("name", [*FLOAT_FUNCTIONS, "divmod"])
+@each("dtype", FLOATS)
+def test_each_function_of_floats(dtype, name):
+    x, y = hard_tensors(dtype, 3000)
+    check(CALLS[name], x, y)
+    for number in (0.1, -7, 360.0, 1e-40, 3e38, 65520.0, 0.0, math.inf, math.nan):
+        check(CALLS[name], x[:1000], number)
+        check(CALLS[name], number, y[:1000])
+
+
+def test_every_kind_of_operand():
+    with kernels_started(*range(40, 10**5)):
+        found = as_written.sweep(DEVICE, 1, 0.015, as_written.may_be_a_chips_quotient)
+        assert list(found) == []
+
+
+@each("dtype", [torch.int16, torch.int32, torch.int64])
+def test_integers_by_a_whole_float(dtype):
+    x = hard_tensors(dtype, 500)[0]
+    for call in (divmod, torch_divv3.fmod, CALLS["ceil_divide"]):
+        for number in (1.0, 1e3, 86400e9):
+            check(call, x, number)
 
 
 @each("layout", LAYOUTS)
-@each("dtype", [torch.uint8, torch.int32, torch.int64])
+@each("dtype", [torch.uint8, torch.int32, torch.int64, torch.bfloat16])
 def test_each_layout_is_one_kernel(dtype, layout):
     check(divmod, *layout(*square(dtype)))
 
@@ -103,13 +134,11 @@ def test_two_dtypes(first, second):
     check(divmod, hard_tensors(first, 100)[0], hard_tensors(second, 100)[1])
 
 
-def test_a_wider_0_dim_divisor_must_fit_only_if_it_is_on_the_cpu():
+def test_a_wider_0_dim_divisor_is_never_wrapped():
     x, too_large = hard_tensors(torch.int8, 100)[0], torch.tensor(259)
-    check(divmod, x, torch.tensor(3))
-    with pytest.raises(RuntimeError, match="259, which does not fit"):
-        remainder(x.to(DEVICE), too_large)
-    with kernels_started(1):  # to look at it on the device would wait
-        assert_equal(remainder(x.to(DEVICE), too_large.to(DEVICE)), remainder(x, 3))
+    for divisor in (too_large, too_large.to(DEVICE)):
+        with kernels_started(1):
+            assert_equal(floor_divide(x.to(DEVICE), divisor), floor_divide(x, 259))
 
 
 @each("count", [1, 2047, 2048, 2049, 3 * 2048 + 1, 70_000])
@@ -151,7 +180,7 @@ def test_in_place_writes_nothing_else(part, name):
 
 
 def test_the_in_place_operator_and_out_as_the_divisor():
-    x, y = hard_tensors(torch.int64, 100)
+    x, y = hard_tensors(torch.int32, 100)
     dividend, divisor = x.to(DEVICE), y.to(DEVICE)
     with kernels_started(2):
         remainder(dividend, divisor, out=divisor)
@@ -190,16 +219,22 @@ def test_random_views_are_right_whoever_serves_them(shape, data):
 @each(
     "operands",
     {
-        "gaps": lambda x, y: (x[1, ::2], y[1, ::2]),
-        "two orders": lambda x, y: (x[:3, :3], y[:3, :3].T),
-        "three dimensions": lambda x, y: (x[:6].view(2, 3, 70), y[1, :3, None]),
         "empty": lambda x, y: (x[:0], y[:0]),
         "uint32": lambda x, y: (x[1].view(torch.uint32), y[1].view(torch.uint32)),
-        "floats": lambda x, y: (x[1].float(), 4.0),
+        "float64": lambda x, y: (x[1], 0.3),
     },
 )
 def test_other_calls_take_the_usual_route(operands):
-    check(floor_divide, *operands(*square(torch.int32)), kernels=0)
+    check(floor_divide, *operands(*square(torch.int32)), kernels=(0,))
+
+
+def test_an_out_with_gaps():
+    x, y = square(torch.int32)
+    whole = x.to(DEVICE)
+    with kernels_started(1):
+        remainder(whole[:, ::2], y[:, :35].to(DEVICE), out=whole[:, ::2])
+    remainder(x[:, ::2], y[:, :35], out=x[:, ::2])
+    assert_equal(whole, x)
 
 
 def test_a_lazily_negated_view():
@@ -229,15 +264,13 @@ def test_refusals_stay():
                 refused()
         with pytest.raises(RuntimeError, match="ZeroDivisionError"):
             unravel_index(x, (2, 0))
-        with pytest.raises(RuntimeError, match="does not fit"):
-            remainder(x, 128)
 
 
 @each("shape", [(7,), (5, 7, 641), (3, 2**33 + 1)])
 @each("dtype", [torch.uint8, torch.int32, torch.int64])
 def test_unravel_index(dtype, shape):
     indices = hard_tensors(dtype, 1100 if len(shape) == 3 else 100)[0].view(10, -1)
-    with kernels_started(len(shape)):
+    with kernels_started(1):
         coordinates = unravel_index(indices.to(DEVICE), shape)
     for got, right in zip(coordinates, torch.unravel_index(indices.long(), shape), strict=True):
         assert_equal(got, right)
@@ -260,7 +293,7 @@ def test_compiled_code_calls_the_kernels():
 
 
 def test_dynamo_does_not_trace_a_launch():
-    graphs, x = [], torch.arange(9).to(DEVICE)
+    graphs, x = [], torch.arange(9, dtype=torch.int32).to(DEVICE)
 
     @torch.compiler.disable(recursive=False)
     def untraced(x):
@@ -269,35 +302,3 @@ def test_dynamo_does_not_trace_a_launch():
     with kernels_started(1):
         torch.compile(lambda x: untraced(x), backend=lambda g, _: graphs.append(g) or g)(x)
     assert not graphs
-
-
-def test_a_kernel_that_fails_gives_one_warning_and_the_usual_route(monkeypatch):
-    monkeypatch.setattr(launch, "_start", mock.Mock(side_effect=OSError("no_such_compiler")))
-    x = hard_tensors(torch.int32, 100)[0]
-    with pytest.warns(match="TORCH_DIVV3_TRITON.*no_such_compiler") as caught:
-        for _ in range(2):
-            assert_equal(floor_divide(x.to(DEVICE), 7), floor_divide(x, 7))
-            assert unravel_index(torch.tensor([5]).to(DEVICE), (2, 3))[1].item() == 2
-    assert len(caught) == 1
-
-
-@stand_in_only
-@each("value, hidden, outcome", [("", 0, "0 0"), ("Yes", 0, "2 0"), ("1", 1, "0 1")])
-def test_the_variable(value, hidden, outcome):
-    printed = run_python(
-        f"""
-        import sys, warnings, torch, torch_divv3
-        assert "torch_divv3._triton.launch" not in sys.modules
-        import torch_npu
-        if {hidden}:
-            sys.modules["triton"] = sys.modules["triton.language"] = None
-        x = torch.tensor([2**24 + 1], dtype=torch.int32).npu()
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.filterwarnings("always", ".*TORCH_DIVV3_TRITON")
-            assert [torch_divv3.remainder(x, 2).item() for _ in range(2)] == [1, 1]
-        print(torch_divv3._triton.switch.launches, len(caught))
-        """,
-        TORCH_DIVV3_TRITON=value,
-        TORCH_DEVICE_BACKEND_AUTOLOAD="0",
-    )
-    assert printed.strip() == outcome

@@ -9,7 +9,7 @@ PYTHON = [
     "_C _C_npu _environment _patches",
     "_torch_private",
     "_table",
-    "_decompositions _loading distributed",
+    "_decompositions _hard_operands _loading distributed",
     "_inductor _router _triton",
     "_tracing triton",
     "_accelerate _drop_in _operators export",

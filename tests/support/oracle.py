@@ -63,7 +63,9 @@ def _floor_in(dtype, dividends, divisors, sign=1):
         for at in map(tuple, np.argwhere(floors.view(np.uint32) % 0x10000 == 0x8000)):
             exact = Fraction(float(dividends[at])) // Fraction(float(divisors[at]))
             if exact != (tie := int(floors[at])):
-                floors[at] = np.nextafter(floors[at], np.float32(np.inf if exact > tie else -np.inf))
+                floors[at] = np.nextafter(
+                    floors[at], np.float32(np.inf if exact > tie else -np.inf)
+                )
     return from_numpy(sign * floors, dtype)
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch_divv3._decompositions import as_written, unravel
 
 
-def _unravel(indices: Tensor, shape: Sequence[int]) -> list[Tensor]:
+def unravel_by_divmod(indices: Tensor, shape: Sequence[int]) -> list[Tensor]:
     operators = torch.ops.torch_divv3
     return unravel.coordinates(
         indices.contiguous(), shape, operators.divmod.Scalar, operators.remainder.Scalar
@@ -28,6 +28,6 @@ def _unravel_batch(
 
 # csrc/portable/backend.cpp calls this once a call has passed its rules.
 torch.library.register_kernel("torch_divv3::decomposition", None, as_written.divide)
-torch.library.register_kernel("torch_divv3::unravel_index", None, _unravel)
+torch.library.register_kernel("torch_divv3::unravel_index", None, unravel_by_divmod)
 torch.library.register_fake("torch_divv3::unravel_index", _unravel_fake)
 torch.library.register_vmap("torch_divv3::unravel_index", _unravel_batch)

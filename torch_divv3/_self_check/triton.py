@@ -12,10 +12,11 @@ import torch
 from torch import Tensor
 
 from torch_divv3._drop_in import div, divmod, floor_divide, fmod, remainder
+from torch_divv3._hard_operands import describe_difference, hard_operands
 from torch_divv3._loading import npu as loader
 from torch_divv3._self_check.npu import timing
 from torch_divv3._self_check.npu.against_cpu import compare
-from torch_divv3._self_check.values import Call, describe_difference, hard_operands
+from torch_divv3._self_check.values import Call
 from torch_divv3._table.operands import name_of
 from torch_divv3._triton import switch
 

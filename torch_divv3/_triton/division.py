@@ -8,6 +8,7 @@ import triton
 import triton.language as tl
 
 from torch_divv3._triton.estimates import divide_in_halves, divide_in_int32
+from torch_divv3._triton.floats import divide_floats
 
 
 @triton.jit
@@ -15,14 +16,14 @@ def _check_integer_dtype(operand: tl.tensor, NAME: tl.constexpr) -> None:
     DTYPE: tl.constexpr = operand.dtype
     tl.static_assert(
         operand.dtype.is_int_signed() | operand.dtype.is_uint8(),
-        f"torch_divv3.triton: {NAME} is {DTYPE}, but must be int8, int16, int32, int64 or uint8",
+        f"torch_divv3.triton: {NAME} is {DTYPE}, but must be int8, int16, int32, int64, uint8, "
+        "float16, bfloat16 or float32",
     )
 
 
 @triton.jit
 def _constant_divisor(x: tl.tensor, y: tl.constexpr) -> tl.tensor:
     DTYPE: tl.constexpr = x.dtype
-    tl.static_assert(isinstance(y, int), f"torch_divv3.triton: y is {y}, but must be an integer")
     tl.static_assert(
         (y >= x.dtype.get_int_min_value()) & (y <= x.dtype.get_int_max_value()),
         f"torch_divv3.triton: y is {y}, which does not fit {DTYPE}",
@@ -77,10 +78,9 @@ def _divide_promoted(
 
 
 @triton.jit
-def quotient_and_remainder(
-    x: tl.tensor, y: tl.tensor, ROUNDING: tl.constexpr
+def divide_integers(
+    dividend: tl.tensor, y: tl.tensor, ROUNDING: tl.constexpr
 ) -> tuple[tl.tensor, tl.tensor]:
-    dividend = x  # which makes a scalar of a constant, as Triton makes of an argument that is 1
     _check_integer_dtype(dividend, "x")
     if isinstance(y, tl.tensor):
         _check_integer_dtype(y, "y")
@@ -91,4 +91,88 @@ def quotient_and_remainder(
         # In Triton 3.2 only getattr reaches a method of a constant.
         SHIFT: tl.constexpr = getattr(y - 1, "bit_length")() if SHIFTS else None  # noqa: B009
         quotient, remainder = _divide_promoted(dividend, divisor, ROUNDING, SHIFT)
+    return quotient, remainder
+
+
+@triton.jit
+def _check_beside_a_float(operand: tl.tensor, NAME: tl.constexpr) -> None:
+    DTYPE: tl.constexpr = operand.dtype
+    tl.static_assert(
+        (operand.dtype.is_fp32() | operand.dtype.is_fp16() | operand.dtype.is_bf16())
+        | (operand.dtype.is_int8() | operand.dtype.is_uint8() | operand.dtype.is_int16()),
+        f"torch_divv3.triton: {NAME} is {DTYPE}, but a division of floats takes only values that "
+        "float32 holds. Convert it with .to(tl.float32) if yours are such.",
+    )
+
+
+@triton.jit
+def _as_float_operand(operand: tl.tensor, NAME: tl.constexpr) -> tl.tensor:
+    if isinstance(operand, tl.tensor):
+        _check_beside_a_float(operand, NAME)
+        values = operand
+    else:
+        tl.static_assert(
+            isinstance(operand, float) | ((operand <= 2**24) & (operand >= -(2**24))),
+            f"torch_divv3.triton: {NAME} is {operand}, but beside a float an integer must be at "
+            "most 2^24. Write it as a float to have it rounded.",
+        )
+        values = tl.full((), operand, tl.float32)
+    return values
+
+
+@triton.jit
+def _divide_promoted_floats(
+    x: tl.tensor,
+    y: tl.tensor,
+    ROUNDING: tl.constexpr,
+    QUOTIENT: tl.constexpr,
+    REMAINDER: tl.constexpr,
+) -> tuple[tl.tensor, tl.tensor]:
+    """As in PyTorch, neither an integer nor a scalar widens a block of floats."""
+    X_RANK: tl.constexpr = x.dtype.is_floating() * (1 + (len(x.shape) > 0))
+    Y_RANK: tl.constexpr = y.dtype.is_floating() * (1 + (len(y.shape) > 0))
+    if X_RANK > Y_RANK:
+        dtype = x.dtype
+    elif X_RANK < Y_RANK:
+        dtype = y.dtype
+    else:
+        dtype = x.dtype if x.dtype == y.dtype else tl.float32
+    return divide_floats(x, y, ROUNDING, QUOTIENT, REMAINDER, dtype)
+
+
+@triton.jit
+def _divide_any_floats(
+    x: tl.tensor,
+    y: tl.tensor,
+    ROUNDING: tl.constexpr,
+    QUOTIENT: tl.constexpr,
+    REMAINDER: tl.constexpr,
+) -> tuple[tl.tensor, tl.tensor]:
+    tl.static_assert(
+        (ROUNDING == "floor") | (ROUNDING == "ceil") | REMAINDER,
+        "torch_divv3.triton: trunc_divide and round_divide take only integers",
+    )
+    dividend, divisor = _as_float_operand(x, "x"), _as_float_operand(y, "y")
+    return _divide_promoted_floats(dividend, divisor, ROUNDING, QUOTIENT, REMAINDER)
+
+
+@triton.jit
+def divide(
+    x: tl.tensor,
+    y: tl.tensor,
+    ROUNDING: tl.constexpr,
+    QUOTIENT: tl.constexpr,
+    REMAINDER: tl.constexpr,
+) -> tuple[tl.tensor, tl.tensor]:
+    """The quotient and the remainder. QUOTIENT and REMAINDER say which of them are wanted."""
+    dividend = x  # which makes a scalar of a constant, as Triton makes of an argument that is 1
+    if isinstance(y, tl.tensor):
+        if dividend.dtype.is_floating() | y.dtype.is_floating():
+            quotient, remainder = _divide_any_floats(x, y, ROUNDING, QUOTIENT, REMAINDER)
+        else:
+            quotient, remainder = divide_integers(dividend, y, ROUNDING)
+    elif dividend.dtype.is_floating() | isinstance(y, float):
+        quotient, remainder = _divide_any_floats(x, y, ROUNDING, QUOTIENT, REMAINDER)
+    else:
+        quotient, remainder = divide_integers(dividend, y, ROUNDING)
     return quotient, remainder

@@ -11,8 +11,9 @@ import torch
 from torch import Tensor
 
 from torch_divv3._drop_in import div, div_no_nan
+from torch_divv3._hard_operands import describe_difference
 from torch_divv3._operators import div_v3, real_div
-from torch_divv3._self_check.values import Call, describe_difference, on_cpu
+from torch_divv3._self_check.values import Call, on_cpu
 
 _SMALLEST_NORMAL = torch.finfo(torch.float32).tiny
 

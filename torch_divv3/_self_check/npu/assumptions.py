@@ -8,10 +8,10 @@ import torch
 from torch import Tensor
 
 from torch_divv3._drop_in import div, floor_divide, fmod, remainder
+from torch_divv3._hard_operands import describe_difference, hard_operands
 from torch_divv3._operators import Mode, div_v3, greater, real_div
 from torch_divv3._self_check.npu.against_cpu import compare
 from torch_divv3._self_check.npu.route_checks import divisions
-from torch_divv3._self_check.values import describe_difference, hard_operands
 from torch_divv3._table.operands import name_of
 
 _floor = partial(div_v3, mode=Mode.FLOOR)

@@ -10,11 +10,12 @@ import torch
 from torch import Tensor
 
 from torch_divv3._drop_in import div, div_no_nan, divmod, floor_divide, fmod, remainder
+from torch_divv3._hard_operands import hard_operands
 from torch_divv3._self_check.npu import timing
 from torch_divv3._self_check.npu.against_cpu import compare
 from torch_divv3._self_check.npu.liveness import check_device_still_works
 from torch_divv3._self_check.npu.route_checks import dtypes_of_chip
-from torch_divv3._self_check.values import Call, hard_operands
+from torch_divv3._self_check.values import Call
 from torch_divv3._table.operands import is_integer, name_of
 
 # Ours, and torch_npu's if it has one.

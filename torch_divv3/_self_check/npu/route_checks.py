@@ -6,9 +6,10 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from torch_divv3._hard_operands import hard_operands
 from torch_divv3._operators import div_v3, greater, real_div
 from torch_divv3._self_check.npu.against_cpu import compare, describe
-from torch_divv3._self_check.values import DROP_IN, DTYPES, Call, hard_operands, modes_of
+from torch_divv3._self_check.values import DROP_IN, DTYPES, Call, modes_of
 
 _GUARD = 99
 
