@@ -1,4 +1,4 @@
-"""Races the kernels of TORCH_DIVV3_TRITON against our usual route and PyTorch, on a GPU or an NPU.
+"""Races our Triton kernels against our usual route and PyTorch, on a GPU or an NPU.
 
 Run it with `python -m benchmarks.one_launch`. It stands apart from the suites, which cannot flip a
 switch between contenders.
@@ -26,6 +26,7 @@ VALUES = {
     "int32": (torch.int32, torch.int32),
     "small int64": (torch.int16, torch.int64),
     "large int64": (torch.int64, torch.int64),
+    "float32": (torch.int16, torch.float32),
 }
 Call = Callable[[], Any]
 

@@ -125,6 +125,13 @@ struct PlainDispatch {
 };
 
 Stack call(const OperatorHandle& op, Stack stack) {
+  // aclnnHistc takes integers, and counts in their dtype. The CPU's kernel takes only floats.
+  if (op.operator_name() == c10::OperatorName("aten::histc", "")) {
+    const Tensor values = stack[0].toTensor();
+    stack[0] = values.to(at::kDouble);
+    op.callBoxed(stack);
+    return {stack[0].toTensor().to(values.scalar_type())};
+  }
   op.callBoxed(stack);
   return stack;
 }

@@ -1,5 +1,6 @@
-"""What each call costs: costs.txt has the right values, and the manual must agree with them."""
+"""What each call costs: costs.txt has the right values."""
 
+import itertools
 from functools import partial
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import pytest
 import torch
 from npu_support import CHIP, cost_of, route, stand_in_only
 from processes import ROOT
+from samples import FLOATS, SIGNED
 
 from torch_divv3 import div_v3, exact, greater, remainder, unravel_index
 from torch_divv3._self_check.npu.comparison import OPERATIONS, expected_of_torch_npu
@@ -59,47 +61,26 @@ def test_calls_kernels_and_memory(dtype, name, expected):
     assert measured(dtype, name) == expected
 
 
-def rows_of_porting_table():
-    """For each dtype and call: torch_npu's cell, ours and exact()'s, by each kind of divisor."""
-    page = (ROOT / "docs" / "npu.md").read_text()
-    table = page.split(f"### On a {CHIP}\n")[1].split("\n#")[0]
-    for line in [line for line in table.splitlines() if line.startswith("|")][2:]:
-        names, dtypes, *cells = (cell.strip(" `") for cell in line.strip("|").split("|"))
-        for name in names.split("`, `"):
-            yield from ((name, getattr(torch, dtype), cells) for dtype in dtypes.split(", "))
-
-
-def porting_cells(name, dtype):
-    ours, theirs = OPERATIONS[name]
+@pytest.mark.skipif(CHIP == "other", reason="nothing is known of its kernels")
+@pytest.mark.parametrize("dtype", [*FLOATS, *SIGNED, torch.uint8], ids=str)
+def test_exact_changes_no_kernel_of_a_call_that_is_right(dtype):
     x, divisors = operands(dtype)
-    found = []
-    for y in divisors:
-        verdict = expected_of_torch_npu(name, dtype, [y])
-        plain = None if verdict == "refused" else cost_of(theirs, x, y)
-        with exact():
-            corrected = cost_of(theirs, x, y)
-        assert verdict != "exact" or corrected.kernels == plain.kernels
-        marks = {"wrong": " **wrong**", None: " unknown"}
-        found.append(cell(plain) + marks.get(verdict, "") if plain else "refused")
-        added = len(corrected.kernels) - len(plain.kernels if plain else ())
-        found += [cell(cost_of(ours, x, y)), "none" if corrected == plain else f"{added:+}"]
-    return found
+    for name, y in itertools.product(("/", "//", "trunc", "%", "fmod"), divisors):
+        if expected_of_torch_npu(name, dtype, [y]) == "exact":
+            plain = cost_of(OPERATIONS[name][1], x, y)
+            with exact():
+                assert cost_of(OPERATIONS[name][1], x, y) == plain
 
 
-@pytest.mark.skipif(CHIP == "other", reason="the manual has no table for it")
-def test_the_manual_states_the_measured_costs():
-    floats = [torch.float16, torch.bfloat16, torch.float32, torch.float64]
-    integers = [torch.int8, torch.uint8, torch.int16, torch.int32, torch.int64]
-    found = {
-        (name, dtype): porting_cells(name, dtype)
-        for name in ("/", "//", "trunc", "%", "fmod")
-        for dtype in floats + integers * (name != "/")
-    }
-    assert {(name, dtype): cells for name, dtype, cells in rows_of_porting_table()} == {
-        call: cells
-        for call, cells in found.items()
-        if cells.count("none") < 2 or any("wrong" in cell for cell in cells)
-    }
+@pytest.mark.skipif(CHIP == "other", reason="it has no such route")
+@pytest.mark.parametrize("dtype", FLOATS[:3], ids=str)
+def test_a_float_by_a_power_of_two_takes_few_kernels(dtype):
+    x = operands(dtype)[0]
+    for name, most in (("//", 4), ("%", 5)):
+        for y in (1, 2, 4.0, 8, -16, 1024):
+            with exact():
+                cost = cost_of(OPERATIONS[name][1], x, y)
+            assert (len(cost.kernels) <= most, cost.uses_ai_cpu) == (True, False)
 
 
 @pytest.mark.skipif(CHIP != "910B", reason="they are of that chip")
@@ -115,7 +96,3 @@ def test_values_that_torch_npu_gets_wrong(dtype, call, dividend, divisor, wrong,
     x, y = (torch.tensor([n], dtype=dtype).npu() for n in (dividend, divisor))
     assert [side(x, y).item() for side in OPERATIONS[call]] == [right, wrong]
     assert f" {divisor} | {wrong} | {right} |" in (ROOT / "README.md").read_text()
-
-
-def cell(cost):
-    return f"{len(cost.kernels)}{'†' * cost.uses_ai_cpu}"

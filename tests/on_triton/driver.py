@@ -3,7 +3,6 @@
 import contextlib
 from functools import partial
 from types import SimpleNamespace
-from unittest import mock
 
 import torch
 import triton
@@ -14,6 +13,8 @@ import torch_divv3
 
 # What Triton was asked to compile, and then to start: (source, programs, device, stream).
 sources, starts = [], []
+# If it is set, it runs each kernel: see x86/host.py.
+host = None
 
 
 def install(*target):
@@ -29,11 +30,15 @@ def install(*target):
 
 
 def _record(source, **_):
-    def run(programs, _y, _z, stream, *_):
+    def run(programs, _y, _z, stream, *rest):
         starts.append((source, programs, torch.get_device_module(DEVICE).current_device(), stream))
+        if host:
+            host.start(source, programs, rest[5:])  # after Triton's handles and hooks
 
     sources.append(source)
-    return mock.Mock(run=run)
+    unused = dict.fromkeys(["function", "packed_metadata"])
+    idle = dict.fromkeys(["launch_metadata", "_init_handles"], lambda *_: None)
+    return SimpleNamespace(run=run, **unused, **idle)
 
 
 @contextlib.contextmanager

@@ -62,3 +62,9 @@ def vector_instructions(text):
 
 def loops(text):
     return len(re.findall(r"scf\.(?:for|while)", text))
+
+
+def parameter_types(text):
+    """Of the kernel, with "memref" for a pointer."""
+    signature = next(line for line in text.splitlines() if "hacc.entry" in line)
+    return re.findall(r"%arg\d+: (\w+)", signature)

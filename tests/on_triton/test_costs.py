@@ -6,12 +6,14 @@ from functools import partial
 
 import pytest
 import torch
-from npu.npu_support import cost_of
+from npu.npu_support import CHIP, cost_of
 from on_triton.support import DTYPES, FLOAT_FUNCTIONS, FLOATS, FUNCTIONS, stand_in_only
+from processes import ROOT
 from samples import each
 
 import torch_divv3
 from torch_divv3._self_check.npu.comparison import expected_of_torch_npu
+from torch_divv3._table.operands import name_of
 from torch_divv3._triton import launch, switch
 
 pytestmark = [stand_in_only, pytest.mark.usefixtures("switched_on", "trusted")]
@@ -89,3 +91,34 @@ def test_one_launch_needs_no_memory_but_its_results(dtype):
     if dtype in DTYPES:
         cost = with_triton(partial(torch_divv3.unravel_index, shape=(3, 5, 7)), x)[0]
         assert (cost.kernels, cost.peak_bytes // len(x)) == (["Triton"], 3 * 8)
+
+
+def cell(cost, elements):
+    return f"{len(cost.kernels)}{'†' * cost.uses_ai_cpu} ({cost.peak_bytes // elements} B)"
+
+
+def rows_for_the_manual():
+    dtypes = torch.int32, torch.int64, torch.float32, torch.float16, torch.bfloat16
+    for (name, call), dtype in itertools.product(
+        {"//": operator.floordiv, "%": operator.mod}.items(), dtypes
+    ):
+        x = torch.ones(16_384, dtype=dtype).npu()
+        for y in (x, 0.1, 2) if dtype.is_floating_point else (x, 7):
+            verdict = expected_of_torch_npu(name, dtype, [y])
+            plain = cell(cost_of(call, x, y), len(x))
+            with torch_divv3.exact():
+                one_launch = cell(with_triton(call, x, y)[0], len(x))
+                with switch.switched("npu", on=False):
+                    usual = cell(cost_of(call, x, y), len(x))
+            if verdict != "exact":
+                written = f"`x {name} {'y' if y is x else y}`"
+                yield f"| {written} | {name_of(dtype)} | {plain} | {one_launch} | {usual} |"
+            else:
+                assert plain == one_launch == usual
+
+
+def test_the_manual_states_the_measured_costs():
+    table = (ROOT / "docs" / "npu.md").read_text().split(f"### On a {CHIP}\n")[1].split("\n#")[0]
+    assert [row for row in table.splitlines() if row.startswith("| `")] == list(
+        rows_for_the_manual()
+    )

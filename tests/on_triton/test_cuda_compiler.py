@@ -5,11 +5,13 @@ import torch
 import triton
 from on_triton import driver, user_kernels
 from on_triton.driver import call_in_layout, empty, source_of
-from on_triton.support import DTYPES, FUNCTIONS
+from on_triton.support import DTYPES, FLOATS, FUNCTIONS
 from samples import each
 from triton.backends.compiler import GPUTarget
 
-pytestmark = pytest.mark.usefixtures("switched_on")
+from torch_divv3 import unravel_index
+
+pytestmark = pytest.mark.usefixtures("switched_on", "trusted")
 TARGET = ("cuda", 90, 32)
 driver.install(*TARGET)
 
@@ -22,17 +24,29 @@ def compile_call(tmp_path, monkeypatch):
 
 @each(
     "dtype, layout",
-    [(dtype, "tensor") for dtype in DTYPES]
+    [(dtype, "tensor") for dtype in DTYPES + FLOATS]
     + [(torch.int32, layout) for layout in ("number", "single first", "row", "column by row")],
 )
 def test_our_kernels(dtype, layout, compile_call):
     assert compile_call(call_in_layout(layout, dtype))["cubin"]
 
 
+def test_unravel_index_and_floats_by_a_scalar(compile_call):
+    assert compile_call(lambda: unravel_index(empty(9, torch.int32), (2, 3, 4)))["cubin"]
+    assert compile_call(call_in_layout("short rows by a number", torch.bfloat16))["cubin"]
+
+
 @each("name, y", list(zip(FUNCTIONS, [64, 64, 7, 1, -(2**31), 6], strict=True)))
 def test_each_function_by_a_constant(name, y, compile_call):
     x = empty(128, torch.int32)
     assert compile_call(lambda: user_kernels.by_constant[(1,)](x, y, x, x, 99, name, 128))["cubin"]
+
+
+@each("dtype, y", [(torch.float32, 3), (torch.bfloat16, 0.1), (torch.uint8, 2.5)])
+def test_floats_by_a_constant(dtype, y, compile_call):
+    x = empty(128, dtype)
+    launch = user_kernels.by_constant[(1,)]
+    assert compile_call(lambda: launch(x, y, x, x, 99, "divmod", 128))["cubin"]
 
 
 @each("name", ["divmod", "round_divide", "*"])

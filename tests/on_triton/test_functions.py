@@ -10,6 +10,8 @@ from on_triton import user_kernels
 from on_triton.support import (
     DEVICE,
     DTYPES,
+    FLOAT_FUNCTIONS,
+    FLOATS,
     FUNCTIONS,
     IS_INTERPRETED,
     assert_equal,
@@ -53,6 +55,36 @@ def test_by_a_scalar_or_a_constant(dtype, kernel, name):
     for y in (1, -1, 6, 64, 2**30, 2**32, limits.min, limits.max):
         if y and limits.min <= y <= limits.max:
             check(name, x, y, kernel)
+
+
+@each("name", [*FLOAT_FUNCTIONS, "divmod"])
+@each("dtype", FLOATS)
+def test_floats_by_a_block(dtype, name):
+    check(name, *hard_tensors(dtype, 2000))
+
+
+@each("kernel", {"scalar": user_kernels.by_number, "constant": user_kernels.by_constant})
+@each("dtype", FLOATS)
+def test_floats_by_a_scalar_or_a_constant(dtype, kernel):
+    for y in (0.1, -360.0, 1e5, *[3] * (kernel is user_kernels.by_constant)):
+        check("divmod", hard_tensors(dtype, 200)[0], y, kernel)
+
+
+@each(
+    "first, second",
+    [(torch.float16, torch.bfloat16), (torch.float32, torch.float16), (torch.uint8, torch.float16)],
+)
+def test_floats_are_promoted_as_in_pytorch(first, second):
+    x, y = hard_tensors(first, 200)[0], hard_tensors(second, 200)[1]
+    check("divmod", x, y, dtype=torch.promote_types(first, second))
+
+
+def test_floats_have_no_trunc_or_round():
+    x = torch.ones(4)
+    for name in ("trunc_divide", "round_divide"):
+        with pytest.raises(triton.TritonError) as refusal:
+            apply(name, x, x)
+        assert "take only integers" in user_kernels.whole_message(refusal.value)
 
 
 @each("y", [1, 128, 2**30, 7, -3])

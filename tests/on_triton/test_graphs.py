@@ -26,7 +26,7 @@ def test_a_captured_graph_divides_new_values(dtype):
     inputs = [torch.ones_like(x).to(DEVICE) for _ in range(2)]
     work(*inputs)
     graph = module.CUDAGraph() if DEVICE == "cuda" else module.NPUGraph()
-    with kernels_started(6), module.graph(graph):
+    with kernels_started(3, 4), module.graph(graph):
         results = work(*inputs)
     inputs[0].copy_(x)
     inputs[1].copy_(y)
@@ -39,7 +39,7 @@ def test_a_device_that_is_not_the_current_one():
     if torch.get_device_module(DEVICE).device_count() < 2:
         pytest.skip("needs two devices")
     x, y = hard_tensors(torch.int32, 5000)
-    with kernels_started(6):
+    with kernels_started(4):
         results = work(x.to(f"{DEVICE}:1"), y.to(f"{DEVICE}:1"))
     for got, right in zip(results, work(x, y), strict=True):
         assert_equal(got, right)
@@ -48,4 +48,4 @@ def test_a_device_that_is_not_the_current_one():
 def test_the_race_runs(monkeypatch):
     monkeypatch.setattr(one_launch, "SIZES", [4096])
     monkeypatch.setattr(one_launch, "SECONDS", 0)
-    assert len(list(one_launch.table(torch.device(DEVICE)))) == 1 + 18
+    assert len(list(one_launch.table(torch.device(DEVICE)))) == 1 + 22

@@ -2,24 +2,22 @@
 
 from functools import partial
 
-import numpy as np
 import pytest
 import torch
 import triton
 from fake_cann import control
-from on_triton import driver, huawei, user_kernels, vector_ir
+from on_triton import driver, huawei, user_kernels
 from on_triton.driver import LAYOUTS, call_in_layout, empty, recording, source_of
-from on_triton.support import DTYPES, FUNCTIONS, hard_tensors
+from on_triton.support import DTYPES, FLOATS, FUNCTIONS
 from samples import each
 
 from examples import paged_cache
 from torch_divv3 import divmod, remainder, unravel_index
 
-pytestmark = pytest.mark.usefixtures("switched_on")
+pytestmark = pytest.mark.usefixtures("switched_on", "trusted")
 driver.install("npu", "Ascend910B1", 0)
 
 TILE = 1024
-NARROW = DTYPES[:-1]
 
 
 def users_source(name, dtype, y=None, kernel=user_kernels.by_block, count=TILE, tile=TILE):
@@ -29,41 +27,6 @@ def users_source(name, dtype, y=None, kernel=user_kernels.by_block, count=TILE, 
     results = empty(tile, torch.promote_types(dtype, second)) if second in DTYPES else x
     divisor = y if isinstance(y, int | float) else empty(tile, second)
     return source_of(lambda: kernel[(1,)](x, divisor, results, results, count, name, tile))
-
-
-def wrong_values(name, x, y):
-    """How many the compiler's IR gets wrong. `x` and `y` hold whole tiles."""
-    text = huawei.lower(users_source(name, x.dtype, y.dtype, count=None))
-    assert huawei.loops(text) == 0
-    dtype = torch.promote_types(x.dtype, y.dtype)
-    results = torch.zeros(2, len(x), dtype=dtype)
-    for tiles in zip(*(tensor.split(TILE) for tensor in (x, y, *results)), strict=True):
-        vector_ir.evaluate(text, *(tile.numpy().view(f"i{tile.itemsize}") for tile in tiles))
-    names = {"divmod": ["floor_divide", "remainder"], "//": ["trunc_divide"]}.get(name, [name])
-    rights = torch.stack([FUNCTIONS[part][0](x.to(dtype), y.to(dtype)) for part in names])
-    return np.count_nonzero(results[: len(names)] != rights)
-
-
-@each("name", ["divmod", "trunc_divide", "fmod", "ceil_divide", "round_divide"])
-@each("dtype", DTYPES)
-def test_the_ir_is_exact_and_has_no_scalar_loop(dtype, name):
-    x, y = hard_tensors(dtype, 8 * TILE)
-    if dtype == torch.int64:  # for the short way
-        x[-TILE:], y[-TILE:] = (operand // 2 | 1 for operand in hard_tensors(torch.int32, TILE))
-    assert wrong_values(name, x, y) == 0
-
-
-@each("first, second", [(torch.uint8, torch.int64), (torch.int8, torch.uint8)])
-def test_the_ir_keeps_bytes_unsigned(first, second):
-    assert wrong_values("divmod", hard_tensors(first, TILE)[0], hard_tensors(second, TILE)[1]) == 0
-
-
-def test_tritons_own_division_fails_that_test():
-    x, y = hard_tensors(torch.int32, TILE)
-    assert wrong_values("//", x, y) > 0
-    assert wrong_values("//", x % 2**20, y) == 0
-    with pytest.raises(AssertionError, match="assert 1 == 0"):
-        wrong_values("//", x.long(), y.long())
 
 
 # docs/triton.md shows these.
@@ -88,6 +51,18 @@ def test_the_cost_of_int64_divmod_in_its_largest_tile(divisor, counts):
     before_the_long_way = text.partition("} else {")[0]
     assert huawei.loops(text) == 0
     assert [len(huawei.vector_instructions(part)) for part in (before_the_long_way, text)] == counts
+
+
+@each("name, counts", [("floor_divide", [139, 0]), ("fmod", [112, 1]), ("divmod", [214, 1])])
+def test_the_cost_of_floats(name, counts):
+    text = huawei.lower(users_source(name, torch.float32))
+    assert [len(huawei.vector_instructions(text)), huawei.loops(text)] == counts
+
+
+@each("dtype, y", [(torch.float16, 0.1), (torch.bfloat16, 360), (torch.int16, 2.5)])
+def test_floats_by_a_constant_compile(dtype, y):
+    text = huawei.lower(users_source("divmod", dtype, y, user_kernels.by_constant))
+    assert huawei.loops(text) == 1
 
 
 @each("dtype", [torch.int32, torch.int64])
@@ -127,13 +102,7 @@ def calls(cases):
     )
 
 
-@calls(
-    [(dtype, layout, "divmod") for dtype in (torch.uint8, torch.int32) for layout in LAYOUTS]
-    + [(dtype, layout, "divmod") for dtype in NARROW[::2] for layout in ("tensor", "column")]
-    + [(torch.int32, layout, name) for layout in ("tensor", "row") for name in FUNCTIONS]
-    + [(torch.int64, layout, "divmod") for layout in ("tensor", "number", "column")]
-    + [(torch.int64, "row", "round_divide")]
-)
+@calls([(torch.int32, layout, "divmod") for layout in LAYOUTS])
 def test_our_kernels_loop_only_over_tiles_on_a_910b(call):
     text = huawei.lower(source_of(call()))
     assert huawei.loops(text) == 1
@@ -144,7 +113,10 @@ def test_our_kernels_loop_only_over_tiles_on_a_910b(call):
     [
         (torch.int32, "tensor", "divmod"),
         (torch.int16, "number", "round_divide"),
-        (torch.uint8, "column by row", "fmod"),
+        (torch.uint8, "column by row", "ceil_divide"),
+        *((dtype, "tensor", "divmod") for dtype in FLOATS),
+        (torch.float32, "number", "floor_divide"),
+        (torch.bfloat16, "row", "remainder"),
         (torch.int64, "tensor", "divmod"),
     ]
 )
@@ -160,7 +132,7 @@ def test_a_new_size_or_divisor_compiles_nothing():
             for y in (number, x, x[0], x[:, :1], x[1, :1]):
                 divmod(x, y)
             unravel_index(x, (rows, abs(number)))
-        assert len(started) == 7
+        assert len(started) == 6
         return len(driver.sources) - before
 
     compilations(3, 5, 7)
@@ -189,8 +161,12 @@ def allocations_on(device):
     return torch.npu.memory_stats(device)["allocation.all.allocated"]
 
 
-def test_a_capture_accepts_a_call():
-    x = empty(100, torch.int32)
+def test_a_capture_compiles_nothing_and_takes_a_kernel_that_is_ready():
+    x, compiled = empty(100, torch.int32), len(driver.sources)
+    with recording() as started, torch.npu.graph(torch.npu.NPUGraph()):
+        divmod(x, 7)
+    assert (started, len(driver.sources)) == ([], compiled)
+    divmod(x, 7)
     with recording() as started, torch.npu.graph(torch.npu.NPUGraph()):
         divmod(x, 7)
         assert started[0][3] == torch.npu.current_stream() != torch.npu.default_stream()

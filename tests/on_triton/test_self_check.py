@@ -1,4 +1,4 @@
-"""The self-check's part on TORCH_DIVV3_TRITON."""
+"""The self-check's part on the Triton kernels."""
 
 import json
 
@@ -8,12 +8,13 @@ from samples import each
 
 from torch_divv3._self_check import triton as self_check
 from torch_divv3._self_check.npu import timing
-from torch_divv3._triton import launch, switch
+from torch_divv3._triton import calls, launch, switch
 
 
 @pytest.fixture(autouse=True)
 def no_failure_yet(monkeypatch):
     monkeypatch.setattr(switch, "failure", None)
+    monkeypatch.setattr(calls, "verdicts", {})
 
 
 @pytest.mark.filterwarnings("ignore:invalid value encountered in cast")
@@ -22,25 +23,29 @@ def test_it_finds_the_kernels_right_and_shows_no_time_for_the_stand_in(capsys):
     found = json.loads(json.dumps(self_check.report()))
     assert (found["sound"], found["races"]) == (True, [])
     assert "Only a chip can tell" in capsys.readouterr().out
-    assert switch.launches - before == 49
-    self_check.remainder(torch.ones(1, dtype=torch.int32).npu(), 2)
-    assert switch.launches - before == 49, "it left the kernels switched on"
+    assert switch.launches - before == 8 * 7 + 4 + 2
+
+
+def test_it_says_why_the_kernels_are_not_in_use(capsys):
+    with switch.switched("npu", on=False):
+        assert self_check.report()["sound"]
+    assert "since TORCH_DIVV3_TRITON is 0" in capsys.readouterr().out
 
 
 def test_it_notices_a_wrong_kernel(monkeypatch, capsys):
     monkeypatch.setattr(self_check, "_DTYPES", [torch.int16])
     divide = launch.divide
     monkeypatch.setattr(
-        launch, "divide", lambda *a: divide(*a[:-1], a[-1].replace("ceil", "floor"))
+        launch, "divide", lambda d, rows: divide(d._replace(rounding="floor"), rows)
     )
     found = self_check.report()
     assert not found["sound"]
-    assert [fault.partition(":")[0] for fault in found["faults"]] == ["int16 ceil"]
-    assert "DO NOT SET IT" in capsys.readouterr().out
+    assert [fault.partition(":")[0] for fault in found["faults"]] == ["int16 ceil in a slice"]
+    assert "the kernels went wrong" in capsys.readouterr().out
 
 
 def test_it_notices_that_no_kernel_ran(monkeypatch):
-    monkeypatch.setattr(launch, "_start", lambda *_: False)
+    monkeypatch.setattr(calls, "divide", lambda *_: False)
     assert "no kernel took the call" in self_check.report()["faults"][0]
 
 
@@ -48,39 +53,39 @@ def test_a_triton_that_does_not_work_is_no_fault(monkeypatch):
     monkeypatch.delattr(launch, "_start")
     found = self_check.report()
     assert found["sound"]
-    assert found["advice"].startswith("Leave it unset: Triton cannot run the kernels here")
+    assert found["advice"].startswith("Triton cannot run the kernels here")
 
 
 def test_the_races_run_eagerly_and_in_graphs(monkeypatch):
     """An interpreter cannot be captured, so both sides take the aclnn routes here."""
     offers = []
-    monkeypatch.setattr(launch, "_start", lambda *_: bool(offers.append(1)))
+    monkeypatch.setattr(calls, "divide", lambda *_: bool(offers.append(1)))
     monkeypatch.setattr(timing, "SIZES", {64: 2})
 
-    def one_second(calls, *_):
-        [(side, call)] = calls.items()
+    def one_second(sides, *_):
+        [(side, call)] = sides.items()
         call()
         return {side: 1}
 
     monkeypatch.setattr(timing, "race", one_second)
     rows = list(self_check.show_races())
-    assert len(offers) == 4 * len(rows) == 4 * 12
+    assert len(offers) == 4 * len(rows) == 4 * 8
     assert rows[0]["graph"] == {"aclnn": 0.5e6, "triton": 0.5e6}
 
 
 @each(
     "eager, graph, start",
     [
-        (1, 1, "Set it to 1: it wins on eager calls of 4,096 elements (2.00 times as fast), graph"),
+        (1, 1, "They win on eager calls of 4,096 elements (2.00 times as fast), graph"),
         (
             4,
             1,
-            "Set it to 1 if you mostly make graph calls of 4,096 elements (2.00 times as fast).",
+            "They win on graph calls of 4,096 elements (2.00 times as fast). Set",
         ),
         (
             4,
             None,
-            "Leave it unset: it loses on eager calls of 4,096 elements (0.50 times as fast).",
+            "Set TORCH_DIVV3_TRITON=0: they lose on eager calls of 4,096 elements (0.50 times",
         ),
     ],
 )

@@ -53,11 +53,12 @@ def scalars(x, y, firsts, seconds, NAME: tl.constexpr):
 
 # Two dtypes, or a dtype and a constant, and what is said of them.
 REFUSED = [
-    ((torch.float32, torch.int32), "x is fp32, but must be int8, int16, int32, int64 or uint8"),
-    ((torch.int32, torch.float16), "y is fp16, but must be"),
+    ((torch.float32, torch.int32), "y is int32, but a division of floats takes only values that"),
+    ((torch.int64, torch.float16), "x is int64, but a division of floats"),
+    ((torch.float32, 2**24 + 1), "y is 16777217, but beside a float an integer must be"),
     ((torch.uint32, 3), "x is uint32, but must be"),
     ((torch.int64, torch.uint64), "y is uint64, but must be"),
-    ((torch.int32, 2.5), "y is 2.5, but must be an integer"),
+    ((torch.int32, 2.5), "x is int32, but a division of floats"),
     ((torch.int8, 128), "y is 128, which does not fit int8"),
     ((torch.uint8, -1), "y is -1, which does not fit uint8"),
 ]

@@ -38,8 +38,8 @@ def unravel_index(indices: Tensor, shape: Sequence[int]) -> list[Tensor] | None:
     fits = 0 < indices.numel() <= MOST_ELEMENTS and len(shape) <= launch.MOST_UNRAVELLED_DIMENSIONS
     if not (fits and min(shape, default=0) > 0 and _is_readable(indices)):
         return None
-    kernel = ("unravel_index", indices.dtype)
-    if not _is_ready(kernel, indices.device, lambda: trials.try_unravel(indices)):
+    kernel = ("unravel_index", indices.dtype, len(shape))
+    if not _is_ready(kernel, indices.device, lambda: trials.try_unravel(indices, len(shape))):
         return None
     coordinates = [indices.new_empty(indices.shape, dtype=torch.int64) for _ in shape]
     return coordinates if launch.unravel(indices.contiguous(), shape, coordinates) else None

@@ -112,7 +112,7 @@ def _as_float_operand(operand: tl.tensor, NAME: tl.constexpr) -> tl.tensor:
         values = operand
     else:
         tl.static_assert(
-            isinstance(operand, float) | ((operand <= 2**24) & (operand >= -(2**24))),
+            ((operand <= 2**24) & (operand >= -(2**24))) | isinstance(operand, float),
             f"torch_divv3.triton: {NAME} is {operand}, but beside a float an integer must be at "
             "most 2^24. Write it as a float to have it rounded.",
         )
@@ -129,14 +129,12 @@ def _divide_promoted_floats(
     REMAINDER: tl.constexpr,
 ) -> tuple[tl.tensor, tl.tensor]:
     """As in PyTorch, neither an integer nor a scalar widens a block of floats."""
-    X_RANK: tl.constexpr = x.dtype.is_floating() * (1 + (len(x.shape) > 0))
-    Y_RANK: tl.constexpr = y.dtype.is_floating() * (1 + (len(y.shape) > 0))
-    if X_RANK > Y_RANK:
-        dtype = x.dtype
-    elif X_RANK < Y_RANK:
-        dtype = y.dtype
+    if x.dtype.is_int() | y.dtype.is_int():
+        dtype = y.dtype if x.dtype.is_int() else x.dtype
+    elif len(x.shape) == 0:
+        dtype = y.dtype if (len(y.shape) > 0) | (x.dtype == y.dtype) else tl.float32
     else:
-        dtype = x.dtype if x.dtype == y.dtype else tl.float32
+        dtype = x.dtype if (len(y.shape) == 0) | (x.dtype == y.dtype) else tl.float32
     return divide_floats(x, y, ROUNDING, QUOTIENT, REMAINDER, dtype)
 
 

@@ -106,11 +106,13 @@ def _reduced(
     most_left = bits_left.to(tl.float32)
     if len(most_left.shape) > 0:
         most_left = tl.max(most_left)
-    while most_left > 0:
-        shift = tl.minimum(bits_left, 17)
-        rest = _step(rest, shift, divisor, reciprocal)[1]
-        bits_left -= shift
-        most_left -= 17.0
+    for step in range(
+        16
+    ):  # for 277 bits in all. Not every interpreter runs a loop of another kind.
+        if most_left > 17.0 * step:
+            shift = tl.minimum(bits_left, 17)
+            rest = _step(rest, shift, divisor, reciprocal)[1]
+            bits_left -= shift
     return rest + (divisor & (rest >> 31))
 
 

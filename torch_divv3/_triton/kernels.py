@@ -195,8 +195,8 @@ def unravel(
     out4: tl.tensor, out5: tl.tensor, out6: tl.tensor, out7: tl.tensor,
     size0: tl.int64, size1: tl.int64, size2: tl.int64, size3: tl.int64,
     size4: tl.int64, size5: tl.int64, size6: tl.int64, size7: tl.int64,
-    rank: tl.int32, count: tl.int32,
-    TILE: tl.constexpr, TURNS: tl.constexpr,
+    count: tl.int32,
+    RANK: tl.constexpr, TILE: tl.constexpr, TURNS: tl.constexpr,
 ) -> None:
     """Triton 3.2 takes no tuples, so there are eight places, the innermost dimension's first.
 
@@ -208,14 +208,13 @@ def unravel(
             at = tile * TILE + tl.arange(0, TILE)
             inside = at < count
             index = tl.load(indices + at, inside, 0).to(tl.int64)
-            for place in range(8):
-                if place < rank:
-                    size = tl.where(
-                        place < 4,
-                        _pick_at(place, size0, size1, size2, size3),
-                        _pick_at(place - 4, size4, size5, size6, size7),
-                    )
-                    index, coordinate = divide_integers(index, size, "floor")
-                    _store_if_at(place, out0, out1, out2, out3, at, coordinate, inside)
-                    _store_if_at(place - 4, out4, out5, out6, out7, at, coordinate, inside)
+            for place in range(RANK):
+                size = tl.where(
+                    place < 4,
+                    _pick_at(place, size0, size1, size2, size3),
+                    _pick_at(place - 4, size4, size5, size6, size7),
+                )
+                index, coordinate = divide_integers(index, size, "floor")
+                _store_if_at(place, out0, out1, out2, out3, at, coordinate, inside)
+                _store_if_at(place - 4, out4, out5, out6, out7, at, coordinate, inside)
 # fmt: on

@@ -80,7 +80,7 @@ def unravel(indices: Tensor, shape: Sequence[int], coordinates: list[Tensor]) ->
     outputs = coordinates[::-1] + [coordinates[0].new_empty(1)] * unused
     sizes = [*shape[::-1]] + [1] * unused
     tile, count = tile_size(torch.int64), indices.numel()
-    arguments = [indices, *outputs, *sizes, len(shape), count, tile]
+    arguments = [indices, *outputs, *sizes, count, len(shape), tile]
     return _start(kernels.unravel, indices, _count(count, tile), arguments)
 
 

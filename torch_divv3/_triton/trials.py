@@ -60,16 +60,17 @@ def try_division(like: Division, layout: Rows) -> Iterator[str]:
                 yield from describe_difference(label, *operands, output.cpu(), whole)
 
 
-def try_unravel(like: Tensor) -> Iterator[str]:
+def try_unravel(like: Tensor, rank: int) -> Iterator[str]:
     indices = _repeated(hard_operands(like.dtype)[0], launch.tile_size(torch.int64) + 77)
-    for shape in ((5, 2**33 + 1, 7), (3, 1, 2, 64, 641, 6, 5, 4)):
+    for sizes in ((7, 2**33 + 1, 5, 2, 3, 1, 4, 9), (3, 64, 641, 1, 6, 5, 4, 2)):
+        shape = sizes[:rank]
         results = [torch.empty_like(indices, dtype=torch.int64, device=like.device) for _ in shape]
         launch.unravel(indices.to(like.device), shape, results)
         rest = indices.long()
         for size, got in zip(shape[::-1], results[::-1], strict=True):
             rest, right = torch.ops.torch_divv3.divmod.Scalar(rest, size)
-            sizes = torch.tensor(size, device="cpu")
-            yield from describe_difference("coordinates", indices, sizes, got.cpu(), right)
+            divisor = torch.tensor(size, device="cpu")
+            yield from describe_difference("coordinates", indices, divisor, got.cpu(), right)
 
 
 def _operand(like: Division, side: int, form: str, shape: tuple[int, ...], start: int) -> Tensor:

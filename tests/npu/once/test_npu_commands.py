@@ -16,7 +16,8 @@ from processes import ROOT, examples_of, python, run_python
 import torch_divv3
 from benchmarks.timing import Case, measure
 from torch_divv3 import __main__ as command
-from torch_divv3._self_check.npu import comparison, timing
+from torch_divv3 import div, floor_divide, fmod
+from torch_divv3._self_check.npu import against_cpu, comparison, timing
 from torch_divv3._self_check.npu import report as npu_report
 
 CHIPS = {"910B": "Ascend910B1", "950": "Ascend950PR_9599"} if control.IS_ACTIVE else {None: ""}
@@ -115,7 +116,9 @@ def test_a_file_that_cannot_be_written_is_refused_before_the_checks(name, monkey
         (Quirk.INT64_COMPARED_IN_FLOAT32, "every bit +DOES NOT HOLD"),
         (Quirk.SATURATING_INT8_CAST, "signed dtype +DOES NOT HOLD\n +int8"),
         (Quirk.FLOOR_OF_EXACT_QUOTIENT, r"floor\(x / y\) +DOES NOT HOLD"),
-        (Quirk.RECIPROCAL_DIVISION, "right side +DOES NOT HOLD(?s:.*)rounded +DOES NOT HOLD"),
+        (Quirk.RECIPROCAL_DIVISION, "half is exact +DOES NOT HOLD"),
+        (Quirk.EXACT_QUOTIENTS_ARE_OFF, "half is exact +DOES NOT HOLD"),
+        (Quirk.ARITHMETIC_FLUSHES_SUBNORMALS, "subnormals too +DOES NOT HOLD"),
         (Quirk.PRODUCTS_FLUSH_SUBNORMALS, "subnormals too +DOES NOT HOLD"),
         (Quirk.CLAMP_DROPS_NAN, "an infinity +DOES NOT HOLD"),
         (Quirk.REMAINDER_BY_PRODUCT, "the 950's +DOES NOT HOLD"),
@@ -131,6 +134,26 @@ def test_a_chip_that_breaks_an_assumption_is_found_out(quirk, verdict, monkeypat
     with control.behaving_with(quirk):
         assert not npu_report.report()["sound"]
     assert re.search(verdict, capsys.readouterr().out)
+
+
+@stand_in_only
+def test_a_better_divider_passes_too(monkeypatch):
+    monkeypatch.setattr(npu_report, "dtypes_of_chip", lambda: [torch.float32])
+    with control.behaving_with(Quirk.IEEE_DIVIDER):
+        assert npu_report.report()["sound"]
+
+
+@stand_in_only
+def test_only_a_real_quotient_may_be_a_last_place_off():
+    x, y = torch.tensor([2.0**26, 1e-3]), torch.tensor([3.0, 7.0])
+    for call, places, is_forgiven in (
+        (div, 1, True),
+        (div, 2, False),
+        (floor_divide, 1, False),
+        (fmod, 1, False),
+    ):
+        got = (call(x, y).view(torch.int32) + places).view(torch.float32)
+        assert (against_cpu.describe("", call, x, y, got) == []) == is_forgiven
 
 
 @stand_in_only

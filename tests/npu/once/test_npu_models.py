@@ -85,3 +85,9 @@ def test_a_graph_writes_in_place_only_on_replay():
     graph.replay()
     graph.replay()
     assert totals.tolist() == [[2, 0, 2]]
+
+
+def test_experts_are_counted_as_in_transformers():
+    chosen = torch.tensor([3, 0, 3, 1], dtype=torch.int32).npu()
+    counts = torch.histc(chosen, bins=4, min=0, max=3)
+    assert (counts.dtype, counts.tolist()) == (torch.int32, [1, 1, 0, 2])

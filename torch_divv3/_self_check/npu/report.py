@@ -13,6 +13,7 @@ from torch_divv3._self_check.npu.comparison import show_comparison
 from torch_divv3._self_check.npu.liveness import DeviceStoppedError, check_device_still_works
 from torch_divv3._self_check.npu.route_checks import check_routes, dtypes_of_chip
 from torch_divv3._table.operands import name_of
+from torch_divv3._triton import switch
 
 _MOST_FAULTS_SHOWN = 5
 _SETTINGS = ("TASK_QUEUE_ENABLE", "ASCEND_LAUNCH_BLOCKING", "TORCH_DIVV3_")
@@ -45,7 +46,8 @@ def report() -> dict[str, Any] | None:
     try:
         if loader.refusal:
             raise DeviceStoppedError(loader.refusal)
-        found["sound"] = _show_findings(found)
+        with switch.switched("npu", on=False):  # the Triton kernels have a part of their own
+            found["sound"] = _show_findings(found)
     except DeviceStoppedError as error:
         found["stopped_by"] = str(error)
         print(f"  {error}")
