@@ -48,18 +48,19 @@ SUITES = {
     "fused": workloads.fused,
     "compiled": compiled.cases,
     "compiled-hard": compiled.hard_cases,
+    "compiled-alone": compiled.single_divisions,
     "sweep": sweep.cases,
     "random-sweep": random_layouts.cases,
 }
 MODEL = "arm-model"  # which times nothing, and has a table of its own
 TARGETS_FOR_AVX512 = ("flat", "layouts", "large", "tiny", "backward", "threads", "drop-in")
-DEFAULT_SUITES = [name for name in SUITES if "sweep" not in name]
+DEFAULT_SUITES = [name for name in SUITES if "sweep" not in name and "alone" not in name]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     names = ", ".join([*SUITES, MODEL])
-    parser.add_argument("suites", nargs="*", help=f"any of {names}; all but the last three if none")
+    parser.add_argument("suites", nargs="*", help=f"any of {names}; all but the last four if none")
     parser.add_argument("--match", default="", help="only cases whose name has this pattern")
     parser.add_argument("--without", action="append", default=[], help="a peer to leave out")
     parser.add_argument("--device", default="cpu", type=torch.device, help="cpu, npu or cuda")

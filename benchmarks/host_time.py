@@ -34,6 +34,7 @@ def main() -> None:
 
         print("This is the stand-in for CANN, not hardware.")
         driver.install("npu", "Ascend910B1", 0)
+        driver.triton.runtime.driver.active.get_current_stream = lambda _: 0
         trials.try_division = lambda *_: iter(())  # no kernel really runs
     print("| call | dtype | aclnn µs | Triton µs |\n|---|---|--:|--:|")
     for dtype, scalar in ((torch.int32, 7), (torch.float32, 0.1)):

@@ -15,8 +15,8 @@ from torch_divv3._self_check.race import race
 
 Call = Callable[[], Any]
 
-# It computes something else, so it is timed as the limit but its result is not compared.
-ADD = "torch.add"
+# These compute something else, so they are timed as the limit but their results are not compared.
+ADD, LIMIT = "torch.add", "limit"
 
 
 @dataclass
@@ -79,7 +79,7 @@ def _check_agreement(case: Case, device: torch.device) -> str:
     """Gives a remark for the case's name. Only on the CPU are the peers known to be right."""
     ours, remark = _snapshot(case.ours()), ""
     for peer, call in case.peers.items():
-        if peer in (ADD, *case.unchecked):
+        if peer in (ADD, LIMIT, *case.unchecked):
             continue
         try:
             torch.testing.assert_close(

@@ -20,6 +20,7 @@ PROGRAMS = {
     "normalise_images": 1.3,
     "posterise": 1,
     "voxels": 1,
+    "minhash": 1.3,
 }
 
 

@@ -58,6 +58,12 @@ PATCHES = {
     "torch._inductor.codegen.cpp:CppScheduling.define_kernel": Patch(
         _FUSED, "A kernel with our arithmetic needs our header.", _NEW_OPERATION
     ),
+    "torch._inductor.codegen.cpp:TilingSelect.select_tiling": Patch(
+        _FUSED,
+        "Inductor fills only a quarter of each vector with bytes, so a loop that divides them "
+        "would be slower than our unfused kernel.",
+        "Inductor choosing a loop's lanes by its widest dtype",
+    ),
     "torch._inductor.codegen.cpp:CppOverrides.torch_divv3_call": Patch(
         _FUSED, "It writes the C++ of our operation.", _NEW_OPERATION
     ),

@@ -7,6 +7,7 @@
 #include "inductor/instruction_set.h"
 
 #include "cpu/arithmetic/functors.h"
+#include "inductor/constant_divisor.h"
 #include "inductor/context.h"
 
 namespace divv3::fused {
@@ -24,7 +25,35 @@ template <class T, T value>
 constexpr bool kIsConstant<Constant<T, value>> = true;
 
 template <class Operand>
+constexpr bool kIsPositiveConstant = false;
+template <class T, T value>
+constexpr bool kIsPositiveConstant<Constant<T, value>> = value > 0;
+
+template <class Operand>
 constexpr bool kIsVector = !std::is_arithmetic_v<Operand> && !kIsConstant<Operand>;
+
+// The first `count` lanes of one of ATen's vectors. Its own load copies integers to the stack in
+// small pieces, and a processor then stalls as it reads them back as one vector.
+template <class V, int count, class T>
+DIVV3_INLINE V load_integers(const T* source) {
+  static_assert(sizeof(V) == V::size() * sizeof(T) && sizeof(V) % kBytes == 0);
+  V result;
+#pragma GCC unroll 8
+  for (int first = 0; first < V::size(); first += kLanes<T>) {
+    const int bytes = (count - first) * int(sizeof(T));
+    U64 words = (U64)splat<Vec<T>>(1);  // as ATen fills them, for its own divisions
+    if (bytes >= kBytes) {
+      words = load<U64>(source + first);
+    } else if (bytes == 8 || bytes == 16) {
+      for (int word = 0; word < bytes / 8; ++word)
+        words[word] = load<uint64_t>(source + first + word * 8 / sizeof(T));
+    } else if (bytes > 0) {
+      __builtin_memcpy(&words, source + first, bytes);
+    }
+    store(reinterpret_cast<char*>(&result) + first * sizeof(T), words);
+  }
+  return result;
+}
 
 // A scalar that is only known when the kernel runs.
 template <class T>
@@ -140,6 +169,8 @@ DIVV3_INLINE auto divide(const Thread& thread, const Left& left, const Right& ri
       Vec<T> lanes = lanes_from<T>(left, first);
       if (first >= count) {
         // Nothing to divide.
+      } else if constexpr (kIsPositiveConstant<Right>) {
+        lanes = divide_by_constant<T, kind, Right::value>(lanes);
       } else if constexpr (multiplies) {
         lanes = divide_by_one_integer<T, kind>(thread, lanes, static_cast<T>(right));
       } else {

@@ -4,6 +4,7 @@ import platform
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import pytest
 import samples
@@ -22,6 +23,7 @@ from float_states import UNUSUAL, float_state
 from processes import run_python
 from releases import can_be_passed
 from samples import each
+from torch._inductor.cpu_vec_isa import pick_vec_isa
 from torch._inductor.utils import run_and_get_code
 from torch.utils.cpp_extension import include_paths
 
@@ -67,6 +69,66 @@ def test_floors_by_constants_one_element_at_a_time(dtype):
     code = assert_compiles_to_eager(floors, x, options={"max_fusion_size": 1})
     assert is_fused(code)
     assert "::loadu(" not in code
+
+
+@each("dtype", [torch.uint8, torch.int8, torch.int32, torch.int64, torch.uint64])
+def test_the_shortcuts_for_constants(dtype):
+    """Powers of two, one less, and 64-bit values that are small in some vectors."""
+    limits = torch.iinfo(dtype)
+    powers = [2**k for k in (0, 1, 6, 30, 31, 62) if 2**k <= limits.max]
+    others = [3, 2**17 - 1, 2**22 - 1, 2**30 + 1, 2**31 - 1, 2**32 - 1, 2**61 - 1, 2**62 - 1]
+    constants = powers + [n for n in others if n <= limits.max]
+    values = samples.edge_values(dtype).tolist() + samples.random_bits(dtype, 500).tolist()
+    values += [
+        k * n + step for n in constants for k in (1, 2, 3, 2**31 // n) for step in (-1, 0, 1)
+    ]
+    values += sorted(value for value in values if 0 <= value < 2**31 + 9)
+    x = torch.tensor([n for n in values if limits.min <= n <= limits.max], dtype=dtype)
+
+    def divide(x):
+        return [
+            result
+            for n in constants
+            for result in (*torch_divv3.divmod(x, n), fmod(x, n), div(x, n, rounding_mode="trunc"))
+        ]
+
+    assert is_fused(assert_compiles_to_eager(divide, x[-4000:]))
+
+
+@each("dtype", [torch.uint8, torch.int8])
+def test_a_loop_of_bytes_fills_its_vectors(dtype):
+    x = samples.random_bits(dtype, 3 * 1001).view(3, 1001)
+    steps = torch.tensor([[1], [43], [127]], dtype=dtype)
+    for dynamic in (False, True):
+        code = assert_compiles_to_eager(
+            lambda x, y: [x - remainder(x, y)], x, steps, dynamic=dynamic
+        )
+        lanes = 4 * pick_vec_isa().nelements(torch.float32)
+        assert not pick_vec_isa() or f", {lanes}>(in_ptr" in code or torch.__version__ < "2.8"
+    assert is_fused(assert_compiles_to_eager(lambda x, y: [remainder(x, y) * 0.5], x, steps))
+
+
+def test_the_kernel_is_called_where_it_beats_any_loop():
+    x = torch.arange(2**14).view(128, 128)
+    y = torch.tensor([7])
+    assert calls_our_kernel(assert_compiles_to_eager(lambda x: [remainder(x[:, ::2], 7) + 1], x))
+    assert calls_our_kernel(assert_compiles_to_eager(lambda x, y: [remainder(x, y)], x, y))
+    assert is_fused(assert_compiles_to_eager(lambda x, y: [remainder(x, y) + 1], x, y))
+
+
+@each("switch", [torch_divv3.accelerate, torch_divv3.exact])
+def test_the_work_of_compiling_a_chain_grows_with_its_length(switch, monkeypatch):
+    def divisions_written(length):
+        def chain(x):
+            for k in range(length):
+                x = (x * 31 + k) % (1009 + k) + x // (7 + k)
+            return [x]
+
+        with mock.patch.object(codegen, "divide", wraps=codegen.divide) as divide, switch():
+            assert is_fused(assert_compiles_to_eager(chain, torch.arange(100)))
+        return divide.call_count
+
+    assert divisions_written(30) < 3.5 * divisions_written(10) < 3.5 * 20 * 60
 
 
 def test_large_integers_become_floats_with_one_rounding():

@@ -1,6 +1,7 @@
 """One more operation for Inductor's C++: a call into csrc/inductor/fused.h."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +16,10 @@ OPERATION = "torch_divv3_call"
 _HEADER = fused_header()
 _CONTEXT = (
     "divv3::fused::Run divv3_run; const divv3::fused::Thread divv3_thread(divv3_run.failure);"
+)
+# A release that spells this otherwise keeps its own loads, which are only slower.
+_LOAD_OF_INTEGERS = re.compile(
+    r"= (at::vec::VectorizedN?<u?int\d+_t(?:,\d)?>)::loadu\((.*), static_cast<int64_t>\((\d+)\)\);"
 )
 
 
@@ -109,9 +114,10 @@ def write(*values: Any, code: str, takes: torch.dtype, gives: torch.dtype) -> st
 
 
 def with_header(source: str) -> str:
-    """This relies on the syntax of C++ and OpenMP, and not on how a release spells its code."""
+    """To be right, this relies only on the syntax of C++ and OpenMP."""
     if "divv3::" not in source:
         return source
+    source = _LOAD_OF_INTEGERS.sub(r"= divv3::fused::load_integers<\1, \3>(\2);", source)
     source = "\n".join(
         f"{line} firstprivate(divv3_thread)" if "#pragma omp parallel" in line else line
         for line in source.splitlines()

@@ -48,7 +48,7 @@ def _floor(x: Any, y: Any, dtype: torch.dtype, on_cpu: bool) -> Any:
 
 
 # Inductor's own operations, where they give the same floats. Each takes (x, y, dtype, on_cpu).
-_ON_FLOATS: dict[str, Callable[..., Any]] = {
+ON_FLOATS: dict[str, Callable[..., Any]] = {
     "Real": _real,
     "RealOrZero": _real_or_zero,
     "Trunc": lambda *call: ops.trunc(_real(*call)),
@@ -91,10 +91,12 @@ def fuse(operator: Operator, x: Operand, y: Operand, mode: int) -> list[TensorBo
         )
         for expression in expressions
     ]
+    node = V.graph.current_node
+    facts = facts_about(node.graph)
     for each in results:
         each.get_read_names()  # runs the expression, so that any error comes while we can fall back
         # In `x[1:] = (x // 7)[:-1]`, Inductor would divide rows that it has just overwritten.
-        if facts_about(V.graph.current_node.graph).copies_from_a_view:
+        if facts.copies_from_a_view or node.name in facts.end_a_chain:
             each.realize()
     return results
 
@@ -170,7 +172,7 @@ def _expression(
         return [ops.constant(n, dtype) if isinstance(n, int | float) else n for n in operands]
 
     compares = not planned.kind.divides
-    if (on_floats := _ON_FLOATS.get(kind)) and (dtype.is_floating_point or compares):
+    if (on_floats := ON_FLOATS.get(kind)) and (dtype.is_floating_point or compares):
         # Inductor does not always keep the sign of a constant zero.
         has_zero = any(n.is_constant and _converted(n.value, planned) == 0 for n in (x, y))
         if dtype != torch.uint64 and (compares or not has_zero):

@@ -7,9 +7,15 @@ import torch
 from torch.fx import Graph, Node
 from torch.utils._pytree import tree_leaves
 
+from torch_divv3._table.operators import OPERATORS
 from torch_divv3._torch_private import hint_of
 
 aten, _IOTA = torch.ops.aten, torch.ops.prims.iota
+_DIVISIONS = {operator.packet for operator in OPERATORS.values()}
+
+# Inductor repeats an expression for each of its uses, so along a chain they multiply. It stores a
+# long one in a buffer instead, but takes a division of ours for a single step.
+_MOST_INLINED_DIVISIONS = 6
 
 
 class GraphFacts:
@@ -19,6 +25,7 @@ class GraphFacts:
         self.use_positions: set[str] = set()  # these depend on an arange or a size
         self.reach_a_mutation: set[str] = set()
         self.bounds: dict[str, float] = {}
+        self.end_a_chain = _ends_of_chains(graph)
         for node in graph.nodes:
             is_position = node.target is _IOTA.default or _size(node) is not None
             if is_position or any(n.name in self.use_positions for n in node.all_input_nodes):
@@ -42,6 +49,18 @@ class GraphFacts:
         if packet in (aten.mul, _IOTA) or "alpha" in node.kwargs:
             return math.prod(max(term, 1.0) for term in terms)
         return math.inf if packet is aten.pow else sum(terms, 0.0)
+
+
+def _ends_of_chains(graph: Graph) -> set[str]:
+    """The divisions whose expressions would hold too many others."""
+    ends, inlined = set(), {}
+    for node in graph.nodes:
+        is_division = getattr(node.target, "overloadpacket", None) in _DIVISIONS
+        count = is_division + sum(inlined[each] for each in node.all_input_nodes)
+        if is_division and count > _MOST_INLINED_DIVISIONS:
+            ends.add(node.name)
+        inlined[node] = 0 if node.name in ends else count
+    return ends
 
 
 def _size(node: Node) -> torch.SymInt | None:

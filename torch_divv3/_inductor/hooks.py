@@ -8,7 +8,7 @@ from typing import Any
 
 from torch._inductor.lowering import register_lowering
 
-from torch_divv3._inductor import codegen, lowering
+from torch_divv3._inductor import byte_loops, codegen, lowering
 from torch_divv3._patches import patch
 from torch_divv3._table.operators import OPERATORS
 
@@ -19,6 +19,14 @@ def _with_header(define_kernel: Any) -> Any:
         return define_kernel(scheduling, codegen.with_header(source), *rest, **options)
 
     return define
+
+
+def _with_whole_vectors_of_bytes(select_tiling: Any) -> Any:
+    @functools.wraps(select_tiling)
+    def select(selector: Any, functions: Any, sizes: Any) -> Any:
+        return byte_loops.widened(select_tiling(selector, functions, sizes), functions, sizes)
+
+    return select
 
 
 def fuse_our_operators() -> None:
@@ -32,6 +40,7 @@ def fuse_our_operators() -> None:
         lambda _: staticmethod(codegen.write),
     )
     patch("torch._inductor.codegen.cpp:CppScheduling.define_kernel", _with_header)
+    patch("torch._inductor.codegen.cpp:TilingSelect.select_tiling", _with_whole_vectors_of_bytes)
     # Last, so that nothing is fused if a release lacks one of the above.
     for operator in OPERATORS.values():
         for overload in operator.functional_overloads():

@@ -15,6 +15,7 @@ from torch._inductor.virtualized import V
 from torch.utils._pytree import tree_leaves
 
 from torch_divv3._inductor import fusion, subgraphs
+from torch_divv3._inductor.costs import kernel_beats_any_loop
 from torch_divv3._inductor.graph_facts import facts_about
 from torch_divv3._inductor.operands import Operand, as_tensor, of_current_node
 from torch_divv3._table.operands import is_integer
@@ -44,19 +45,19 @@ def lower(operator: Operator, left: Any, right: Any, mode: int = 0) -> Any:
 
 
 def _fused(operator: Operator, x: Operand, y: Operand, mode: int) -> list[TensorBox] | None:
+    dtype, kind = tree_leaves(V.graph.current_node.meta["val"])[0].dtype, operator.modes[mode]
+    is_costly = kind.divides and (is_integer(dtype) or kind.name not in fusion.ON_FLOATS)
+    if is_costly and _can_call_our_kernel(x, y) and kernel_beats_any_loop(x, y):
+        return None
     if operator is not ACCELERATED:
-        return (
-            None
-            if _may_fail_after_writing(operator, x, y, mode)
-            else fusion.fuse(operator, x, y, mode)
-        )
-    dtype = V.graph.current_node.meta["val"].dtype
+        may_fuse = not _may_fail_after_writing(operator, x, y, mode)
+        return fusion.fuse(operator, x, y, mode) if may_fuse else None
     if not (is_integer(dtype) and _is_index_expression(x, y)) and (
         results := fusion.fuse(operator, x, y, mode)
     ):
         return results
     # A call stops the neighbours from fusing, so it is made only where Inductor's bits differ.
-    is_trunc = operator.modes[mode].name == "Trunc" and dtype in (torch.float32, torch.float64)
+    is_trunc = kind.name == "Trunc" and dtype in (torch.float32, torch.float64)
     if dtype in _INTEGERS_OF_INDUCTOR or is_trunc or not _can_call_our_kernel(x, y):
         return [_by_inductor(x.value, y.value, mode)]
     return None

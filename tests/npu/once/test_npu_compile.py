@@ -27,7 +27,7 @@ def skip_if_it_needs_triton(backend):
 
 def model(x, y, count):
     ratio = real_div(reshape(x, [2, -1]), y)
-    torch.ops.cann.div_v3_(ratio, 0.3, 2)
+    torch.ops.cann.div_v3_(ratio, 0.37, 2)
     return ratio, greater(x, 40), div_v3(count, 3, 1)
 
 
