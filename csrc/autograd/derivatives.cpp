@@ -1,11 +1,15 @@
 #include "autograd/derivatives.h"
 
 #include <ATen/OpMathType.h>
+#include <ATen/TensorSubclassLikeUtils.h>
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <ATen/core/grad_mode.h>
 #include <ATen/ops/scalar_tensor.h>
 #include <ATen/ops/where.h>
 #include <ATen/ops/zeros_like.h>
 
 #include "rules/rules.h"
+#include "rules/sizes.h"
 
 namespace divv3::autograd {
 namespace {
@@ -35,6 +39,34 @@ struct CannQuotient {
                : tensor;
   }
 
+  // The one-pass kernel is invisible to autograd and to every transform, so none may be watching.
+  static bool runs_in_one_pass(const Tensor& grad, const Tensor& x, const Tensor& y) {
+    if (at::GradMode::is_enabled() || !grad.is_floating_point()) return false;
+    for (const Tensor* tensor : {&grad, &x, &y}) {
+      if (!tensor->is_cpu() || at::isTensorSubclassLike(*tensor) || tensor->_fw_grad(0).defined())
+        return false;
+    }
+    return grad.numel() > 1;
+  }
+
+  static Both<Tensor> in_one_pass(const Tensor& grad, const Tensor& x, const Tensor& y,
+                                  bool for_dividend) {
+    using Kernel = std::tuple<Tensor, Tensor>(const Tensor&, const Tensor&, const Tensor&, bool);
+    static const auto kernel = c10::Dispatcher::singleton()
+                                   .findSchemaOrThrow("torch_divv3::quotient_gradients", "")
+                                   .typed<Kernel>();
+    auto [first, second] = kernel.call(grad, x, y, for_dividend);
+    return {std::move(first), std::move(second)};
+  }
+
+  // On an NPU each conversion is a kernel and a temporary. Both factors of -(g / y) * (x / y) are
+  // results in their own right, so no step overflows 16 bits before one of those does.
+  static Both<Tensor> without_widening(const Tensor& grad, const Tensor& x, const Tensor& y,
+                                       bool for_dividend) {
+    const Tensor first = divide(grad, y), opposite = divide(x, y.neg());
+    return {for_dividend ? first : Tensor(), first.mul(opposite)};
+  }
+
   static Both<Tensor> gradients(const Primals& primals, const Tensor& grad, Both<bool> needed) {
     if (primals.divisor.is_scalar()) return {divide(grad, conjugate(primals.divisor)), {}};
     // Hooks may give a saved tensor back in another dtype.
@@ -42,15 +74,24 @@ struct CannQuotient {
       return saved.tensor.to(grad.scalar_type()).conj();
     };
     const Tensor y = restored(primals.divisor);
+    const bool stays_narrow =
+        grad.is_privateuseone() && c10::isReducedFloatingType(grad.scalar_type());
     if (!needed[1]) {
       // With nothing to sum, the kernel's own rounding from float32 is the only one.
-      return {primals.sums_dividend ? divide(widened(grad), widened(y)) : divide(grad, y), {}};
+      const bool widens = primals.sums_dividend && !stays_narrow;
+      return {widens ? divide(widened(grad), widened(y)) : divide(grad, y), {}};
     }
     const Tensor x = restored(primals.dividend);
+    if (runs_in_one_pass(grad, x, y)) return in_one_pass(grad, x, y, needed[0]);
+    if (stays_narrow) return without_widening(grad, x, y, needed[0]);
     const Tensor g = widened(grad), wide_y = widened(y);
+    Tensor products = g.mul(divide(widened(x), wide_y));
+    // All terms of a sum share the last division.
+    if (!products.is_nested() && !known_equal(y.sym_numel(), products.sym_numel()))
+      products = products.sum_to_size_symint(y.sym_sizes());
     // The sign goes to the divisor, which is often the smaller tensor.
-    return {needed[0] ? divide(g, wide_y) : Tensor(),
-            divide(g.mul(divide(widened(x), wide_y)), wide_y.neg())};
+    const Tensor second = divide(products, wide_y.neg());
+    return {needed[0] ? divide(g, wide_y) : Tensor(), second};
   }
 };
 

@@ -1,3 +1,5 @@
+import random
+
 import numpy as np
 import oracle
 import pytest
@@ -8,6 +10,7 @@ from samples import FLOATS, each
 from torch.autograd import forward_ad, grad, gradcheck, gradgradcheck
 from torch.utils.checkpoint import checkpoint
 
+from benchmarks.random_layouts import random_shape, random_view
 from torch_divv3 import div, div_v3, divmod, fmod, greater, real_div, remainder
 
 div_v3_ = torch.ops.cann.div_v3_
@@ -107,18 +110,52 @@ BROADCASTS = [
 
 @each("dtype", FLOATS)
 @each("shapes", BROADCASTS)
-def test_broadcast_gradients_are_summed_before_they_are_rounded(dtype, shapes):
-    inputs = leaves(dtype, *shapes)
+def test_broadcast_gradients_are_summed_before_they_are_rounded(set_threads, dtype, shapes):
+    inputs, limits = leaves(dtype, *shapes), torch.finfo(dtype)
     result = div_v3(*inputs)
     plain = samples.random_values(dtype, result.shape) / 2**16
-    limits, summed_in = torch.finfo(dtype), torch.finfo(torch.promote_types(dtype, torch.float32))
-    for g in (plain, plain.transpose(0, -1).contiguous().transpose(0, -1)):
+    transposed = plain.transpose(0, -1).contiguous().transpose(0, -1)
+    for g in (plain, transposed, plain.flatten()[0].expand_as(plain)):
+        set_threads(1)
         found = grad(result, inputs, g, retain_graph=True)
-        for gradient, terms in zip(found, gradient_terms(g, *inputs), strict=True):
-            terms = torch.from_numpy(terms).double().expand_as(g)
+        is_summed = inputs[1].numel() < g.numel()
+        products = map(torch.from_numpy, gradient_terms(g, *inputs, summed=is_summed))
+        divisors = 1, inputs[1].detach() if is_summed else 1
+        for gradient, terms, divisor in zip(found, products, divisors, strict=True):
+            terms = terms.double().expand_as(g) / divisor
             exact, size = (t.sum_to_size(gradient.shape) for t in (terms, terms.abs()))
-            bound = limits.eps * (exact.abs() + limits.tiny) + 8 * summed_in.eps * size
+            bound = limits.eps * (exact.abs() + limits.tiny) + 1e-14 * size
             assert ((gradient - exact).abs() <= bound).all()
+        if dtype != torch.float64:  # whose sums are PyTorch's
+            set_threads(3)
+            assert all(map(torch.equal, grad(result, inputs, g, retain_graph=True), found))
+
+
+def test_the_one_pass_gives_the_gradients_of_the_traced_steps_in_any_layout():
+    for seed in range(300):
+        rng = random.Random(seed)
+        shape, dtype = random_shape(rng, (3, 16)), rng.choice(FLOATS)
+
+        def view(sizes, rng=rng, dtype=dtype):
+            return random_view(rng, sizes, lambda whole: (torch.rand(whole) + 1).to(dtype))
+
+        sizes = [[rng.choice((1, size, size)) for size in shape] for _ in "xy"]
+        x, y = (view(each[rng.randrange(2) :]).requires_grad_() for each in sizes)
+        result = div_v3(x, y)
+        g, inputs = view(list(result.shape)) / 2**10, rng.choice([(x, y), (y,)])
+        found = [grad(result, inputs, g, True, create_graph=traces) for traces in (False, True)]
+        torch.testing.assert_close(*found)
+
+
+@each("dtype", [torch.float32, torch.bfloat16])
+@each("divisor_shape", [(512, 512), (512, 1), (1,)])
+def test_the_backward_pass_allocates_no_temporary(dtype, divisor_shape):
+    inputs = leaves(dtype, (512, 512), divisor_shape)
+    result = div_v3(*inputs)
+    with torch.profiler.profile(profile_memory=True) as profile:
+        gradients = grad(result, inputs, result.detach())
+    allocated = sum(max(event.self_cpu_memory_usage, 0) for event in profile.events())
+    assert 0 <= allocated - sum(gradient.nbytes for gradient in gradients) < result.nbytes / 50
 
 
 def test_a_sum_meets_special_divisors_as_its_terms_would():

@@ -1,5 +1,6 @@
 import pytest
 import torch
+from npu_support import cost_of, stand_in_only
 
 from torch_divv3 import div_v3, real_div, reshape
 
@@ -29,7 +30,30 @@ def gradients(call, dtype, device):
 @pytest.mark.parametrize("dtype", DTYPES, ids=str)
 @pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
 def test_gradients_are_the_cpu_s(call, dtype):
-    torch.testing.assert_close(gradients(call, dtype, "npu"), gradients(call, dtype, "cpu"))
+    # Each of three steps rounds 16-bit floats, as PyTorch's do.
+    tolerance = {"rtol": 2 * torch.finfo(dtype).eps, "atol": 0} if dtype.itemsize == 2 else {}
+    found, expected = (gradients(call, dtype, device) for device in ("npu", "cpu"))
+    torch.testing.assert_close(found, expected, **tolerance)
+
+
+@stand_in_only
+@pytest.mark.parametrize("dtype", DTYPES[:3], ids=str)
+@pytest.mark.parametrize("needed", [(0, 1), (0,), (1,)])
+@pytest.mark.parametrize(
+    "shapes", [[(128, 128)] * 2, [(128, 128), (128, 1)], [(128, 128), (1,)], [(128,), (128, 128)]]
+)
+def test_a_step_costs_no_more_than_with_pytorchs_division(dtype, needed, shapes):
+    operands = [torch.ones(shape, dtype=dtype).npu() for shape in shapes]
+    inputs, upstream = (
+        [operands[i].requires_grad_() for i in needed],
+        torch.ones(128, 128, dtype=dtype).npu(),
+    )
+    ours, theirs = (
+        cost_of(lambda divide=divide: torch.autograd.grad(divide(*operands), inputs, upstream))
+        for divide in (div_v3, torch.div)
+    )
+    assert len(ours.kernels) <= len(theirs.kernels)
+    assert ours.peak_bytes <= theirs.peak_bytes
 
 
 @pytest.mark.parametrize("mode", [1, 2])

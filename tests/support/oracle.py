@@ -127,11 +127,14 @@ def greater(x, y):
         return from_numpy(to_numpy(x) > to_numpy(y), torch.bool)
 
 
-def gradient_terms(g, x, y):
-    """Both gradients of a real float quotient as arrays, before any narrowing."""
+def gradient_terms(g, x, y, summed=False):
+    """Both gradients of a real float quotient as arrays, before any narrowing.
+
+    A divisor's terms that will be `summed` lack the last division, which comes after the sum.
+    """
     g, x, y = (to_numpy(tensor).astype(_computed_in(x)) for tensor in (g, x, y))
     with np.errstate(all="ignore"):
-        return g / y, -g * (x / y) / y
+        return g / y, -g * (x / y) / (1 if summed else y)
 
 
 def assert_same(actual, expected):

@@ -33,6 +33,20 @@ struct Rows {
 // Returns false if it met an integer zero divisor; the result is then unspecified.
 using RowKernel = bool (*)(const Rows&);
 
+// Both gradients of a real float quotient, for contiguous elements.
+struct GradientRow {
+  struct Target {
+    char* data;  // null if the dividend's is not wanted
+    // Whether the values will be summed. Such terms stay float32. Those of the divisor's gradient
+    // are -g * (x / y), since the division by y that a whole sum shares comes after it.
+    bool is_term;
+  };
+  const char *grad, *dividend, *divisor;
+  Target for_dividend, for_divisor;
+  int64_t count;
+  bool divisor_repeats;
+};
+
 // From contiguous elements of one type to those of another, rounded as Tensor.to rounds them.
 using Converter = void (*)(char* buffer, const char* source, int64_t count);
 
@@ -73,6 +87,9 @@ struct Kernels {
   // True division of one contiguous row of integers into float32s, by integers of the same type or
   // by one repeated float32. Null where the conversion is too slow to hide behind the division.
   RowKernel (*converting_divider)(Element from);
+  void (*gradients)(Element, const GradientRow&);
+  // Adds contiguous rows of floats to a block of doubles, whose zero strides say what is summed.
+  void (*accumulate)(const Block& sums, const Block& terms, int64_t columns, int64_t rows);
 };
 
 extern const Kernels kScalar;

@@ -3,6 +3,7 @@
 
 #include "cpu/kernels/conversions.h"
 #include "cpu/kernels/copies.h"
+#include "cpu/kernels/gradients.h"
 #include "cpu/kernels/magnitudes.h"
 #include "cpu/kernels/narrowing.h"
 #include "cpu/kernels/rows.h"
@@ -50,8 +51,9 @@ RowKernel row_kernel(Element type, DivisionKind kind) {
 }
 
 constexpr Kernels table(const char* name) {
-  return {name,      kBytes,   row_kernel,           has_zero,          copy,
-          converter, narrower, divide_by_magnitudes, converting_divider};
+  return {name,      kBytes,   row_kernel,           has_zero,           copy,
+          converter, narrower, divide_by_magnitudes, converting_divider, gradients,
+          accumulate};
 }
 
 }  // namespace

@@ -87,16 +87,30 @@ bool TileAccess::empty_buffer(const Tile& tile) const {
   return fits;
 }
 
-void TileAccess::copy(char* buffer, const Tile& tile, bool to_buffer) const {
-  const int64_t size = memory_.size, count = std::max<int64_t>(runs_.size(), 1);
+// Calls `visit(in the buffer, in memory, columns)` for each run of the tile's rows.
+template <class Visit>
+void TileAccess::for_each_run(char* buffer, int64_t size, const Tile& tile, Visit visit) const {
+  const int64_t count = std::max<int64_t>(runs_.size(), 1);
   const int64_t length = count == 1 ? tile.columns : tile.columns / count;
   for (int64_t run = 0; run < count; ++run) {
-    const Block packed{buffer + run * length * size, size, tile.columns * size};
-    const Block strided{memory_.data + tile.offsets[operand_] + (run ? runs_[run] : 0),
-                        column_stride_, row_stride_};
-    active_kernels().copy(to_buffer ? packed : strided, to_buffer ? strided : packed, length,
-                          tile.rows, size);
+    visit(Block{buffer + run * length * size, size, tile.columns * size},
+          Block{memory_.data + tile.offsets[operand_] + (run ? runs_[run] : 0), column_stride_,
+                row_stride_},
+          length);
   }
+}
+
+void TileAccess::copy(char* buffer, const Tile& tile, bool to_buffer) const {
+  for_each_run(buffer, memory_.size, tile, [&](Block packed, Block strided, int64_t columns) {
+    active_kernels().copy(to_buffer ? packed : strided, to_buffer ? strided : packed, columns,
+                          tile.rows, memory_.size);
+  });
+}
+
+void TileAccess::accumulate(const Tile& tile) const {
+  for_each_run(buffer_, sizeof(float), tile, [&](Block terms, Block sums, int64_t columns) {
+    active_kernels().accumulate(sums, terms, columns, tile.rows);
+  });
 }
 
 }  // namespace divv3::cpu

@@ -54,7 +54,12 @@ class TileAccess {
   // False if an integer wrapped as it was narrowed.
   [[nodiscard]] bool write_back(const Tile& tile) const { return !buffer_ || empty_buffer(tile); }
 
+  // In its place, where the memory holds doubles: adds the buffer's floats to them.
+  void accumulate(const Tile& tile) const;
+
  private:
+  template <class Visit>
+  void for_each_run(char* buffer, int64_t size, const Tile& tile, Visit visit) const;
   bool is_one_run(const Tile& tile) const;
   void fill_buffer(Tile tile);
   bool empty_buffer(const Tile& tile) const;

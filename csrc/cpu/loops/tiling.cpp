@@ -120,6 +120,16 @@ int64_t Tiling::tile_count() const {
          c10::multiply_integers(nest_.sizes.begin() + row_dim_ + 1, nest_.sizes.end());
 }
 
+int64_t Tiling::slab_count() const {
+  const size_t outermost = nest_.sizes.size() - 1;
+  if (nest_.sizes[outermost] == 1) return tile_count();
+  return pieces_of(nest_.sizes[outermost], outermost == row_dim_ ? tile_rows_ : 1);
+}
+
+int64_t Tiling::outermost_stride(int operand) const {
+  return nest_.sizes.back() == 1 ? column_stride(operand) : nest_.strides[operand].back();
+}
+
 Tile Tiling::tile(int64_t index) const {
   Tile tile{};
   // Takes one digit off the index, and gives the length of that piece of the dimension.

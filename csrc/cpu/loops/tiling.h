@@ -12,7 +12,7 @@
 
 namespace divv3::cpu {
 
-inline constexpr int kMostOperands = 2 + kMostOutputs;
+inline constexpr int kMostOperands = 3 + kMostOutputs;  // the backward pass has three inputs
 inline constexpr int64_t kBufferBytes = 32 << 10;
 
 // A loop's dimensions, innermost first, and each operand's strides along them in bytes.
@@ -55,6 +55,9 @@ class Tiling {
   int64_t tile_elements() const { return tile_columns_ * tile_rows_; }
   int64_t tile_count() const;
   Tile tile(int64_t index) const;
+  // A slab is the consecutive tiles that share a piece of the outermost dimension.
+  int64_t slab_count() const;
+  int64_t outermost_stride(int operand) const;
 
  private:
   bool has_stride(int operand, int64_t stride) const;
