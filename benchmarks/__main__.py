@@ -46,6 +46,7 @@ SUITES = {
     "accelerated": blocks.real_under_accelerate,
     "programs": workloads.programs,
     "fused": workloads.fused,
+    "training": workloads.training,
     "compiled": compiled.cases,
     "compiled-hard": compiled.hard_cases,
     "compiled-alone": compiled.single_divisions,
@@ -53,7 +54,7 @@ SUITES = {
     "random-sweep": random_layouts.cases,
 }
 MODEL = "arm-model"  # which times nothing, and has a table of its own
-TARGETS_FOR_AVX512 = ("flat", "layouts", "large", "tiny", "backward", "threads", "drop-in")
+TARGETS_FOR_AVX512 = ("flat", "layouts", "large", "tiny", "threads", "drop-in")
 DEFAULT_SUITES = [name for name in SUITES if "sweep" not in name and "alone" not in name]
 
 

@@ -74,19 +74,21 @@ def backward(device: torch.device) -> Iterator[Case]:
     def gradients(result: Tensor, inputs: tuple[Tensor, Tensor], grad: Tensor) -> Call:
         return lambda: torch.autograd.grad(result, inputs, grad, retain_graph=True)
 
-    grad = torch.randn(512, 512, device=device)
-    for label, shape in (("full", (512, 512)), ("(512, 1)", (512, 1))):
-        x = dividends(torch.float32, grad.shape).to(device).requires_grad_()
-        y = divisors(torch.float32, shape).to(device).requires_grad_()
-        yield Case(
-            f"backward at 512², divisor {label}",
-            grad.numel(),
-            gradients(torch_divv3.div_v3(x, y), (x, y), grad),
-            {"torch": gradients(x / y, (x, y), grad)},
-            {"torch": 1},
-            rtol=1e-5,
-            atol=1e-2,
-        )
+    divisor_shapes = {"full": (512, 512), "a column": (512, 1), "one value": (1,)}
+    for dtype in (torch.float32, torch.bfloat16, torch.float16):
+        grad = torch.randn(512, 512, device=device).to(dtype) / 64
+        for label, shape in divisor_shapes.items():
+            x = (torch.rand(512, 512) + 0.5).to(device, dtype).requires_grad_()
+            y = (torch.rand(shape) + 0.5).to(device, dtype).requires_grad_()
+            yield Case(
+                f"{name_of(dtype)} backward at 512², by {label}",
+                grad.numel(),
+                gradients(torch_divv3.div_v3(x, y), (x, y), grad),
+                {"torch": gradients(x / y, (x, y), grad)},
+                {"torch": 2},
+                rtol=4 * torch.finfo(dtype).eps,
+                atol=1e-4 if dtype == torch.float32 else 0.1,
+            )
 
 
 def threads(device: torch.device) -> Iterator[Case]:

@@ -7,6 +7,7 @@
 #include "cpu/loops/float_environment.h"
 #include "cpu/loops/huge_pages.h"
 #include "cpu/loops/zero_scan.h"
+#include "cpu/pytorchs_loop.h"
 #include "rules/operands.h"
 #include "rules/scalars.h"
 
@@ -67,11 +68,20 @@ class Work {
     return {dtype, nullptr, ScalarElement(magnitude_of(value), dtype), value.toDouble() < 0};
   }
 
+  // A small operand with gaps is worth one dense copy, where each of its uses would gather it.
+  bool is_gathered_often(const at::Tensor& tensor) const {
+    constexpr int64_t kFewestUses = 3;
+    return !tensor.is_non_overlapping_and_dense() &&
+           kFewestUses * tensor.numel() <=
+               c10::multiply_integers(c10::asIntArrayRefUnchecked(call_.shape));
+  }
+
   Input input_of(const Operand& operand, at::ScalarType dtype, at::Tensor& copy) const {
     const at::Tensor* tensor = operand.tensor();
     if (!tensor) return scalar_input(*operand.value(), dtype);
     if (is_lazy(*tensor)) tensor = &(copy = tensor->resolve_conj().resolve_neg());
     if (tensor->scalar_type() == dtype) return {dtype, tensor};
+    if (is_gathered_often(*tensor)) tensor = &(copy = tensor->clone());
     if (tensor->numel() == 1) return scalar_input(tensor->item(), dtype);
     if (call_.by_magnitudes && tensor->is_signed()) return {at::kLong, tensor};
     if (!c10::isComplexType(dtype)) return {dtype, tensor};  // converted a tile at a time
@@ -117,6 +127,14 @@ const Layer cpu_layer({c10::DispatchKey::CPU}, serve_with<kCpu>);
 const Backend& backend() { return kCpu; }
 
 bool try_compute(const Call& call, Results& results) {
+  if (suits_pytorchs_loop(call, nullptr)) {
+    const int64_t elements = c10::multiply_integers(c10::asIntArrayRefUnchecked(call.shape));
+    at::Tensor large;
+    if (elements * c10::elementSize(call.dtype) >= kFewestBytesInHugePages)
+      advise_huge_pages(large = empty_result(call));
+    results.push_back(divide_in_pytorchs_loop(call, large.defined() ? &large : nullptr));
+    return true;
+  }
   for (int i = 0; i < call.traits().outputs(); ++i)
     advise_huge_pages(results.emplace_back(empty_result(call)));
   return Work(call).run(results);
@@ -133,7 +151,9 @@ bool try_compute_into(const Call& call, const at::Tensor& out) {
   const bool is_new = out.numel() == 0;
   resize_to_result(call, out);
   if (is_new) advise_huge_pages(out);
-  return work.run(out);
+  if (!suits_pytorchs_loop(call, &out)) return work.run(out);
+  divide_in_pytorchs_loop(call, &out);
+  return true;
 }
 
 }  // namespace divv3::cpu

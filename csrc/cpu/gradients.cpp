@@ -81,6 +81,8 @@ class GradientSink {
             gradient_.is_summed()};
   }
 
+  char* sum_of(const Tile& tile, int64_t row) const { return row_of(access_.in_memory(tile), row); }
+
   void finish(const Tile& tile) const {
     if (gradient_.is_summed()) access_.accumulate(tile);
     if (gradient_.is_written()) std::ignore = access_.write_back(tile);
@@ -146,6 +148,8 @@ std::tuple<at::Tensor, at::Tensor> quotient_gradients(const at::Tensor& grad,
                                       : Access::Buffered);
   };
   const kernels::Element element = element_of(grad.scalar_type());
+  const bool kernel_sums = divisor_repeats && !first.is_summed() && second.is_summed() &&
+                           tiling.is_repeated(kForDivisor);
   share_out(pieces, 1, [&](int64_t begin, int64_t end) {
     TileAccess grads = reader(kGrad), dividends = reader(kDividend), divisors = reader(kDivisor);
     for (int64_t piece = begin; piece < end; ++piece) {
@@ -158,12 +162,12 @@ std::tuple<at::Tensor, at::Tensor> quotient_gradients(const at::Tensor& grad,
         const int64_t rows = tiling.merges_rows() ? 1 : tile.rows;
         for (int64_t row = 0; row < rows; ++row) {
           active_kernels().gradients(
-              element,
-              {row_of(g, row), row_of(x, row), row_of(y, row), to_first.target(tile, row),
-               to_second.target(tile, row), tile.columns * tile.rows / rows, divisor_repeats});
+              element, {row_of(g, row), row_of(x, row), row_of(y, row), to_first.target(tile, row),
+                        to_second.target(tile, row), tile.columns * tile.rows / rows,
+                        divisor_repeats, kernel_sums ? to_second.sum_of(tile, row) : nullptr});
         }
         to_first.finish(tile);
-        to_second.finish(tile);
+        if (!kernel_sums) to_second.finish(tile);
       }
     }
   });

@@ -1,9 +1,5 @@
 #include "interceptor/accelerate.h"
 
-#include <ATen/Parallel.h>
-
-#include <atomic>
-
 #include "cpu/backend.h"
 #include "cpu/loops/threads.h"
 #include "interceptor/profit.h"
@@ -12,23 +8,6 @@
 #include "rules/rules.h"
 
 namespace divv3::interceptor {
-namespace {
-
-using cpu::FloatEnvironment;
-using cpu::kPyTorchGrain;
-
-// PyTorch's floats follow the environment of whichever thread computes them.
-bool has_default_float_environment(int64_t elements) {
-  if (FloatEnvironment::current() != FloatEnvironment::kDefault) return false;
-  if (elements <= kPyTorchGrain || at::get_num_threads() == 1) return true;
-  std::atomic<bool> is_default{true};
-  cpu::parallel_for(at::get_num_threads(), 1, [&](int64_t, int64_t) {
-    if (FloatEnvironment::current() != FloatEnvironment::kDefault) is_default = false;
-  });
-  return is_default;
-}
-
-}  // namespace
 
 Decision decide(c10::DispatchKey device, const Invocation& given) try {
   if (device != c10::DispatchKey::CPU) return "accelerate() serves only dense CPU tensors";
@@ -41,7 +20,7 @@ Decision decide(c10::DispatchKey device, const Invocation& given) try {
   if (given.destination && !given.op.rules.check_destination(*call, *given.destination, Form::Out))
     return "out has another dtype or shape";
   const int64_t elements = c10::multiply_integers(c10::asIntArrayRefUnchecked(call->shape));
-  if (!call->divides_integers() && !has_default_float_environment(elements))
+  if (!call->divides_integers() && !cpu::has_default_float_environment(elements))
     return "subnormals or rounding are changed";
   return decision;
 } catch (const c10::Error&) {

@@ -92,6 +92,24 @@ def test_the_bits_of_the_gradients(dtype, create_graph):
             assert_same(gradient, from_numpy(terms, dtype))
 
 
+@pytest.mark.kernels
+@each("dtype", FLOATS[:3])
+def test_the_bits_of_the_gradients_by_a_repeated_divisor(dtype):
+    """Half of the rows are of moderate size, and have a quicker way. Each sum has one term."""
+    g, x, y = (samples.random_bits(dtype, 20_000 * n, n).view(-1, n) for n in (32, 33, 1))
+    for values in (g, x, y):
+        values[::2] = samples.random_values(dtype, values[::2].shape, seed=values.shape[1])
+    x = torch.where(torch.arange(32) == 5, x[:, :32], 0)
+    g, y = g.nan_to_num(-0.0, 0, 0), y.masked_fill(y == 0, 1)
+    g[:, :2] = torch.tensor([0.0, -0.0])
+    inputs = x.requires_grad_(), y.requires_grad_()
+    for_x, for_y = grad(div_v3(*inputs), inputs, g)
+    quotients, terms = gradient_terms(g, *inputs, summed=True)
+    assert_same(for_x, from_numpy(quotients, dtype))
+    expected = (torch.from_numpy(terms[:, 5:6]).double() / y.detach()).to(dtype)
+    torch.testing.assert_close(for_y, expected, rtol=0, atol=0, equal_nan=True)
+
+
 BROADCASTS = [
     ((517, 515), (517, 1)),
     ((517, 515), (515,)),
@@ -108,6 +126,7 @@ BROADCASTS = [
 ]
 
 
+@pytest.mark.kernels
 @each("dtype", FLOATS)
 @each("shapes", BROADCASTS)
 def test_broadcast_gradients_are_summed_before_they_are_rounded(set_threads, dtype, shapes):

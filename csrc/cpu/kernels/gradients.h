@@ -82,44 +82,133 @@ void gradients_of_row(const GradientRow row) {
   }
 }
 
-void gradients(Element type, const GradientRow& row) {
-  with_type(type, [&](auto element) {
-    using T = decltype(element);
-    if constexpr (kIs16BitFloat<T> || std::is_floating_point_v<T>) gradients_of_row<T>(row);
-  });
+// Sums floats in float64. Two vectors at a time keep the additions from waiting for each other.
+class RunningSum {
+ public:
+  DIVV3_INLINE void add(Pair<F32> terms) {
+    const Pair<F64> low = widen(terms.low), high = widen(terms.high);
+    sums_.low += low.low + high.low;
+    sums_.high += low.high + high.high;
+  }
+
+  DIVV3_INLINE double total() const {
+    const F64 both = sums_.low + sums_.high;
+    double total = 0;
+#pragma GCC unroll 8
+    for (int lane = 0; lane < kLanes<double>; ++lane) total += both[lane];
+    return total;
+  }
+
+ private:
+  Pair<F64> sums_{};
+};
+
+constexpr int64_t kPairLanes = 2 * kLanes<float>;
+
+template <class T>
+DIVV3_INLINE Pair<F32> load_pair(const char* data, int64_t i) {
+  const char* const first = data + i * sizeof(T);
+  if constexpr (kIs16BitFloat<T>) {
+    return T::widen(load<U16>(first));
+  } else {
+    return {load<F32>(first), load<F32>(first + kBytes)};
+  }
 }
 
-// There are sixteen running sums on every instruction set, so that all of them round alike.
-DIVV3_INLINE double sum_of(const float* terms, int64_t count) {
-  constexpr int kRunning = 16;
-  double total = 0;
-  int64_t i = 0;
-  if (count >= kRunning) {
-    F64 running[kRunning / kLanes<double>] = {};
-    for (; i + kRunning <= count; i += kRunning) {
-#pragma GCC unroll 4
-      for (int part = 0; part < kRunning / kLanes<float>; ++part) {
-        const Pair<F64> wide = widen(load<F32>(terms + i + part * kLanes<float>));
-        running[2 * part] += wide.low;
-        running[2 * part + 1] += wide.high;
-      }
-    }
-    double sums[kRunning];
-#pragma GCC unroll 8
-    for (int part = 0; part < kRunning / kLanes<double>; ++part)
-      store(sums + part * kLanes<double>, running[part]);
-#pragma GCC unroll 4
-    for (int half = kRunning / 2; half > 0; half /= 2) {
-#pragma GCC unroll 8
-      for (int lane = 0; lane < half; ++lane) sums[lane] += sums[lane + half];
-    }
-    total = sums[0];
+template <class T>
+DIVV3_INLINE void store_pair(char* data, int64_t i, Pair<F32> values) {
+  char* const first = data + i * sizeof(T);
+  if constexpr (kIs16BitFloat<T>) {
+    store(first, T::narrow(values.low, values.high));
+  } else {
+    store(first, values.low);
+    store(first + kBytes, values.high);
   }
-  for (; i < count; ++i) total += terms[i];
+}
+
+DIVV3_INLINE double sum_of(const float* terms, int64_t count) {
+  const int64_t in_pairs = count & -kPairLanes;
+  double total = 0;
+  if (in_pairs > 0) {
+    RunningSum sum;
+    for (int64_t i = 0; i < in_pairs; i += kPairLanes)
+      sum.add(load_pair<float>(reinterpret_cast<const char*>(terms), i));
+    total = sum.total();
+  }
+  for (int64_t i = in_pairs; i < count; ++i) total += terms[i];
   return total;
 }
 
 DIVV3_INLINE void add_to(char* sum, double term) { store(sum, load<double>(sum) + term); }
+
+// Writes the dividend's gradient for `count` elements, and gives the sum of the divisor's terms.
+// `by_y` divides a dividend.
+template <class T, class Divide>
+DIVV3_INLINE double sum_while_dividing(const GradientRow& row, int64_t count, F32 y, Divide by_y) {
+  RunningSum products;
+  for (int64_t i = 0; i < count; i += kPairLanes) {
+    const Pair<F32> g = load_pair<T>(row.grad, i), x = load_pair<T>(row.dividend, i);
+    if (row.for_dividend.data) store_pair<T>(row.for_dividend.data, i, {g.low / y, g.high / y});
+    products.add({g.low * by_y(x.low), g.high * by_y(x.high)});
+  }
+  return -products.total();
+}
+
+// A product with the rounded reciprocal, corrected once by its exact residual, is the rounded
+// quotient (Markstein). That halves the divider's work. A moderate divisor and no tiny dividend
+// rule out an underflow on the way, and an overflow shows in the sum.
+DIVV3_INLINE bool try_sum_by_reciprocal(const GradientRow& row, int64_t count, F32 y, double& sum) {
+  if (!(0x1p-40f < abs(y)[0] && abs(y)[0] < 0x1p40f)) return false;
+  const F32 reciprocal = 1 / y;
+  U32 least = ~U32{};
+  sum = sum_while_dividing<float>(row, count, y, [&](F32 x) DIVV3_INLINE_LAMBDA {
+    const U32 below = (U32)abs(x) - 1;  // a zero wraps around
+    least = below < least ? below : least;
+    const F32 estimate = x * reciprocal;
+    return fma(fma(-estimate, y, x), reciprocal, estimate);
+  });
+  return sum - sum == 0 && !any(least < (U32)splat<F32>(0x1p-70f));
+}
+
+// For a repeated divisor, whose terms go straight into its sum.
+template <class T>
+void summed_gradients_of_row(const GradientRow row) {
+  F32 y;
+  if constexpr (kIs16BitFloat<T>) {
+    y = T::widen(repeat_element<T>(row.divisor)).low;
+  } else {
+    y = repeat_element<T>(row.divisor);
+  }
+  const int64_t in_pairs = row.count & -kPairLanes, skipped = in_pairs * sizeof(T);
+  double sum = 0;
+  // 16-bit floats keep the other units busy, and the narrowest vectors may have no fma.
+  constexpr bool kSparesTheDivider = !kIs16BitFloat<T> && kBytes > 16;
+  if (in_pairs > 0 && !(kSparesTheDivider && try_sum_by_reciprocal(row, in_pairs, y, sum)))
+    sum = sum_while_dividing<T>(row, in_pairs, y, [&](F32 x) DIVV3_INLINE_LAMBDA { return x / y; });
+  if (in_pairs < row.count) {
+    float terms[kPairLanes];
+    char* const rest = row.for_dividend.data ? row.for_dividend.data + skipped : nullptr;
+    gradients_of_row<T>({row.grad + skipped,
+                         row.dividend + skipped,
+                         row.divisor,
+                         {rest, false},
+                         {reinterpret_cast<char*>(terms), true},
+                         row.count - in_pairs,
+                         true});
+    sum += sum_of(terms, row.count - in_pairs);
+  }
+  add_to(row.divisors_sum, sum);
+}
+
+void gradients(Element type, const GradientRow& row) {
+  with_type(type, [&](auto element) {
+    using T = decltype(element);
+    if constexpr (kIs16BitFloat<T> || std::is_same_v<T, float>) {
+      if (row.divisors_sum) return summed_gradients_of_row<T>(row);
+    }
+    if constexpr (kIs16BitFloat<T> || std::is_floating_point_v<T>) gradients_of_row<T>(row);
+  });
+}
 
 void accumulate(const Block& given_sums, const Block& given_terms, int64_t columns, int64_t rows) {
   const Block sums = given_sums, terms = given_terms;

@@ -45,6 +45,9 @@ struct GradientRow {
   Target for_dividend, for_divisor;
   int64_t count;
   bool divisor_repeats;
+  // For a repeated divisor: the double that takes its terms in place of `for_divisor`. The
+  // dividend's gradient is then no term.
+  char* divisors_sum = nullptr;
 };
 
 // From contiguous elements of one type to those of another, rounded as Tensor.to rounds them.

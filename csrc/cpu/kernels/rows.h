@@ -90,7 +90,8 @@ __attribute__((noinline)) bool run_per_lane(const Rows& given) {
       fill_row<sizeof(T)>(rows, row, compute);
     } else {
       const auto packed = [&](int64_t i) DIVV3_INLINE_LAMBDA {
-        return Outputs<U8, 1>{{packed_masks<T, sizeof(T)>(compute, i) & 1}};
+        return Outputs<U8, 1>{
+            {masks_in_order<sizeof(T)>(packed_masks<T, sizeof(T)>(compute, i)) & 1}};
       };
       fill_row<1>(rows, row, packed);
     }

@@ -192,7 +192,9 @@ class Job {
     const bool has_whole_vectors =
         row_bytes % vector_bytes == 0 && (row_bytes > 64 || has_short_loop);
     // Merging non-contiguous rows takes a copy, which costs more than their tails.
-    const bool saves_a_copy = row_bytes > vector_bytes && has_non_contiguous_rows(nest);
+    const int vectors_worth_a_tail = call_.divides_integers() ? 4 : 1;
+    const bool saves_a_copy =
+        row_bytes > vectors_worth_a_tail * vector_bytes && has_non_contiguous_rows(nest);
     const bool cheap_rows = (has_whole_vectors || saves_a_copy) && !sets_up;
     const int widest = std::max({memory_[kLeft].value_size, memory_[kLeft].size,
                                  right_is_float_ ? 0 : memory_[kRight].size});

@@ -21,4 +21,14 @@ void parallel_for(int64_t count, int64_t grain,
       grain);
 }
 
+bool has_default_float_environment(int64_t elements) {
+  if (FloatEnvironment::current() != FloatEnvironment::kDefault) return false;
+  if (elements <= kPyTorchGrain || at::get_num_threads() == 1) return true;
+  std::atomic<bool> is_default{true};
+  parallel_for(at::get_num_threads(), 1, [&](int64_t, int64_t) {
+    if (FloatEnvironment::current() != FloatEnvironment::kDefault) is_default = false;
+  });
+  return is_default;
+}
+
 }  // namespace divv3::cpu

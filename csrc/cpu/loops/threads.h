@@ -3,6 +3,8 @@
 #include <ATen/Parallel.h>
 #include <c10/util/FunctionRef.h>
 
+#include <atomic>
+
 #include "cpu/loops/float_environment.h"
 
 namespace divv3::cpu {
@@ -32,5 +34,8 @@ void share_out(int64_t count, int64_t grain, const Function& function) {
     function(begin, end);
   });
 }
+
+// On every thread that PyTorch would use for so many elements. Its floats follow theirs.
+bool has_default_float_environment(int64_t elements);
 
 }  // namespace divv3::cpu

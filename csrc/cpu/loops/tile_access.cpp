@@ -52,7 +52,9 @@ TileAccess::TileAccess(const Tiling& tiling, int operand, const Memory& memory, 
       row_stride_(tiling.row_stride(operand)) {
   if (access == Access::InPlace) return;
   buffer_ = thread_buffer(operand);
-  if (!tiling.is_regular(operand)) runs_ = tiling.runs_of(operand);
+  if (tiling.is_regular(operand)) return;
+  runs_ = tiling.runs_of(operand);
+  even_runs_ = tiling.even_runs();
 }
 
 bool TileAccess::is_one_run(const Tile& tile) const {
@@ -87,29 +89,40 @@ bool TileAccess::empty_buffer(const Tile& tile) const {
   return fits;
 }
 
-// Calls `visit(in the buffer, in memory, columns)` for each run of the tile's rows.
+// Calls `visit(in the buffer, in memory, columns, rows)` for blocks that cover the tile. A block is
+// one run in every row, or else even runs of one row, whichever makes fewer calls.
 template <class Visit>
 void TileAccess::for_each_run(char* buffer, int64_t size, const Tile& tile, Visit visit) const {
   const int64_t count = std::max<int64_t>(runs_.size(), 1);
   const int64_t length = count == 1 ? tile.columns : tile.columns / count;
-  for (int64_t run = 0; run < count; ++run) {
-    visit(Block{buffer + run * length * size, size, tile.columns * size},
-          Block{memory_.data + tile.offsets[operand_] + (run ? runs_[run] : 0), column_stride_,
-                row_stride_},
-          length);
+  const int64_t run_bytes = length * size, row_bytes = tile.columns * size;
+  char* const first = memory_.data + tile.offsets[operand_];
+  if (even_runs_ <= tile.rows) {
+    for (int64_t run = 0; run < count; ++run) {
+      visit(Block{buffer + run * run_bytes, size, row_bytes},
+            Block{first + (run ? runs_[run] : 0), column_stride_, row_stride_}, length, tile.rows);
+    }
+    return;
+  }
+  for (int64_t row = 0; row < tile.rows; ++row) {
+    for (int64_t run = 0; run < count; run += even_runs_) {
+      visit(Block{buffer + row * row_bytes + run * run_bytes, size, run_bytes},
+            Block{first + row * row_stride_ + runs_[run], column_stride_, runs_[1]}, length,
+            even_runs_);
+    }
   }
 }
 
 void TileAccess::copy(char* buffer, const Tile& tile, bool to_buffer) const {
-  for_each_run(buffer, memory_.size, tile, [&](Block packed, Block strided, int64_t columns) {
-    active_kernels().copy(to_buffer ? packed : strided, to_buffer ? strided : packed, columns,
-                          tile.rows, memory_.size);
+  for_each_run(buffer, memory_.size, tile, [&](Block packed, Block strided, auto... extents) {
+    active_kernels().copy(to_buffer ? packed : strided, to_buffer ? strided : packed, extents...,
+                          memory_.size);
   });
 }
 
 void TileAccess::accumulate(const Tile& tile) const {
-  for_each_run(buffer_, sizeof(float), tile, [&](Block terms, Block sums, int64_t columns) {
-    active_kernels().accumulate(sums, terms, columns, tile.rows);
+  for_each_run(buffer_, sizeof(float), tile, [&](Block terms, Block sums, auto... extents) {
+    active_kernels().accumulate(sums, terms, extents...);
   });
 }
 

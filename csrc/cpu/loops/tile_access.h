@@ -38,9 +38,13 @@ class TileAccess {
   TileAccess(const Tiling& tiling, int operand, const Memory& memory, Access access);
   TileAccess(const TileAccess&) = delete;
 
+  Block in_memory(const Tile& tile) const {
+    return {memory_.data + tile.offsets[operand_], column_stride_, row_stride_};
+  }
+
   // Where to write a tile before write_back().
   Block target(const Tile& tile) const {
-    if (!buffer_) return {memory_.data + tile.offsets[operand_], column_stride_, row_stride_};
+    if (!buffer_) return in_memory(tile);
     const int64_t size = memory_.value_size;
     if (access_ == Access::OneColumn) return {buffer_, 0, size};
     return {buffer_, size, access_ == Access::OneRow ? 0 : tile.columns * size};
@@ -71,6 +75,7 @@ class TileAccess {
   int64_t column_stride_, row_stride_;
   char* buffer_ = nullptr;
   std::vector<int64_t> runs_;  // empty for a regular operand
+  int64_t even_runs_ = 1;      // so many runs at a time lie evenly apart
   // A broadcast operand shows tile after tile the same elements.
   int64_t buffered_offset_ = -1, buffered_columns_ = 0, buffered_rows_ = 0;
 };

@@ -48,6 +48,8 @@ class Tiling {
   bool is_repeated(int operand) const { return has_stride(operand, 0); }
   // A row is one or more runs along the innermost dimension. These are their offsets, in bytes.
   std::vector<int64_t> runs_of(int operand) const;
+  // They come in groups of so many, within which they lie evenly apart.
+  int64_t even_runs() const { return nest_.sizes[1]; }
 
   // For loops that buffer nothing: lets a tile have up to this many elements.
   void enlarge_tiles(int64_t elements);

@@ -73,8 +73,24 @@ DIVV3_INLINE U64 times_sign(U64 value, I64 signs) {
   return (value ^ (U64)(signs < 0)) - (U64)(signs < 0);
 }
 
+// Each half of the vector is packed by itself, since crossing them is slow on some processors.
 DIVV3_INLINE U8 pack_masks(U8 low, U8 high) {
-  return (U8)_mm256_permute4x64_epi64(_mm256_packs_epi16((__m256i)low, (__m256i)high), 0xD8);
+  return (U8)_mm256_packs_epi16((__m256i)low, (__m256i)high);
+}
+
+// Each half then has one piece of every mask, so the pieces of the two are zipped.
+template <int masks>
+DIVV3_INLINE U8 masks_in_order(U8 packed) {
+  const __m256i bits = (__m256i)packed;
+  if constexpr (masks == 2) return (U8)_mm256_permute4x64_epi64(bits, 0xD8);
+  if constexpr (masks == 4)
+    return (U8)_mm256_permutevar8x32_epi32(bits, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+  if constexpr (masks == 8) {
+    const __m128i zip = _mm_setr_epi8(0, 1, 8, 9, 2, 3, 10, 11, 4, 5, 12, 13, 6, 7, 14, 15);
+    return (U8)_mm256_shuffle_epi8(_mm256_permute4x64_epi64(bits, 0xD8),
+                                   _mm256_set_m128i(zip, zip));
+  }
+  return packed;
 }
 
 }  // namespace

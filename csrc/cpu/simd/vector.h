@@ -12,7 +12,8 @@
 //   all_less                     whether a < b in every lane of floats
 //   widen, narrow                float <-> double; widen_half, narrow_half: float16 <-> float
 //   multiply_high                of 16-bit lanes; multiply_low_halves: 32 x 32 -> 64 bits
-//   pack_masks                   two masks into one with lanes half as wide, in order
+//   pack_masks                   two masks into one with lanes half as wide
+//   masks_in_order               of AVX2 alone, whose pack_masks leaves the lanes out of order
 //
 // All of it is private to the including source file, so the linker cannot hand one instruction
 // set's copy of a function to another.
@@ -166,6 +167,13 @@ template <class U, class I>
 DIVV3_INLINE U times_sign(U value, I signs) {
   return signs < 0 ? -value : value;
 }
+
+#if DIVV3_VECTOR_BYTES != 32
+template <int masks>
+DIVV3_INLINE U8 masks_in_order(U8 packed) {
+  return packed;
+}
+#endif
 
 template <class V>
 using BitsOf = decltype(V{} == V{});
