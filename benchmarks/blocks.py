@@ -56,6 +56,26 @@ def mixed_dtypes(device: torch.device) -> Iterator[Case]:
         pair = flat(dividends, x), flat(divisors, y)
         name = f"{name_of(x)} // {name_of(y)}"
         yield _case(name, torch_divv3.floor_divide, torch.floor_divide, pair, 1)
+    # PyTorch converts these operands first, and so gives other values.
+    for dtype, other in (
+        (torch.int32, 2**31 + 7),
+        (torch.int32, torch.tensor(4_500_000_000)),
+        (torch.uint8, 300),
+        (torch.int64, 2**63 + 1),
+        (torch.int64, 1e3),
+        (torch.int64, 0.3),
+        (torch.int32, 2.0),
+        (torch.int32, flat(divisors, torch.float32)),
+        (torch.float16, 0.1),
+        (torch.bfloat16, flat(divisors, torch.int32)),
+    ):
+        by = f"{name_of(other.dtype)}{list(other.shape)}" if torch.is_tensor(other) else other
+        pair = dividends(dtype, (SIZE,), positive=True).to(device), other
+        for sign, function in (("//", "floor_divide"), ("%", "remainder")):
+            ours, theirs = torch_divv3.exact(getattr(torch, function)), getattr(torch, function)
+            case = _case(f"{name_of(dtype)} {sign} {by}, under exact()", ours, theirs, pair, 1)
+            case.unchecked = ("torch",)
+            yield case
 
 
 def real_under_accelerate(device: torch.device) -> Iterator[Case]:

@@ -53,7 +53,8 @@ class GraphFacts:
 
 def _ends_of_chains(graph: Graph) -> set[str]:
     """The divisions whose expressions would hold too many others."""
-    ends, inlined = set(), {}
+    ends: set[str] = set()
+    inlined: dict[Node, int] = {}
     for node in graph.nodes:
         is_division = getattr(node.target, "overloadpacket", None) in _DIVISIONS
         count = is_division + sum(inlined[each] for each in node.all_input_nodes)

@@ -132,11 +132,12 @@ def _passable(operator: Operator, kind: str, x: Any, y: Any) -> tuple[Any, Any] 
         # the float, which the eager interceptor or Inductor's true division then gets.
         if not _torch_private.is_in_inductor() or dtype.itemsize > 2:
             return None
-        x, y = (
-            torch.ones((), dtype=torch.float32, device="cpu") * n
-            if isinstance(n, torch.SymFloat)
-            else n
-            for n in (x, y)
-        )
+        x, y = _float_as_tensor(x), _float_as_tensor(y)
         return (x, y) if plan(operator, x, y, operator.mode_of(kind)).dtype == dtype else None
     return x, y
+
+
+def _float_as_tensor(operand: Any) -> Any:
+    if not isinstance(operand, torch.SymFloat):
+        return operand
+    return torch.ones((), dtype=torch.float32, device="cpu").mul(operand)

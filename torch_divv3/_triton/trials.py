@@ -55,9 +55,9 @@ def try_division(like: Division, layout: Rows) -> Iterator[str]:
         for is_remainder, (whole, output) in enumerate(zip(wholes, outputs, strict=True)):
             if whole is not None and output is not None:
                 whole[..., 1:-1] = _on_cpu(like, x, y, bool(is_remainder))
-                operands = (_padded(operand, shape) for operand in (x, y))
+                left, right = _padded(x, shape), _padded(y, shape)
                 label = "remainders" if is_remainder else "quotients"
-                yield from describe_difference(label, *operands, output.cpu(), whole)
+                yield from describe_difference(label, left, right, output.cpu(), whole)
 
 
 def try_unravel(like: Tensor, rank: int) -> Iterator[str]:
@@ -74,7 +74,7 @@ def try_unravel(like: Tensor, rank: int) -> Iterator[str]:
 
 
 def _operand(like: Division, side: int, form: str, shape: tuple[int, ...], start: int) -> Tensor:
-    given = like[2 + side]
+    given = (like.x, like.y)[side]
     hard = hard_operands(like.dtype if given is None else given.dtype)
     if form in ("scalar", "single"):
         value = hard[1][start]

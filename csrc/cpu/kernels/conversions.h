@@ -37,7 +37,7 @@ void widen_16_bit_floats(char* to, const char* from, int64_t count) {
 template <class To>
 void narrow_to_16_bit_floats(char* to, const char* from, int64_t count) {
   for (int64_t i = 0; i < count; i += kLanes<To>) {
-    const Pair<F32> wide = To::as_widened(load<Pair<F32>>(from + i * sizeof(float)));
+    const Pair<F32> wide = To::as_widened(load_both<F32>(from + i * sizeof(float)));
     store(to + i * sizeof(To), To::narrow(wide.low, wide.high));
   }
 }

@@ -17,9 +17,7 @@ DIVV3_INLINE V for_the_divisor(V grad, V dividend, V divisor, bool is_term) {
 template <class T>
 DIVV3_INLINE void store_widened(GradientRow::Target target, int64_t i, Pair<F32> wide) {
   if (!target.is_term) return store(target.data + i * sizeof(T), T::narrow(wide.low, wide.high));
-  const Pair<F32> ordered = T::in_order(wide);
-  store(target.data + i * sizeof(float), ordered.low);
-  store(target.data + i * sizeof(float) + kBytes, ordered.high);
+  store(target.data + i * sizeof(float), T::in_order(wide));
 }
 
 template <class T>
@@ -111,7 +109,7 @@ DIVV3_INLINE Pair<F32> load_pair(const char* data, int64_t i) {
   if constexpr (kIs16BitFloat<T>) {
     return T::widen(load<U16>(first));
   } else {
-    return {load<F32>(first), load<F32>(first + kBytes)};
+    return load_both<F32>(first);
   }
 }
 
@@ -121,8 +119,7 @@ DIVV3_INLINE void store_pair(char* data, int64_t i, Pair<F32> values) {
   if constexpr (kIs16BitFloat<T>) {
     store(first, T::narrow(values.low, values.high));
   } else {
-    store(first, values.low);
-    store(first + kBytes, values.high);
+    store(first, values);
   }
 }
 

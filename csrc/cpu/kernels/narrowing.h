@@ -41,7 +41,7 @@ DIVV3_INLINE U16 vector_of_16_bit_floats(const char* from) {
   const auto floats = [&](int half) DIVV3_INLINE_LAMBDA {
     F32 values;
     if constexpr (std::is_same_v<From, double>) {
-      values = floats_to_odd(load<Pair<F64>>(from + half * sizeof(Pair<F64>)));
+      values = floats_to_odd(load_both<F64>(from + half * sizeof(Pair<F64>)));
     } else {
       values = load<F32>(from + half * sizeof(F32));
     }

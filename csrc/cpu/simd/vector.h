@@ -76,6 +76,18 @@ DIVV3_INLINE void store(void* target, V value) {
   __builtin_memcpy(target, &value, sizeof value);
 }
 
+// A compiler may copy a whole Pair in small pieces, after which reading a vector stalls.
+template <class V>
+DIVV3_INLINE Pair<V> load_both(const char* source) {
+  return {load<V>(source), load<V>(source + sizeof(V))};
+}
+
+template <class V>
+DIVV3_INLINE void store(char* target, Pair<V> values) {
+  store(target, values.low);
+  store(target + sizeof(V), values.high);
+}
+
 // The address may lie outside every object, where a pointer must not.
 DIVV3_INLINE void prefetch(const char* base, int64_t offset) {
   __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(base) + offset));
