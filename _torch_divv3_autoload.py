@@ -9,6 +9,10 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+# --check and --profile set this for the program's processes, to "task:folder".
+RECORDING = "_TORCH_DIVV3_RECORDING"
+FAILED_TO_LOAD = "failed-"
+
 _VARIABLES = ("TORCH_DIVV3_ACCELERATE", "TORCH_DIVV3_EXACT")
 _OFF = ("", "0", "false", "off", "no")
 
@@ -16,20 +20,30 @@ _OFF = ("", "0", "false", "off", "no")
 def load() -> None:
     """PyTorch calls this as it is imported. It never raises, since that would fail the import."""
     names = [name for name in _VARIABLES if os.environ.get(name, "").strip().lower() not in _OFF]
-    if not names:
+    folder = os.environ.get(RECORDING, "").partition(":")[2]
+    if not (names or folder):
         return
     try:
         import torch_divv3  # noqa: F401  (which reads the variables itself)
     except Exception as error:
-        message = f"{names[-1]} is set, but PyTorch runs without torch_divv3. {error}"
-        try:
-            warnings.warn(message, stacklevel=1)
-        except Warning:  # under -W error
-            print(message, file=sys.stderr)
+        if os.path.isdir(folder):
+            with open(f"{folder}/{FAILED_TO_LOAD}{os.getpid()}", "w") as note:
+                note.write(str(error))
+        if names:
+            _warn(f"{names[-1]} is set, but PyTorch runs without torch_divv3. {error}")
 
 
-def load_with_torch_npu() -> None:
-    """For torch_divv3.pth. When torch_npu is imported first, torch does not call `load`."""
+def _warn(message: str) -> None:
+    try:
+        warnings.warn(message, stacklevel=1)
+    except Warning:  # under -W error
+        print(message, file=sys.stderr)
+
+
+def load_with_torch() -> None:
+    """For Python's start. torch does not call `load` if torch_npu is imported first, or with
+    TORCH_DEVICE_BACKEND_AUTOLOAD=0. We must not meet a torch_npu that is half imported."""
+    after_import("torch", lambda: "torch_npu" in sys.modules or load())
     after_import("torch_npu", load)
 
 

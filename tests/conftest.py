@@ -7,6 +7,7 @@ import torch
 from fusion_log import recording_failed_fusions
 from hypothesis import settings
 from processes import ROOT
+from reports import Programs
 
 import torch_divv3  # noqa: F401  (before any test imports the compiler)
 
@@ -58,3 +59,8 @@ def entry_point(tmp_path):
         "PYTHONPATH": os.pathsep.join([str(tmp_path), str(ROOT)]),
         "TORCH_DEVICE_BACKEND_AUTOLOAD": "1",
     }
+
+
+@pytest.fixture
+def programs(tmp_path, monkeypatch):
+    return Programs(tmp_path, monkeypatch)

@@ -33,6 +33,28 @@ def enable_unless_empty(switch: Switch, holders: set[object], /) -> None: ...
 def is_enabled(switch: Switch, /) -> bool: ...
 def calls_taken(switch: Switch, /) -> int: ...
 
-# It is called after each of PyTorch's divisions: see Recorder.record in _profiler/recorder.py.
-def start_observing(record: Callable[..., None], /) -> None: ...
+# See csrc/interceptor/observation.h.
+class Observation:
+    kind: str
+    x: Any
+    y: Any
+    result: torch.Tensor
+    fault: str | None
+    is_corrected: bool
+    is_taken: bool
+    is_product: bool
+    reason: str | None
+    pytorchs_seconds: float
+    our_seconds: float
+    spent_seconds: float
+
+# `on_rounding` gets the note of a watched quotient, and "floor", "ceil" or "trunc".
+def start_observing(
+    on_call: Callable[[Observation], None],
+    on_rounding: Callable[[str, str], None],
+    set_eval_frame: Callable[[Any], Any],
+    times_kernels: bool,
+    /,
+) -> None: ...
 def stop_observing() -> None: ...
+def watch_quotient(quotient: torch.Tensor, note: str, /) -> None: ...

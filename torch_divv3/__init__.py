@@ -6,6 +6,11 @@ PyTorch's rules. `div_v3`, `real_div`, `greater` and `reshape` follow CANN's, an
 ``torch.ops.cann.*``.
 """
 
+from torch_divv3._profiler import command as _command
+
+_command.run_before_torch_is_imported()
+
+# ruff: noqa: E402
 from torch_divv3._loading import library as _library  # noqa: F401  (checks before the library loads)
 
 # isort: split
@@ -44,4 +49,6 @@ _keep_opaque(div_v3, real_div, greater, reshape)
 _npu_inductor.protect_operands()
 _C.ask_for_huge_pages(_environment.is_on("TORCH_DIVV3_HUGE_PAGES", default=True))
 _triton_switch.follow_the_environment()
-_accelerate.follow_the_environment()  # last, so that an import that fails accelerates nothing
+# These come last, so that an import that fails changes nothing.
+_accelerate.follow_the_environment()
+_command.record_if_asked()

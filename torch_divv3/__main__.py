@@ -1,19 +1,16 @@
 """Shows what is installed, checks it and races it against PyTorch."""
 
-import argparse
 import json
-import os
 import platform
 import sys
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
 import torch
 
 import torch_divv3
 from torch_divv3 import Mode, _environment
-from torch_divv3._profiler.launch import profile
+from torch_divv3._profiler import command
 from torch_divv3._self_check import triton, values
 from torch_divv3._self_check.npu import report as npu_report
 from torch_divv3._self_check.race import race
@@ -86,41 +83,6 @@ def main(json_file: Path | None = None) -> int:
     return 0 if is_sound else 1
 
 
-def _file_to_write(name: str) -> Path:
-    """Refuses a bad one at once, since the checks take minutes on a chip."""
-    path = Path(name)
-    if path.is_dir() or not os.access(path if path.exists() else f"{path.parent}/", os.W_OK):
-        raise argparse.ArgumentTypeError(f"cannot write to {name!r}")
-    return path
-
-
-def _profile(command: list[str], parser: argparse.ArgumentParser) -> None:
-    is_module = command[:1] == ["-m"]
-    target, *arguments = command[is_module:] or parser.error("--profile needs a script or a module")
-    if not (find_spec(target.partition(".")[0]) if is_module else os.path.isfile(target)):
-        parser.error(f"there is no {'module' if is_module else 'script'} {target!r}")
-    profile(target, arguments, is_module)
-
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(
-        "python -m torch_divv3", description=__doc__, allow_abbrev=False
-    )
-    task = parser.add_mutually_exclusive_group()
-    task.add_argument(
-        "--json",
-        metavar="FILE",
-        type=_file_to_write,
-        help="also write the findings, with the chip and the releases, to attach to a report",
-    )
-    task.add_argument(
-        "--profile",
-        nargs=argparse.REMAINDER,
-        help="instead run `script.py` or `-m module`, with its arguments, and say whether "
-        "exact() or accelerate() would help it",
-    )
-    # argparse would eat a `--` among the program's arguments.
-    if sys.argv[1:2] == ["--profile"]:
-        _profile(sys.argv[2:], parser)
-    else:
-        sys.exit(main(parser.parse_args().json))
+    command.run_if_asked(interpreter_options=[])  # as under another runner than `python -m`
+    sys.exit(main(command.parser().parse_args().json))

@@ -73,6 +73,11 @@ PATCHES = {
     "torch._inductor.dtype_propagation:DtypePropagationOpsHandler.torch_divv3_call": Patch(
         _FUSED, "It gives the dtype of our operation.", _NEW_OPERATION
     ),
+    "torch._inductor.package.package:AOTICompiledModel.__init__": Patch(
+        "under --check and --profile",
+        "The report must say that the divisions in such a package were not checked.",
+        "a hook on loading an AOTInductor package",
+    ),
     "torch_npu:_C._npu_setOption": Patch(
         "from the first use of exact()",
         "In JIT mode torch_npu's faults are unknown, and C++ cannot ask for the mode.",

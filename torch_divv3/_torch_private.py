@@ -12,6 +12,7 @@ import re
 import sys
 import warnings
 from collections.abc import Callable, Hashable, Iterator, Sequence
+from types import CodeType
 from typing import Any
 from weakref import WeakSet
 
@@ -109,9 +110,28 @@ def run_uncompiled(function: Callable[[], None]) -> None:
     function()
 
 
-def has_compiled() -> bool:
-    compiler = sys.modules.get("torch._dynamo.utils")
-    return bool(compiler and compiler.counters["stats"]["unique_graphs"])
+set_eval_frame = torch._C._dynamo.eval_frame.set_eval_frame
+
+
+def on_compiling(on_frame: Callable[[CodeType], None], on_package: Callable[[], None]) -> None:
+    """Tells of each frame that Dynamo compiles, and of each AOTInductor package that is loaded."""
+
+    def watch_frames() -> None:
+        dynamo = sys.modules["torch._dynamo.convert_frame"]
+        dynamo.register_bytecode_hook(lambda code, compiled: on_frame(code))
+
+    def telling(initialise: Callable[..., None]) -> Callable[..., None]:
+        def __init__(model: Any, *args: Any, **kwargs: Any) -> None:
+            initialise(model, *args, **kwargs)
+            on_package()
+
+        return __init__
+
+    after_import("torch._dynamo.convert_frame", watch_frames)
+    after_import(
+        "torch._inductor.package.package",
+        lambda: patch("torch._inductor.package.package:AOTICompiledModel.__init__", telling),
+    )
 
 
 def add_to_cache_keys(functions: list[str], digest: Callable[[], str]) -> None:

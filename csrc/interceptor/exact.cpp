@@ -37,7 +37,8 @@ const char* fault_on_cpu(const Invocation& given) {
     const at::ScalarType dtype = promoted_dtype(given.kind(), given.self, given.other);
     if (dtype == at::kFloat || dtype == at::kDouble) return nullptr;
   }
-  return "converts its operands, rounds floats twice, or writes before it refuses a zero divisor";
+  // It also writes to `out` before it refuses a zero divisor.
+  return "converts an operand, or rounds more than once";
 }
 
 Results compute_on_cpu(const Invocation& given, const Call&) {

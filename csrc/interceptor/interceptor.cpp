@@ -11,6 +11,7 @@
 
 #include "interceptor/exact.h"
 #include "interceptor/fmod_derivative.h"
+#include "interceptor/reciprocals.h"
 #include "rules/operands.h"
 
 namespace divv3::interceptor {
@@ -21,8 +22,6 @@ using at::Tensor;
 using c10::DispatchKeySet;
 using RoundingMode = std::optional<std::string_view>;
 
-constexpr DispatchKeySet kDeviceKeys(DispatchKeySet::FULL_AFTER, c10::DispatchKey::BackendSelect);
-
 struct SwitchState {
   std::atomic<bool> is_on{false};
   std::atomic<int64_t> taken{0};
@@ -32,8 +31,6 @@ SwitchState& state_of(Switch which) {
   static SwitchState states[2];
   return states[static_cast<int>(which)];
 }
-
-std::atomic<const Observer*> current_observer{nullptr};
 
 // The operators of the two switches number their modes alike.
 const Operator& operator_of(Switch which) {
@@ -101,7 +98,7 @@ class Interceptor {
       Tensor result = try_switches(device, given, run_pytorchs);
       return result.defined() ? result : run_pytorchs();
     };
-    const Observer* const observer = current_observer.load(std::memory_order_acquire);
+    const Observer* const observer = current_observer();
     Tensor result =
         observer && !has_named_tensor(given) ? observe(*observer, device, given, run) : run();
     if constexpr (std::is_reference_v<Result>) {
@@ -213,9 +210,8 @@ int64_t calls_taken(Switch which) { return state_of(which).taken; }
 
 void start_observing(const Observer& observer) {
   register_interceptors();
-  current_observer = new Observer(observer);  // other threads may use it to the very end
+  observe_products_with_reciprocals();
+  set_observer(observer);
 }
-
-void stop_observing() { current_observer = nullptr; }
 
 }  // namespace divv3::interceptor

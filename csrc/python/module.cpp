@@ -11,6 +11,7 @@
 #include "cpu/loops/scalar_element.h"
 #include "interceptor/exact.h"
 #include "interceptor/interceptor.h"
+#include "python/observing.h"
 #include "rules/rules.h"
 
 namespace divv3 {
@@ -169,17 +170,6 @@ double as_16_bit_float(pybind11::handle scalar, at::ScalarType dtype) {
                             : float(c10::load<c10::BFloat16>(element.bytes));
 }
 
-// `record` is never released: a thread may divide while the interpreter ends.
-void start_observing(pybind11::function record) {
-  interceptor::start_observing(
-      [record = record.release()](const Mode& mode, const interceptor::Observation& seen) {
-        if (seen.result.is_meta() || seen.result.is_nested()) return;
-        const pybind11::gil_scoped_acquire locked;
-        record(mode.name, seen.self, seen.other, seen.result, seen.reason, seen.is_taken,
-               seen.fault, seen.pytorchs_seconds, seen.our_seconds, seen.spent_seconds);
-      });
-}
-
 }  // namespace
 }  // namespace divv3
 
@@ -200,8 +190,7 @@ PYBIND11_MODULE(_C, module) {
   module.def("enable_unless_empty", [](interceptor::Switch which, const pybind11::set& holders) {
     interceptor::set_enabled(which, !holders.empty());
   });
-  module.def("start_observing", start_observing);
-  module.def("stop_observing", interceptor::stop_observing);
   module.def("is_enabled", interceptor::is_enabled);
   module.def("calls_taken", interceptor::calls_taken);
+  bind_observing(module);
 }

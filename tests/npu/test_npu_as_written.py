@@ -27,7 +27,7 @@ def test_every_kind_of_operand():
         import torch_npu, as_written
         print(list(as_written.sweep("npu", 0, 0.15, as_written.may_be_a_chips_quotient)))
         """,
-        forked=True,
+        TASK_QUEUE_ENABLE="1",  # with 2, a call that torch_npu refuses fails all later ones
     )
     assert printed.strip() == "[]"
 

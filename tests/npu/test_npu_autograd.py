@@ -1,3 +1,5 @@
+import os
+
 import pytest
 import torch
 from npu_support import cost_of, stand_in_only
@@ -53,7 +55,10 @@ def test_a_step_costs_no_more_than_with_pytorchs_division(dtype, needed, shapes)
         for divide in (div_v3, torch.div)
     )
     assert len(ours.kernels) <= len(theirs.kernels)
-    assert ours.peak_bytes <= theirs.peak_bytes
+    # In that mode torch_npu takes workspaces from a pool that is not counted. The stand-in asks
+    # for 512 bytes in every call.
+    uncounted = 512 if os.environ.get("TASK_QUEUE_ENABLE") == "2" else 0
+    assert ours.peak_bytes <= theirs.peak_bytes + uncounted
 
 
 @pytest.mark.parametrize("mode", [1, 2])

@@ -7,7 +7,13 @@ from torch_divv3._decompositions.arithmetic import DECOMPOSITIONS
 from torch_divv3._table.operators import DIVISION_KINDS, OPERATORS
 from torch_divv3.export import decompositions, onnx_translation_table
 
-NOT_ELEMENTWISE = {"reshape", "unravel_index", "with_numbers", "decomposition"}
+NOT_ELEMENTWISE = {
+    "reshape",
+    "unravel_index",
+    "with_numbers",
+    "decomposition",
+    "quotient_gradients",
+}
 OVERLOADS = [overload for operator in OPERATORS.values() for overload in operator.overloads()]
 
 

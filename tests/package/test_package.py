@@ -35,6 +35,12 @@ cann::real_div.Scalar(Tensor self, Scalar other) -> Tensor
 cann::real_div.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)
 cann::real_div.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
 cann::reshape(Tensor(a) self, SymInt[] shape) -> Tensor(a)
+torch_divv3::accelerated(Tensor self, Tensor other, int mode) -> Tensor
+torch_divv3::accelerated.Scalar(Tensor self, Scalar other, int mode) -> Tensor
+torch_divv3::accelerated.Scalar_Tensor(Scalar self, Tensor other, int mode) -> Tensor
+torch_divv3::corrected(Tensor self, Tensor other, int mode) -> Tensor
+torch_divv3::corrected.Scalar(Tensor self, Scalar other, int mode) -> Tensor
+torch_divv3::corrected.Scalar_Tensor(Scalar self, Tensor other, int mode) -> Tensor
 torch_divv3::div(Tensor self, Tensor other, int mode) -> Tensor
 torch_divv3::div.Scalar(Tensor self, Scalar other, int mode) -> Tensor
 torch_divv3::div.Scalar_Tensor(Scalar self, Tensor other, int mode) -> Tensor
@@ -56,6 +62,7 @@ torch_divv3::fmod.Scalar_Tensor(Scalar self, Tensor other) -> Tensor
 torch_divv3::fmod.Scalar_Tensor_out(Scalar self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
 torch_divv3::fmod.Scalar_out(Tensor self, Scalar other, *, Tensor(a!) out) -> Tensor(a!)
 torch_divv3::fmod.out(Tensor self, Tensor other, *, Tensor(a!) out) -> Tensor(a!)
+torch_divv3::quotient_gradients(Tensor grad, Tensor dividend, Tensor divisor, bool for_dividend) -> (Tensor, Tensor)
 torch_divv3::remainder(Tensor self, Tensor other) -> Tensor
 torch_divv3::remainder.Scalar(Tensor self, Scalar other) -> Tensor
 torch_divv3::remainder.Scalar_Tensor(Scalar self, Tensor other) -> Tensor

@@ -1,42 +1,21 @@
-import re
-import signal
-import subprocess
-import sys
-import textwrap
+"""The times that --profile adds to the check, and its verdict on them."""
 
-import pytest
-import torch
-from processes import CHILD_LIMIT, ROOT
+import re
+
+from reports import PROFILE, row_of
 from samples import each
 
 from torch_divv3._profiler import places, table
-from torch_divv3._profiler.places import Place
-from torch_divv3._profiler.recorder import Findings, Recorder, Site, Sums
+from torch_divv3._profiler.findings import Clock, Place, Process, Run, Site, Sums
 
 TITLE = "\ntorch_divv3: the lines that divide"
 
 
-@pytest.fixture
-def run(tmp_path, monkeypatch):
-    monkeypatch.setenv("PYTHONPATH", str(ROOT))
-
-    def run(source, *command):
-        (tmp_path / "program.py").write_text(textwrap.dedent(source).lstrip())
-        options = {"cwd": tmp_path, "capture_output": True, "text": True, "timeout": CHILD_LIMIT}
-        return subprocess.run([sys.executable, *command], **options)
-
-    return run
+def report_of(sites, *clocks):
+    return table.of_profile(Run([Process({} if n else sites, c) for n, c in enumerate(clocks)]))
 
 
-PROFILE = "-m", "torch_divv3", "--profile"
-
-
-def row_of(report, line):
-    """With the remarks below it."""
-    return re.search(rf"^{re.escape(line)} .*(\n    .*)*", report, flags=re.MULTILINE)[0]
-
-
-def test_rows_reasons_and_unchanged_results(run):
+def test_rows_reasons_and_unchanged_results(programs):
     source = """
         import torch
         x, f = torch.arange(300_000), torch.full((67,), 1e38)
@@ -53,78 +32,25 @@ def test_rows_reasons_and_unchanged_results(run):
         torch.compile(lambda x: x + 1, backend="eager")(x)
         torch.ones(3, requires_grad=True).log().sum().backward()
     """
-    finished = run(source, *PROFILE, "program.py")
-    assert (finished.returncode, finished.stdout) == (0, run(source, "program.py").stdout)
+    finished = programs.run(source, *PROFILE, "program.py")
+    assert (finished.returncode, finished.stdout) == (0, programs.run(source, "program.py").stdout)
     lines = finished.stderr[finished.stderr.index(TITLE) :].splitlines()
     assert max(map(len, lines)) <= 100
-    assert re.match(
-        r"program.py:4 +// +int64, scalar +300000 +20 +[\d.]+ ms +[\d.]+ .s +cpu$", lines[3]
-    )
+    row = row_of(finished.stderr, "program.py:4")
+    assert re.match(r"program.py:4 +// +int64, scalar +300000 +20 +[\d.]+ ms +[\d.]+ .s +cpu$", row)
     assert "left to PyTorch: it is as quick here" in row_of(finished.stderr, "program.py:5")
     assert re.search(r"functional.py:\d+ .*\n    called from program.py:6", finished.stderr)
     assert "left to PyTorch:" in row_of(finished.stderr, "program.py:7")
     assert "called from program.py:14" in row_of(finished.stderr, "a backward pass")
-    assert "torch.compile" in lines[-2] and lines[-1].startswith("Division is ")
+    assert "Not checked: 1 compiled region." in finished.stderr and lines[-1].startswith(
+        "Division is "
+    )
 
 
-@each("command", {"script": ["program.py"], "module": ["-m", "program"]})
-def test_the_program_sees_what_python_shows_it(run, command):
-    source = """
-        import sys, __main__
-        print(sys.argv, __file__, sys.path[0], __name__, __main__.sys is sys)
-        print(type(__builtins__))
-        sys.exit(3)
-    """
-    arguments = [*command, "--help", "--json", "-m", "two words"]
-    finished = run(source, *PROFILE, *arguments)
-    assert (finished.returncode, finished.stdout) == (3, run(source, *arguments).stdout)
-    assert finished.stderr.endswith("will not help.\n")
-
-
-@each("ending, status", [("{}[0]", 1), ("os.kill(os.getpid(), 2); time.sleep(9)", -signal.SIGINT)])
-def test_the_table_follows_a_traceback(run, ending, status):
-    # A job in the background inherits the order to ignore Ctrl-C.
-    start = "import os, signal, time, torch; signal.signal(2, signal.default_int_handler)"
-    finished = run(f"{start}\ntorch.ones(3) % 2\n{ending}", *PROFILE, "program.py")
-    traceback, report = finished.stderr.split(TITLE)
-    assert finished.returncode == status
-    assert traceback.count("File ") == 1 and "line 3" in traceback
-    assert "program.py:2" in report
-
-
-def test_forked_and_spawned_workers_count(run):
-    source = """
-        import torch
-        from torch.utils.data import DataLoader
-        def collate(batch):
-            return torch.tensor(batch) % 2
-        if __name__ == "__main__":
-            torch.ones(2) // 2
-            for context, stay in (("fork", False), ("fork", True), ("spawn", False)):
-                options = {"multiprocessing_context": context, "persistent_workers": stay}
-                loader = DataLoader(range(5), collate_fn=collate, num_workers=1, **options)
-                assert len(list(loader)) == 5
-            with torch.multiprocessing.Pool(2) as pool:  # which ends by killing its workers
-                pool.map(collate, [[1]] * 5)
-    """
-    report = run(source, *PROFILE, "program.py").stderr
-    assert row_of(report, "program.py:4").split()[5] == "20"
-    assert row_of(report, "program.py:6").split()[5] == "1"
-
-
-@each("command", {"script": ["absent.py"], "module": ["-m", "absent"]})
-def test_a_missing_program_is_named(run, command):
-    finished = run("", *PROFILE, *command)
-    assert finished.returncode == 2 and "absent" in finished.stderr
-    assert TITLE not in finished.stderr
-
-
-def test_a_line_takes_one_row_whatever_its_shapes():
-    recorder, y = Recorder(), torch.empty(5)
+def test_a_row_shows_the_commonest_shape():
+    sums = Sums()
     for size in range(999):
-        x = torch.empty([7, 1] if size % 3 else [size, 1])
-        recorder.record("floor", x, y, x.expand(-1, 5), None, False, None, 2, 1, 0)
-    (sums,) = recorder.findings().sites.values()
+        sums.add(Sums(1, 2, 1, [7 if size % 3 else size, 5]))
     assert (sums.calls, sums.pytorchs_seconds, sums.our_seconds) == (999, 1998, 999)
     assert sums.shape == [7, 5]
 
@@ -141,13 +67,13 @@ def test_the_verdict(ours, workers, verdict):
     site = Site(
         Place("long" * 30 + ".py", 1), None, "%", "bfloat16, complex128", "cpu", None, False, None
     )
-    main = Findings({site: Sums(10**8, 6, ours, [1000] * 8)}, 10, 3, False)
-    lines = table.lines([main, *[Findings({}, 9, 9, False)] * workers])
+    sites = {site: Sums(10**8, 6, ours, [1000] * 8)}
+    lines = report_of(sites, Clock(10, 3), *[Clock(9, 9)] * workers)
     assert lines[-1] == f"Division is {verdict}"
     assert max(map(len, lines)) <= 100
 
 
-def test_a_row_names_the_users_line_behind_a_subclass_or_a_mode(run):
+def test_a_row_names_the_users_line_behind_a_subclass_or_a_mode(programs):
     source = """
         import torch
         class Logged(torch.Tensor):
@@ -163,20 +89,20 @@ def test_a_row_names_the_users_line_behind_a_subclass_or_a_mode(run):
         with Mode(), torch.device("cpu"):
             torch.arange(9) % 3
     """
-    report = run(source, *PROFILE, "program.py").stderr
+    report = programs.run(source, *PROFILE, "program.py").stderr
     assert sorted(re.findall(r"program.py:(\d+)", report)) == ["10", "11", "13"]
 
 
 @each("line, is_surrounded", [("(x * 3 + 1).abs() // 2", True), ("x[1:].sum() // 2", False)])
 def test_compiling_is_suggested_for_a_large_share_among_elementwise_work(line, is_surrounded):
-    place = places._place(compile(line, "a.py", "exec"), 1)
+    place = Place("a.py", 1, places._has_elementwise_neighbours(compile(line, "a.py", "exec"), 1))
     sites = {Site(place, None, "//", "int64", "cpu", None, False, None): Sums(1, 50, 5)}
     for seconds, is_large in ((100, True), (1000, False)):
-        lines = table.lines([Findings(sites, seconds, seconds, False)])
+        lines = report_of(sites, Clock(seconds, seconds))
         assert ("torch.compile with accelerate()" in lines[-2]) == (is_surrounded and is_large)
 
 
 def test_a_call_that_a_switch_took_shows_its_time_as_ours():
     site = Site(Place("a.py", 1), None, "%", "int32", "cpu", "corrected by exact()", True, None)
-    report = "\n".join(table.lines([Findings({site: Sums(1, 2e-3, 2e-3, [4])}, 1, 1, False)]))
+    report = "\n".join(report_of({site: Sums(1, 2e-3, 2e-3, [4])}, Clock(1, 1)))
     assert re.search(r" - +2 ms +cpu\n +corrected by exact\(\)", report)

@@ -121,4 +121,5 @@ def guarded(values: Tensor, condition: Tensor, message: str) -> Tensor:
     if not values.is_cpu:
         return values
     # The ONNX exporter drops an assertion, but an index out of bounds is an error there too.
-    return values.unsqueeze(0).index_select(0, (~condition.all()).long().view(1)).squeeze(0)
+    # With fewer than two dimensions, index_select refuses the wide unsigned dtypes.
+    return values[None, None].index_select(0, (~condition.all()).long().view(1))[0, 0]

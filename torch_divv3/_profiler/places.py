@@ -7,15 +7,21 @@ import site
 import sysconfig
 from pathlib import Path
 from types import CodeType, FrameType
-from typing import NamedTuple
 
 import torch
 
-_TORCH, _PROFILER = Path(torch.__file__).parent, Path(__file__).parent
-OURS = f"{_PROFILER.parent}{os.sep}"
-BACKWARD = str(_TORCH / "autograd" / "graph.py")
+from torch_divv3._profiler.findings import Place
+from torch_divv3._router import scalar_dividend
+
+_TORCH, _PROFILER = Path(torch.__file__).parent, os.path.dirname(__file__)
+OURS = f"{os.path.dirname(_PROFILER)}{os.sep}"
+_BACKWARD = str(_TORCH / "autograd" / "graph.py")
 # These only pass an operator on, so the line that divides is their caller's.
-_FORWARDERS = {str(_TORCH / name) for name in ("_tensor.py", "_ops.py", "overrides.py")}
+_FORWARDERS = {
+    *(str(_TORCH / name) for name in ("_tensor.py", "_ops.py", "overrides.py", "_compile.py")),
+    *(str(_TORCH / name) for name in ("_dynamo/eval_frame.py", "utils/_stats.py")),
+    scalar_dividend.__file__,
+}
 _HOOKS = ("__torch_function__", "__torch_dispatch__")
 _LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())
 _GENERATED = ("<frozen", "<eval_with_key>")  # by Python, and by torch.fx
@@ -23,13 +29,7 @@ _NOT_THE_USERS = (*(f"{folder}{os.sep}" for folder in (*_LIBRARIES, _TORCH)), OU
 _NEARBY_LINES = 3
 
 
-class Place(NamedTuple):
-    file: str
-    line: int
-    has_elementwise_neighbours: bool = False
-
-
-def places(frame: FrameType | None) -> tuple[Place | None, Place | None]:
+def places(frame: FrameType | None, with_neighbours: bool) -> tuple[Place | None, Place | None]:
     """The line that divides and, if that is in a library, the user's line that led to it."""
     frames: list[FrameType] = []
     is_in_backward = False
@@ -38,28 +38,30 @@ def places(frame: FrameType | None) -> tuple[Place | None, Place | None]:
         if frame.f_code.co_name in _HOOKS:
             # A hook around backward() does not make the divisions within it.
             frames = frames if is_in_backward else []
-        elif file not in _FORWARDERS and not file.startswith(str(_PROFILER)):
+        elif file not in _FORWARDERS and not file.startswith(_PROFILER):
             frames.append(frame)
-            is_in_backward |= file == BACKWARD
+            is_in_backward |= file == _BACKWARD
         frame = frame.f_back
     if not frames:
         return None, None
     first = frames[0]
     users = next((f for f in frames if not f.f_code.co_filename.startswith(_NOT_THE_USERS)), first)
-    return _place(first.f_code, first.f_lineno), (
+    code, line = first.f_code, first.f_lineno
+    is_surrounded = with_neighbours and _has_elementwise_neighbours(code, line)
+    return Place(code.co_filename, line, is_surrounded, code.co_filename == _BACKWARD), (
         None if users is first else Place(users.f_code.co_filename, users.f_lineno)
     )
 
 
-@functools.cache
-def _place(code: CodeType, line: int) -> Place:
+@functools.lru_cache(maxsize=1024)
+def _has_elementwise_neighbours(code: CodeType, line: int) -> bool:
     nearby = [
         range(start, end)
         for start, end, number in code.co_lines()
         if number and abs(number - line) <= _NEARBY_LINES
     ]
     steps = [step for step in dis.get_instructions(code) if any(step.offset in r for r in nearby)]
-    return Place(code.co_filename, line, sum(map(_is_elementwise, steps)) > 2)
+    return sum(map(_is_elementwise, steps)) > 2
 
 
 def _is_elementwise(step: dis.Instruction) -> bool:

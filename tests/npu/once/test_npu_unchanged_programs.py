@@ -1,9 +1,6 @@
 """Whole programs under exact(), each compared with its run on the CPU."""
 
-import re
-import subprocess
 import sys
-import textwrap
 from unittest import mock
 
 import pytest
@@ -14,7 +11,6 @@ from processes import ROOT, run_python
 
 from examples import hashed_recommender, paged_attention
 from torch_divv3 import exact, floor_divide
-from torch_divv3._profiler import npu_values
 
 
 @pytest.fixture(autouse=True)
@@ -128,39 +124,3 @@ def test_gradcheck_with_leaves_on_the_npu():
         for function in (torch.ops.cann.div_v3, torch.remainder, torch.fmod):
             assert torch.autograd.gradcheck(function, (x, y))
         assert floor_divide(x, y).tolist() == (x // y).tolist()
-
-
-@stand_in_only
-def test_the_profiler_counts_the_wrong_values(tmp_path):
-    source = """\
-        import torch, torch_npu
-        ids = torch.tensor([5, 1301049985, 1301049985], dtype=torch.int32).npu()
-        torch.arange(4096).int().npu() % 128
-        ids // 7
-        1301049985 % torch.full_like(ids, 1009)
-        ids // torch.tensor([0, 1, 1301049985], dtype=torch.int32).npu()
-        ids %= 1009
-    """
-    (tmp_path / "program.py").write_text(textwrap.dedent(source))
-    command = [sys.executable, "-m", "torch_divv3", "--profile", tmp_path / "program.py"]
-    report = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stderr
-    remarks = dict(re.findall(r"^program.py:(\d) .* npu:0\n((?:    .*\n)+)", report, flags=re.M))
-    fault, first = "torch_npu's % is wrong above 2^24", "first: 1301049985 % 1009 gave -20, not 989"
-    assert {
-        line: [text.strip() for text in lines.splitlines()] for line, lines in remarks.items()
-    } == {
-        "3": [f"no wrong value among 4,096, but {fault}"],
-        "4": ["left to PyTorch: no fault is known"],
-        "5": [f"WRONG in 3 of 3 values: {fault}", first],
-        "6": [
-            "WRONG in 1 of 3 values: torch_npu's // is wrong above 2^24",
-            "first: 1301049985 // 1 gave 1301049984, not 1301049985",
-        ],
-        "7": [f"WRONG in 2 of 3 values: {fault}", first],
-    }
-    assert "Wrong values from torch_npu: 6. TORCH_DIVV3_EXACT=1 corrects them." in report
-
-
-def test_the_profiler_shows_a_float_scalar_as_it_is_rounded():
-    found = npu_values.compare("//", torch.tensor([3.0]).npu(), 0.3, torch.tensor([10.0]).npu())
-    assert found.example == "3.0 // 0.300000012 gave 10.0, not 9.0"
