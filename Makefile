@@ -13,7 +13,7 @@ PYTEST := $(PYTHON) -m pytest -q
 PROJECT_FILES := git ls-files --cached --others --exclude-standard
 
 .PHONY: test build wheel test-cpu test-npu test-triton test-arm test-arm-quick test-exhaustive test-torch \
-  lint benchmark
+  lint benchmark reference
 .NOTPARALLEL:
 
 test: test-cpu test-npu
@@ -28,7 +28,7 @@ test: test-cpu test-npu
 build: $(ENVIRONMENT)
 	$(PYTHON) setup.py --quiet egg_info build_ext --inplace
 
-# Its version ends in the release of torch that it fits, as in 0.4.0+torch2.13.
+# Its version ends in the release of torch that it fits, as in 0.5.0+torch2.13.
 wheel: $(ENVIRONMENT)
 	rm -rf build/lib.*
 	$(PYTHON) setup.py --quiet egg_info --tag-build=+torch$$($(PYTHON) -c \
@@ -76,6 +76,9 @@ test-torch:
 benchmark: build
 	$(PYTHON) -m pip install --quiet --requirement benchmarks/requirements.txt
 	$(PYTHON) -m benchmarks $(SUITES)
+
+reference: build
+	PYTHONPATH=. $(PYTHON) docs/make_reference.py
 
 lint: $(ENVIRONMENT)
 	$(PYTHON) -m ruff check .

@@ -25,7 +25,7 @@ from torch_divv3._tracing import npu_inductor as _npu_inductor
 from torch_divv3._tracing.compile import keep_opaque as _keep_opaque
 from torch_divv3._triton import switch as _triton_switch
 
-__version__ = "0.4.0"
+__version__ = "0.5.0"
 
 __all__ = [
     "Mode",

@@ -1,4 +1,35 @@
-"""Shows what is installed, checks it and races it against PyTorch."""
+"""The command `python -m torch_divv3`.
+
+A bad command line gives exit status 2, before anything runs.
+
+`python -m torch_divv3`
+    The self-check. It shows what is installed, compares our results with the right ones on the CPU
+    and on any NPU, and races PyTorch. The exit status is 1 if a result was wrong.
+
+    $ python -m torch_divv3
+    Every check passed.
+
+`--check PROGRAM [ARGUMENT ...]`
+    Runs a program unchanged, and compares its divisions with the right values. PROGRAM is a script,
+    `-m` and a module, or a command such as `torchrun`. The report goes to standard error. The exit
+    status is the program's if that fails, and otherwise 1 if a value was wrong or lost.
+
+    $ python -m torch_divv3 --check examples/quotient_embedding.py
+    Values lost in /: 1,317. No switch corrects them: change those lines.
+
+`--profile PROGRAM [ARGUMENT ...]`
+    Does the same, and also times each division with PyTorch's kernel and with ours. It says whether
+    `accelerate()` would help. The exit status is always the program's.
+
+    $ python -m torch_divv3 --profile examples/quotient_embedding.py
+    torch_divv3: the lines that divide, and their total time with PyTorch's kernel and ours
+
+`--json FILE`
+    Also writes the findings of any of the three to FILE. It comes before PROGRAM.
+
+    $ python -m torch_divv3 --check --json /dev/stdout examples/quotient_embedding.py
+    "verdict": "wrong",
+"""
 
 import json
 import platform

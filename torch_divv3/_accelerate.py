@@ -155,23 +155,28 @@ def accelerate() -> Acceleration: ...
 @overload
 def accelerate(function: Function, /) -> Function: ...
 def accelerate(function: Any = None, /) -> Any:
-    """Speeds up PyTorch's ``//``, ``%`` and ``/`` and their functions on the CPU, in all threads.
+    """Speeds up PyTorch's own `//`, `%` and `/` and their functions on the CPU, in all threads.
 
-    Results have eager PyTorch's bits, except where PyTorch would crash, or give NaN for a
-    remainder that exists. There are three ways to use it::
+    Results have eager PyTorch's bits, except where PyTorch would crash, or give NaN for a remainder
+    that exists. The first use of a switch registers with the dispatcher, so make it at start-up,
+    before other threads run operators.
 
-        with accelerate() as handle:  # on within the block
-            ...
-        print(handle.calls)  # how many calls were taken
+    Args:
+        function: A function to decorate, so that the switch is on while it runs.
 
-        handle = accelerate()  # on until handle.remove(); dropping the handle leaves it on
+    Returns:
+        A handle, which keeps the switch on until its `with` block ends or its `remove()` is called.
+        Its `calls` counts the eager calls that the switch took. It also serves as a decorator.
 
-        @accelerate()  # on while the function runs
-        def step(): ...
+    Raises:
+        TypeError: If `function` is a class, or cannot be called.
+        RuntimeError: Inside a function that is compiled with `fullgraph=True`.
 
-    The first call registers with the dispatcher, so make it at start-up, before other threads run
-    operators. Once the package is installed, TORCH_DIVV3_ACCELERATE=1 turns it on for a whole
-    process, with no import.
+    Example:
+        >>> with torch_divv3.accelerate() as handle:
+        ...     hours = torch.arange(100_000) // 3600 % 24
+        >>> handle.calls
+        2
     """
     return Acceleration() if function is None else _decorated(Acceleration, function)
 
@@ -181,11 +186,30 @@ def exact() -> Exactness: ...
 @overload
 def exact(function: Function, /) -> Function: ...
 def exact(function: Any = None, /) -> Any:
-    """Makes PyTorch's ``//``, ``%``, ``/`` and their functions give our values, in all threads.
+    """Makes PyTorch's own `//`, `%` and `/` and their functions right, in all threads.
 
-    Those are right, and the same on a CPU and an Ascend NPU. It holds under torch.compile too.
-    Use it as you would `accelerate`: in a ``with`` block, as a decorator, or through its handle.
-    TORCH_DIVV3_EXACT=1 turns it on for a whole process, with no import.
+    It serves CPUs and Ascend NPUs, in eager and compiled code. Floors and remainders are those of
+    the operands as written, and are the same on both. `/` is a true division, though an NPU's
+    divider may be off in the last bit. Make the first use of a switch at start-up.
+
+    Args:
+        function: A function to decorate, so that the switch is on while it runs.
+
+    Returns:
+        A handle, which keeps the switch on until its `with` block ends or its `remove()` is called.
+        Its `calls` counts the eager calls that the switch took. It also serves as a decorator.
+
+    Raises:
+        TypeError: If `function` is a class, or cannot be called.
+        RuntimeError: Inside a function that is compiled with `fullgraph=True`.
+
+    Example:
+        >>> counts = torch.tensor([2 * 10**9, 15 * 10**8, 10**9], dtype=torch.int32)
+        >>> (counts // counts.sum()).tolist()  # PyTorch wraps the sum into int32
+        [9, 7, 4]
+        >>> with torch_divv3.exact():
+        ...     (counts // counts.sum()).tolist()
+        [0, 0, 0]
     """
     return Exactness() if function is None else _decorated(Exactness, function)
 

@@ -54,10 +54,28 @@ def div(
     rounding_mode: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """`torch.div` on our kernels, with the same bits except where PyTorch's are wrong.
+    """`torch.div` for the operands as written, with two more ways to round.
 
-    `rounding_mode` is None, "trunc", "floor", "ceil" or "round", which takes the nearest integer
-    with ties to even. Without one, integers give floats.
+    Args:
+        input: The dividend: a tensor, or a Python or NumPy scalar.
+        other: The divisor, likewise. The two broadcast, and may have different dtypes.
+        rounding_mode: None for the real quotient. Otherwise "trunc", "floor", "ceil", or "round",
+            which takes the nearest integer with ties to even.
+        out: A tensor to write to. It is resized if need be.
+
+    Returns:
+        The quotient, in the dtype that PyTorch would give. Without a rounding mode, integers give
+        floats.
+
+    Raises:
+        RuntimeError: For an unknown mode, shapes that do not broadcast, or an `out` that overlaps
+            part of an operand. With a rounding mode, it also raises as `floor_divide` does.
+
+    Example:
+        >>> torch_divv3.div(torch.tensor([7, -7]), 2)
+        tensor([ 3.5000, -3.5000])
+        >>> torch_divv3.div(torch.tensor([5, 7]), 2, rounding_mode="round")
+        tensor([2, 4])
     """
     mode = _MODES.get(rounding_mode)
     if (result := _DIV.shortcut(input, other, out, mode)) is not None:
@@ -71,10 +89,26 @@ def div(
 def floor_divide(
     input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None
 ) -> Tensor:
-    """``input // other``. Its gradient is zero.
+    """`input // other`: the floor of the exact quotient, on every device. Its gradient is zero.
 
-    For floats it is the floor of the exact quotient on every device, so 1.0 by 0.1 is 9. Beyond
-    2**24 (2**53 for float64) it is the IEEE quotient.
+    Args:
+        input: The dividend: a tensor, or a Python or NumPy scalar.
+        other: The divisor, likewise. The two broadcast, and may have different dtypes.
+        out: A tensor to write to. It is resized if need be.
+
+    Returns:
+        The floor, rounded once into the dtype that PyTorch would give. `MIN // -1` wraps.
+
+    Raises:
+        RuntimeError: On the CPU, if an integer divisor is zero or an integer result does not fit
+            its dtype. Also for shapes that do not broadcast, or complex operands.
+            Also if `out` overlaps part of an operand.
+
+    Example:
+        >>> torch_divv3.floor_divide(torch.tensor([86399999, -1]), 1e3)
+        tensor([ 8.6399e+04, -1.0000e+00])
+        >>> torch_divv3.floor_divide(torch.tensor([1.0]), 0.1)  # that float is a little above 0.1
+        tensor([9.])
     """
     if (result := _DIV.shortcut(input, other, out, _FLOOR)) is not None:
         return result
@@ -85,7 +119,25 @@ def floor_divide(
 def remainder(
     input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None
 ) -> Tensor:
-    """``input % other``, with the sign of `other`. It is right for every pair of floats."""
+    """`input % other`: what is left by `floor_divide`. It has the sign of `other`.
+
+    Args:
+        input: The dividend: a tensor, or a Python or NumPy scalar.
+        other: The divisor, likewise. The two broadcast, and may have different dtypes.
+        out: A tensor to write to. It is resized if need be.
+
+    Returns:
+        The exact remainder, rounded once into the dtype that PyTorch would give.
+
+    Raises:
+        RuntimeError: On the CPU, if an integer divisor is zero or an integer result does not fit
+            its dtype. Also for shapes that do not broadcast, or complex operands.
+            Also if `out` overlaps part of an operand.
+
+    Example:
+        >>> torch_divv3.remainder(torch.tensor([7, -7]), 3)
+        tensor([1, 2])
+    """
     if (result := _REMAINDER.shortcut(input, other, out, 0)) is not None:
         return result
     return route(remainder, _REMAINDER, input, other, 0, out)
@@ -93,7 +145,25 @@ def remainder(
 
 @script.scriptable(_FMOD)
 def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None) -> Tensor:
-    """C's remainder, with the sign of `input`. It is exact for every pair of floats."""
+    """C's remainder: what is left by a truncated quotient. It has the sign of `input`.
+
+    Args:
+        input: The dividend: a tensor, or a Python or NumPy scalar.
+        other: The divisor, likewise. The two broadcast, and may have different dtypes.
+        out: A tensor to write to. It is resized if need be.
+
+    Returns:
+        The exact remainder, rounded once into the dtype that PyTorch would give.
+
+    Raises:
+        RuntimeError: On the CPU, if an integer divisor is zero or an integer result does not fit
+            its dtype. Also for shapes that do not broadcast, or complex operands.
+            Also if `out` overlaps part of an operand.
+
+    Example:
+        >>> torch_divv3.fmod(torch.tensor([7, -7]), 3)
+        tensor([ 1, -1])
+    """
     if (result := _FMOD.shortcut(input, other, out, 0)) is not None:
         return result
     return route(fmod, _FMOD, input, other, 0, out)
@@ -101,7 +171,23 @@ def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None =
 
 @script.scriptable(_DIVMOD)
 def divmod(input: Tensor | Number, other: Tensor | Number) -> tuple[Tensor, Tensor]:
-    """`floor_divide` and `remainder`, bit for bit, in one pass."""
+    """`floor_divide` and `remainder` in one pass over memory.
+
+    Args:
+        input: The dividend: a tensor, or a Python or NumPy scalar.
+        other: The divisor, likewise. The two broadcast, and may have different dtypes.
+
+    Returns:
+        The quotient and the remainder, with the bits that those two functions give.
+
+    Raises:
+        RuntimeError: On the CPU, if an integer divisor is zero or an integer result does not fit
+            its dtype. Also for shapes that do not broadcast, or complex operands.
+
+    Example:
+        >>> torch_divv3.divmod(torch.tensor([125, -1]), 60)
+        (tensor([ 2, -1]), tensor([ 5, 59]))
+    """
     if (result := _DIVMOD.shortcut(input, other, None, 0)) is not None:
         return result
     return route(divmod, _DIVMOD, input, other, 0, None)
@@ -111,7 +197,24 @@ def divmod(input: Tensor | Number, other: Tensor | Number) -> tuple[Tensor, Tens
 def div_no_nan(
     input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None
 ) -> Tensor:
-    """`div`, but +0 wherever `other` is zero. Every derivative is zero there too."""
+    """`div`, but +0 wherever `other` is zero. Every derivative is zero there too.
+
+    Args:
+        input: The dividend: a tensor, or a Python or NumPy scalar.
+        other: The divisor, likewise. The two broadcast, and may have different dtypes.
+        out: A tensor to write to. It is resized if need be.
+
+    Returns:
+        The real quotient. Integers give floats.
+
+    Raises:
+        RuntimeError: For shapes that do not broadcast, or an `out` that overlaps part of an
+            operand.
+
+    Example:
+        >>> torch_divv3.div_no_nan(torch.tensor([3, 3]), torch.tensor([2, 0]))
+        tensor([1.5000, 0.0000])
+    """
     if (result := _DIV_NO_NAN.shortcut(input, other, out, 0)) is not None:
         return result
     return route(div_no_nan, _DIV_NO_NAN, input, other, 0, out)
@@ -119,7 +222,23 @@ def div_no_nan(
 
 @script.scripted_as(script.unravel_index)
 def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> tuple[Tensor, ...]:
-    """`torch.unravel_index`. On the CPU an index outside the shape raises a ValueError."""
+    """`torch.unravel_index`: the coordinates of flat indices in a tensor of the given shape.
+
+    Args:
+        indices: A tensor of integers.
+        shape: A size, or a sequence of sizes.
+
+    Returns:
+        One contiguous int64 tensor for each dimension, each with the shape of `indices`.
+
+    Raises:
+        TypeError: If `indices` or `shape` holds anything but integers.
+        ValueError: For a negative size. On the CPU, also for an index outside the shape.
+
+    Example:
+        >>> torch_divv3.unravel_index(torch.tensor([5, 7]), (2, 4))
+        (tensor([1, 1]), tensor([1, 3]))
+    """
     if has_torch_function((indices, shape)):
         try:
             return handle_torch_function(unravel_index, (indices, shape), indices, shape)

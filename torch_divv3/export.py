@@ -18,12 +18,49 @@ _NEED_REMAINDERS = ("ExactFloor", "Ceil", "Remainder", "Fmod", "DivMod")
 
 
 def decompositions() -> _Table:
-    """A table for `ExportedProgram.run_decompositions` that leaves only ATen operators."""
+    """A table that rewrites our operators in PyTorch's own, with the same values.
+
+    Returns:
+        The argument for `ExportedProgram.run_decompositions`. The program that comes of it runs
+        without this package.
+
+    Raises:
+        NotImplementedError: When the table meets a float floor or remainder of NPU tensors, since
+            torch_npu has no exact operator to build that from.
+
+    Example:
+        >>> class Hours(torch.nn.Module):
+        ...     def forward(self, seconds):
+        ...         return torch_divv3.floor_divide(seconds, 3600)
+        >>> program = torch.export.export(Hours(), (torch.tensor([0, 1]),))
+        >>> plain = program.run_decompositions(torch_divv3.export.decompositions())
+        >>> plain.module()(torch.tensor([-1, 7200]))
+        tensor([-1,  2])
+    """
     return _table(_decomposition, _decompose_with_numbers, _decompose_unravel_index)
 
 
 def onnx_translation_table() -> _Table:
-    """A `custom_translation_table` for `torch.onnx.export`. Needs the `onnx` extra."""
+    """A table that translates our operators to standard ONNX, with the same values.
+
+    While `exact()` is on, it translates PyTorch's own divisions too.
+
+    Returns:
+        The `custom_translation_table` for `torch.onnx.export`.
+
+    Raises:
+        ImportError: Without the `onnx` extra.
+
+    Example:
+        >>> class Rows(torch.nn.Module):
+        ...     def forward(self, index):
+        ...         return torch_divv3.floor_divide(index, 2)
+        >>> index = torch.tensor([2**40 + 2, -7])
+        >>> table = torch_divv3.export.onnx_translation_table()
+        >>> options = {"custom_translation_table": table, "dynamo": True, "verbose": False}
+        >>> torch.onnx.export(Rows().eval(), (index,), **options)(index)[0].tolist()
+        [549755813889, -4]
+    """
     from torch_divv3._tracing import onnx
 
     table = _Translations(_table(onnx.translation, onnx.with_numbers, onnx.unravel_index))

@@ -187,3 +187,23 @@ def test_the_example_and_the_manuals_run(tmp_path):
         "from examples import paged_cache; paged_cache.main()"
     )
     assert "Slots: [2688, 3071, 768, 1541, 3688]" in python(script)
+
+
+def test_the_references_examples_run(tmp_path):
+    reference = (ROOT / "docs/reference.md").read_text()
+    examples = re.findall(r"^(.*)  # x = (.*) gives (.*)$", reference, re.MULTILINE)
+    assert len(examples) == 7
+    source = f"import sys; sys.path.insert(0, {str(ROOT)!r})\n"
+    source += "import torch, triton, triton.language as tl, torch_divv3.triton as exact\n"
+    for index, (call, x, _) in enumerate(examples):
+        source += f"""
+@triton.jit
+def kernel_{index}(values):
+    x = tl.load(values + tl.arange(0, 2))
+    tl.store(values + tl.arange(0, 2), exact.{call})
+values = torch.tensor({x}, dtype=torch.int32).to({DEVICE!r})
+kernel_{index}[(1,)](values)
+print(values.tolist())
+"""
+    (tmp_path / "examples_.py").write_text(source)
+    assert python(tmp_path / "examples_.py").splitlines()[-7:] == [gives for *_, gives in examples]

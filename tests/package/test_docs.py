@@ -5,7 +5,7 @@ import re
 import pytest
 from processes import ROOT, examples_of, run_python
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 WITH_EXAMPLES = [page for page in PAGES if examples_of(page) and page.name != "npu.md"]
 
 
@@ -28,3 +28,18 @@ def test_the_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
+
+
+def test_the_walk_through_of_the_check(programs):
+    page = (ROOT / "docs" / "checking.md").read_text()
+    before, after = re.findall(r"```console\n\$ .*?\n(.*?)```", page, flags=re.DOTALL)
+    name = "examples/quotient_embedding.py"
+    source = (ROOT / name).read_text()
+    (programs.folder / "examples").mkdir()
+    for text, shown, status in (
+        (source, before, 1),
+        (source.replace("ids / 4", "ids // 4"), after, 0),
+    ):
+        programs.write(text, name)
+        checked = programs.check("", name)
+        assert (checked.status, checked.printed + checked.text) == (status, shown)

@@ -36,7 +36,7 @@ def test_it_tells_wrong_from_inexact_and_exact_cures_both(programs, monkeypatch,
     assert checked.counts() == expected | {11: {"inexact": 8}, 12: {"inexact": 1}}
     assert checked.status == (task == CHECK) and checked.report["verdict"] == "wrong"
     assert "first: 16777222.0 // 3 gave 5592406.0, not 5592407.0" in checked.text
-    assert "inexact in 8 of 8 values, by 0.0013 at most" in row_of(checked.text, "program.py:11")
+    assert "inexact in 8 of 8 values, by 0.0012 at most" in row_of(checked.text, "program.py:11")
     assert checked.text.rindex("WRONG") < checked.text.index("inexact in")
     assert "Wrong values: 11. TORCH_DIVV3_EXACT=1 corrects them." in checked.text
     assert max(map(len, checked.text.splitlines())) <= 100

@@ -1,7 +1,10 @@
 """--check and --profile on the stand-in's chips."""
 
+import re
+
 import pytest
 from npu_support import needs_capture, stand_in_only
+from processes import ROOT
 from reports import CHECK, PROFILE, rewritten, row_of
 
 pytestmark = stand_in_only
@@ -83,3 +86,13 @@ def test_a_replayed_graph_is_not_called_right(programs, monkeypatch, task):
     assert (checked.report["verdict"], checked.counts()) == ("incomplete", {5: {"not_checked": 1}})
     assert "Not checked: 1 call. These may hide wrong values." in checked.text
     assert "All right" not in checked.text
+
+
+def test_the_manuals_walk_through(programs, monkeypatch):
+    monkeypatch.setenv("FAKE_CANN_CHIP", "Ascend910B1")
+    page = (ROOT / "docs" / "npu.md").read_text()
+    shown = re.findall(r"```console\n\$ .*?\n(.*?)\n\n(.*?)```", page, flags=re.DOTALL)
+    for is_exact, (printed, report) in zip("01", shown, strict=True):
+        monkeypatch.setenv("TORCH_DIVV3_EXACT", is_exact)
+        checked = programs.check("", ROOT / "examples" / "hashed_recommender.py")
+        assert printed in checked.printed and checked.text.endswith(report)
