@@ -13,7 +13,7 @@ PYTEST := $(PYTHON) -m pytest -q
 PROJECT_FILES := git ls-files --cached --others --exclude-standard
 
 .PHONY: test build wheel test-cpu test-npu test-triton test-arm test-arm-quick test-exhaustive test-torch \
-  lint benchmark reference
+  test-ubsan lint benchmark reference
 .NOTPARALLEL:
 
 test: test-cpu test-npu
@@ -65,6 +65,11 @@ test-arm-quick:
 
 test-exhaustive: build
 	$(PYTEST) --numprocesses=auto --maxprocesses=8 --dist=loadgroup tests/exhaustive
+
+# It builds every instruction set, and runs this processor's widest.
+test-ubsan: build
+	$(PYTEST) tests/exhaustive/test_sanitizers.py -k "undefined and $$($(PYTHON) -c \
+	  'import torch_divv3; print(torch_divv3.cpu_capability())')"
 
 # Builds and tests a copy of the project against another release: make test-torch TORCH=2.10.0
 test-torch:

@@ -17,7 +17,7 @@ if not find_spec("torch"):
     for folder in (*site.getsitepackages(), site.getusersitepackages()):
         site.addsitedir(folder)
 if not find_spec("torch"):
-    setup(setup_requires=["torch>=2.7.1,<2.15"])  # the installer fetches it, and runs this again
+    setup(setup_requires=["torch>=2.7.1"])  # the installer fetches it, and runs this again
     sys.exit("torch_divv3 is built against PyTorch. Install that first.")
 
 # Otherwise torch imports an installed torch_npu, which needs CANN. Its files alone are enough here.

@@ -13,7 +13,7 @@ from torch_divv3._router.route import route
 from torch_divv3._table.operands import Number, is_integer, python_scalar
 from torch_divv3._table.operators import OPERATORS
 from torch_divv3._torch_private import is_compiling, is_jit_tracing
-from torch_divv3._tracing import script
+from torch_divv3._tracing.scriptable import script_module, scriptable, scripted_as_namesake
 
 _DIV = OPERATORS["torch_divv3::div"]
 _REMAINDER = OPERATORS["torch_divv3::remainder"]
@@ -40,7 +40,7 @@ def _mode_number(rounding: str, roundings: dict[str, int], refusal: str) -> int:
     return roundings[rounding]
 
 
-@script.scriptable(
+@scriptable(
     _DIV,
     f"{_REAL} if rounding_mode is None else "
     f"number(rounding_mode, {_ROUNDINGS!r}, {_EXPECTED_MODES!r})",
@@ -85,7 +85,7 @@ def div(
     return route(div, _DIV, input, other, mode, out, rounding_mode=rounding_mode)
 
 
-@script.scriptable(_DIV, str(_FLOOR))
+@scriptable(_DIV, str(_FLOOR))
 def floor_divide(
     input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None
 ) -> Tensor:
@@ -115,7 +115,7 @@ def floor_divide(
     return route(floor_divide, _DIV, input, other, _FLOOR, out)
 
 
-@script.scriptable(_REMAINDER)
+@scriptable(_REMAINDER)
 def remainder(
     input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None
 ) -> Tensor:
@@ -143,7 +143,7 @@ def remainder(
     return route(remainder, _REMAINDER, input, other, 0, out)
 
 
-@script.scriptable(_FMOD)
+@scriptable(_FMOD)
 def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None) -> Tensor:
     """C's remainder: what is left by a truncated quotient. It has the sign of `input`.
 
@@ -169,7 +169,7 @@ def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None =
     return route(fmod, _FMOD, input, other, 0, out)
 
 
-@script.scriptable(_DIVMOD)
+@scriptable(_DIVMOD)
 def divmod(input: Tensor | Number, other: Tensor | Number) -> tuple[Tensor, Tensor]:
     """`floor_divide` and `remainder` in one pass over memory.
 
@@ -193,7 +193,7 @@ def divmod(input: Tensor | Number, other: Tensor | Number) -> tuple[Tensor, Tens
     return route(divmod, _DIVMOD, input, other, 0, None)
 
 
-@script.scriptable(_DIV_NO_NAN)
+@scriptable(_DIV_NO_NAN)
 def div_no_nan(
     input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None = None
 ) -> Tensor:
@@ -220,7 +220,7 @@ def div_no_nan(
     return route(div_no_nan, _DIV_NO_NAN, input, other, 0, out)
 
 
-@script.scripted_as(script.unravel_index)
+@scripted_as_namesake
 def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> tuple[Tensor, ...]:
     """`torch.unravel_index`: the coordinates of flat indices in a tensor of the given shape.
 
@@ -261,7 +261,7 @@ def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> t
     if subclasses.knows_only_aten(indices):
         return tuple(unravel.checked_coordinates(indices, sizes, divmod))
     if is_jit_tracing():
-        return tuple(script.traced_unravel_index(indices, sizes))
+        return tuple(script_module().traced_unravel_index(indices, sizes))
     if len(sizes) == 1 and is_compiling():
         # Inductor's C++ wrapper crashes on a list of one tensor.
         return (torch.ops.torch_divv3.unravel_index.default(indices, [1, *sizes])[1],)

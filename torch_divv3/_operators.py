@@ -13,7 +13,7 @@ from torch_divv3._router.route import route
 from torch_divv3._table.operands import Number
 from torch_divv3._table.operators import OPERATORS
 from torch_divv3._torch_private import is_jit_tracing
-from torch_divv3._tracing import script
+from torch_divv3._tracing.scriptable import script_module, scriptable, scripted_as_namesake
 
 _DIV_V3 = OPERATORS["cann::div_v3"]
 _REAL_DIV = OPERATORS["cann::real_div"]
@@ -37,9 +37,7 @@ def _mode_number(mode: Union[int, Mode]) -> int:  # noqa: UP007  (for TorchScrip
     return mode if isinstance(mode, int) else mode.value
 
 
-@script.scriptable(
-    _DIV_V3, "number(mode)", "mode: Union[int, Mode] = 0", Mode=Mode, number=_mode_number
-)
+@scriptable(_DIV_V3, "number(mode)", "mode: Union[int, Mode] = 0", Mode=Mode, number=_mode_number)
 def div_v3(x: Tensor, y: Tensor | Number, mode: int = 0, *, out: Tensor | None = None) -> Tensor:
     """CANN's DivV3: it divides with broadcasting, and without type promotion.
 
@@ -78,7 +76,7 @@ def div_v3(x: Tensor, y: Tensor | Number, mode: int = 0, *, out: Tensor | None =
     return route(div_v3, _DIV_V3, x, y, mode, out, mode=mode)
 
 
-@script.scriptable(_REAL_DIV)
+@scriptable(_REAL_DIV)
 def real_div(x: Tensor, y: Tensor | Number, *, out: Tensor | None = None) -> Tensor:
     """CANN's RealDiv: `div_v3` in mode 0, but an integer zero divisor raises on every device.
 
@@ -102,7 +100,7 @@ def real_div(x: Tensor, y: Tensor | Number, *, out: Tensor | None = None) -> Ten
     return route(real_div, _REAL_DIV, x, y, 0, out)
 
 
-@script.scriptable(_GREATER)
+@scriptable(_GREATER)
 def greater(x: Tensor, y: Tensor | Number, *, out: Tensor | None = None) -> Tensor:
     """CANN's Greater: `x > y`, for integers and real floats.
 
@@ -127,7 +125,7 @@ def greater(x: Tensor, y: Tensor | Number, *, out: Tensor | None = None) -> Tens
     return route(greater, _GREATER, x, y, 0, out)
 
 
-@script.scripted_as(script.reshape)
+@scripted_as_namesake
 def reshape(x: Tensor, shape: Sequence[int | torch.SymInt]) -> Tensor:
     """CANN's Reshape: a differentiable view with another shape, never a copy.
 
@@ -148,7 +146,7 @@ def reshape(x: Tensor, shape: Sequence[int | torch.SymInt]) -> Tensor:
     if has_torch_function((x,)):
         return handle_torch_function(reshape, (x,), x, shape)
     if is_jit_tracing():
-        return script.traced_reshape(x, shape)
+        return script_module().traced_reshape(x, shape)
     return torch.ops.cann.reshape.default(x, shape)
 
 

@@ -91,8 +91,67 @@ PATCHES = {
     ),
 }
 
-# What we only call or read, by module. A name alone is an attribute of some object of PyTorch's.
-PRIVATE_INTERFACES: dict[str, str] = {}
+# What we only call or read, by its purpose. Each line is a module and the names that we take from
+# it. A line that starts with a dot names attributes of PyTorch's objects.
+PRIVATE_INTERFACES = {
+    "reading an operator's schema and kernels": """
+        . _schema
+        torch._C _dispatch_has_kernel
+    """,
+    "raising an error from traced code": "torch.ops.aten._assert_async msg",
+    "reaching a subclass's plain tensors": "torch.utils._python_dispatch TorchDispatchMode",
+    "telling traced tensors and compilations from real ones": """
+        torch._C _get_dispatch_mode _TorchDispatchModeKey _get_value_trace
+        torch._guards CompileContext TracingContext
+        torch._subclasses.fake_tensor FakeTensor FakeTensorMode
+        torch._subclasses.functional_tensor FunctionalTensor
+        torch._inductor.virtualized V
+    """,
+    "keeping Dynamo out of our functions, switches and recorder": """
+        torch._C._dynamo eval_frame
+        torch._dynamo trace_rules
+    """,
+    "guarding compiled code on the switches, and keying its caches": """
+        torch._dynamo reset_code_caches
+        torch._dynamo.source GlobalStateSource
+        torch._inductor config
+    """,
+    "making constants of floats before a cache can go stale": """
+        . _expr
+        torch._dynamo.exc TensorifyScalarRestartAnalysis
+        torch._dynamo.symbolic_convert TensorifyState
+    """,
+    "letting our operators pass the check of a compiled function's first run": """
+        torch._functorch._aot_autograd.runtime_wrappers _AnalyzeCustomOpInputOutputMode
+    """,
+    "fusing our arithmetic into Inductor's loops": """
+        . _default _load_mask
+        torch._guards tracing
+        torch._inductor compile_fx
+        torch._inductor.codegen.cpp_utils DTYPE_TO_CPP cexpr_index
+        torch._inductor.codegen.cpp_utils _get_dtype_from_loopbodies _get_loop_body
+        torch._inductor.graph GraphLowering SubgraphLowering
+        torch._inductor.ir Pointwise TensorBox is_storage_and_layout
+        torch._inductor.lowering broadcast_tensors expand fallback_handler lowerings
+        torch._inductor.lowering make_pointwise register_lowering to_dtype
+        torch._inductor.ops_handler OpsHandler WrapperHandler
+        torch._inductor.pattern_matcher fwd_only
+        torch._inductor.subgraph_lowering PointwiseSubgraphLowering
+        torch._inductor.virtualized ops
+        torch.utils._pytree tree_leaves
+    """,
+    "counting the compiled regions that --check cannot see into": """
+        torch._dynamo.convert_frame register_bytecode_hook
+    """,
+    "keying DTensor's cache by a scalar divisor, before torch 2.9": """
+        torch.distributed.tensor DTensor._op_dispatcher
+    """,
+    "refusing TorchAir's GE mode": ". _ge_converter",
+    "following torch_npu's JIT mode": """
+        torch_npu._C _npu_is_jit_compile_false
+        torch_npu.npu _lazy_call
+    """,
+}
 
 
 def patch(target: str, replace: Callable[[Any], Any]) -> None:

@@ -1,20 +1,23 @@
-"""Repeats the tests marked `kernels` under each slower instruction set that this machine has."""
+"""Repeats the tests marked `kernels` under each other instruction set of this kind of processor."""
 
 import os
 import platform
 import re
 import subprocess
+import sys
+import sysconfig
+from pathlib import Path
 
 import pytest
 import samples
 import torch
 from oracle import assert_same
-from processes import ROOT, SLOWER_SETS, choosing, python, run_python
+from processes import ROOT, SLOWER_SETS, choosing, copy_of_the_project, run_kernel_tests, run_python
+from torch.utils.cpp_extension import library_paths
 
 import torch_divv3
 from torch_divv3 import div_v3
 
-MARK = re.compile(r"mark\.kernels")
 each_slower_set = pytest.mark.parametrize("name", SLOWER_SETS)
 
 
@@ -27,9 +30,26 @@ def test_the_kernels_are_as_wide_as_pytorchs():
 
 @each_slower_set
 def test_the_kernel_tests_pass(name):
-    files = [path for path in ROOT.glob("tests/*/test_*.py") if MARK.search(path.read_text())]
-    options = "-q", "-m", "kernels", "-k", "not decomposition", "-p", "no:cacheprovider"
-    python("-m", "pytest", *options, *files, **choosing(name))
+    run_kernel_tests(ROOT, **choosing(name))
+
+
+@pytest.mark.skipif(torch_divv3.cpu_capability() != "avx2", reason="it stands in for AVX-512")
+def test_the_kernel_tests_pass_on_a_model_of_avx512(tmp_path):
+    project = copy_of_the_project(tmp_path)
+    temp = ROOT / "build" / f"temp.{sysconfig.get_platform()}-{sys.implementation.cache_tag}"
+    units = [temp / "build" / "units" / f"{part.name}.o" for part in (ROOT / "csrc").iterdir()]
+    kernels = (temp / "csrc" / "cpu" / "kernels").glob("*.o")
+    objects = [o for o in (*units, *kernels) if o.exists() and o.stem not in ("npu", "avx2")]
+    flags = "-std=c++20 -O1 -fPIC -shared -fvisibility=hidden -ffp-contract=off -mavx2 -mfma -mf16c"
+    libraries = [f"-L{library_paths()[0]}", "-lc10", "-ltorch", "-ltorch_cpu", "-ltorch_python"]
+    library = project / "torch_divv3" / Path(torch_divv3._C.__file__).name
+    model = Path(__file__).with_name("avx512_on_avx2.cpp")
+    command = ["g++", *flags.split(), "-w", "-Wno-psabi", f"-I{ROOT / 'csrc'}", model, *objects]
+    subprocess.run([*command, *libraries, "-o", library], check=True)
+    assert (
+        run_python("import torch_divv3 as d; print(d.cpu_capability())", cwd=project) == "avx512\n"
+    )
+    run_kernel_tests(project)
 
 
 @each_slower_set

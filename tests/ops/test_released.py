@@ -1,6 +1,7 @@
 """Programs saved with earlier releases keep loading, with the same results.
 
-released/ has a folder for each format version: 1 is commit 8abb213, 2 is 047edda and 3 is 2509b4c.
+released/ has a folder for each format version: 1 is commit 8abb213, 2 is 047edda, 3 is 2509b4c
+and 4 is 0bd1db5.
 """
 
 import pickle
@@ -9,13 +10,13 @@ import pytest
 import torch
 from oracle import assert_same
 from processes import ROOT
-from releases import has
+from releases import has, needs_torchscript
 
 import torch_divv3
 
 RELEASED = ROOT / "tests" / "released"
 each_version = pytest.mark.parametrize(
-    "folder", [RELEASED / version for version in "123"], ids="123"
+    "folder", [RELEASED / version for version in "1234"], ids="1234"
 )
 
 
@@ -33,12 +34,15 @@ def test_an_exported_program(folder):
 
 
 @each_version
+@needs_torchscript
 def test_a_torchscript_program(folder):
     assert_as_released(torch.jit.load(folder / "scripted.pt"), folder, "scripted")
 
 
-def test_a_trace_with_sizes_as_divisors():
-    assert_as_released(torch.jit.load(RELEASED / "3" / "traced.pt"), RELEASED / "3", "traced")
+@needs_torchscript
+@pytest.mark.parametrize("folder", [RELEASED / "3", RELEASED / "4"], ids="34")
+def test_a_trace_with_sizes_as_divisors(folder):
+    assert_as_released(torch.jit.load(folder / "traced.pt"), folder, "traced")
 
 
 def test_pickles_of_a_mode_and_of_the_functions():

@@ -65,3 +65,16 @@ def copy_build_files(folder):
     names = "setup.py", "pyproject.toml", "README.md", "_torch_divv3_autoload.py", "torch_divv3.pth"
     for name in names:
         shutil.copy(ROOT / name, folder)
+
+
+def copy_of_the_project(folder):
+    """Without anything that was built."""
+    ignored = shutil.ignore_patterns(".*", "build", "*.so", "__pycache__")
+    return shutil.copytree(ROOT, folder / "project", ignore=ignored)
+
+
+def run_kernel_tests(project, **options):
+    """Those that are marked as depending on the instruction set."""
+    files = [p for p in project.glob("tests/*/test_*.py") if "mark.kernels" in p.read_text()]
+    chosen = "-m", "kernels", "-k", "not decomposition", "-p", "no:cacheprovider"
+    python("-m", "pytest", "-q", "--capture=sys", *chosen, *files, cwd=project, **options)

@@ -1,5 +1,6 @@
-"""What older releases of PyTorch lack. docs/install.md lists what users would notice."""
+"""What some releases of PyTorch lack. docs/install.md lists what users would notice."""
 
+import pytest
 import torch
 
 _SINCE = {
@@ -23,7 +24,12 @@ _SINCE = {
 
 
 def has(feature):
+    if feature == "TorchScript":
+        return hasattr(torch.jit, "script")
     return torch.__version__ >= _SINCE[feature]
+
+
+needs_torchscript = pytest.mark.skipif(not has("TorchScript"), reason="this PyTorch has none")
 
 
 def can_be_passed(number):

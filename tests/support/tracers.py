@@ -44,6 +44,8 @@ LACKS = {
     "jit.trace": ("changing float", "changing integer", "changing NumPy", "item"),
     "jit.script": ("NumPy", "changing NumPy", "huge", "-0.0"),
 }
+if not has("TorchScript"):
+    del LACKS["jit.trace"], LACKS["jit.script"]
 _EXPORTED_INPUTS = 5 if has("dynamic integers in export") else 4
 
 

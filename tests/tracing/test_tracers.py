@@ -3,6 +3,8 @@
 import pytest
 import torch
 import tracers
+from processes import run_python
+from releases import has, needs_torchscript
 from samples import each
 
 import torch_divv3
@@ -27,7 +29,7 @@ def with_out(x, out, mask):
     return torch_divv3.greater(out, x.shape[0] - 3, out=mask)
 
 
-@each("tracer", ["symbolic_trace", "trace", "script"])
+@each("tracer", ["symbolic_trace", *(["trace", "script"] if has("TorchScript") else [])])
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_out(tracer):
     def arguments(length):
@@ -43,6 +45,7 @@ def test_out(tracer):
     assert (out.tolist(), mask.tolist()) == ([0, 2, 4, 1, 3], [False, False, True, False, True])
 
 
+@needs_torchscript
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_a_script_refuses_bad_arguments():
     div = torch.jit.script(torch_divv3.div)
@@ -52,9 +55,15 @@ def test_a_script_refuses_bad_arguments():
         div(1, 2)
 
 
+@needs_torchscript
 def test_a_script_takes_a_bool():
     def by_bools(x):
         return torch_divv3.div(x, True), torch_divv3.greater(x, False)
 
     results = torch.jit.script(by_bools)(torch.tensor([-2.0, 3.0]))
     assert [result.tolist() for result in results] == [[-2, 3], [False, True]]
+
+
+def test_our_torchscript_code_is_loaded_only_for_a_script():
+    source = "import sys, torch_divv3; print('torch_divv3._tracing.script' in sys.modules)"
+    assert run_python(source) == "False\n"

@@ -8,6 +8,7 @@ import pytest
 import samples
 import torch
 from oracle import FLOOR, REAL, assert_same
+from releases import has
 from samples import each
 from torch import func
 from torch.overrides import TorchFunctionMode
@@ -176,6 +177,7 @@ def test_the_python_functions_are_seen_by_modes_subclasses_the_profiler_and_trac
 
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", DeprecationWarning)
-        traces = torch.fx.symbolic_trace(halve), torch.jit.trace(halve, x)
+        traces = [torch.fx.symbolic_trace(halve)]
+        traces += [torch.jit.trace(halve, x)] if has("TorchScript") else []
     for traced in traces:
         assert traced(-x).tolist() == [-4, -5]

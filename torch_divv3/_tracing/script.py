@@ -1,49 +1,26 @@
 """Twins of the public functions for torch.jit.script, which cannot compile the originals.
 
 TorchScript picks an overload by static type, so a twin has a branch for each kind of operand. It
-reads only source text, so the text is made here, when a function is first scripted.
+reads only source text, so the text is made here, when a function is first scripted. Nothing
+imports this module until then, so it is never loaded where PyTorch has no TorchScript.
 """
 
-import functools
 import inspect
 import itertools
 import linecache
-from collections.abc import Callable
-from typing import Any, Optional, TypeVar, Union
+from typing import Any, Optional, Union
 
 import torch
 from torch import Tensor
 
 from torch_divv3._table.operators import Operator
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 _KINDS = ("Tensor", "bool", "int", "float", "complex")
 
 
-def scripted_as(twin: Callable[..., Any]) -> Callable[[Function], Function]:
-    return _scripted_by(lambda function: twin)
-
-
-def scriptable(
-    operator: Operator, mode: str = "", option: str = "", **names: Any
-) -> Callable[[Function], Function]:
-    """`option` declares the third parameter, and `mode` is the operator's mode, in TorchScript.
-
-    They may use the `names`.
-    """
-    return _scripted_by(lambda function: _twin(function, operator, mode, option, names))
-
-
-def _scripted_by(make_twin: Callable[[Any], Any]) -> Callable[[Function], Function]:
-    def decorate(function: Any) -> Any:
-        function.__prepare_scriptable__ = functools.cache(lambda: make_twin(function))
-        return function
-
-    return decorate
-
-
-def _twin(function: Any, operator: Operator, mode: str, option: str, names: dict[str, Any]) -> Any:
+def twin_of(
+    function: Any, operator: Operator, mode: str, option: str, names: dict[str, Any]
+) -> Any:
     x, y, *rest = inspect.signature(function).parameters
     left_kinds = _KINDS if operator.follows_pytorch else _KINDS[:1]
     parameters = [f"{x}: {'Any' if operator.follows_pytorch else 'Tensor'}", f"{y}: Any"]

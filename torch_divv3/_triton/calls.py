@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from torch_divv3._triton import launch, trials
-from torch_divv3._triton.launch import Division
+from torch_divv3._triton.launch import KernelCall
 from torch_divv3._triton.layouts import MOST_ELEMENTS, rows_of
 
 _ND_FORMATS = (0, 1, 2, 30)  # NCHW, NHWC, ND and NCDHW
@@ -19,7 +19,7 @@ _ND_FORMATS = (0, 1, 2, 30)  # NCHW, NHWC, ND and NCDHW
 verdicts: dict[tuple[object, ...], str] = {}
 
 
-def divide(division: Division, may_copy: bool) -> bool:
+def divide(division: KernelCall, may_copy: bool) -> bool:
     out, x, y = division.out, division.x, division.y
     if not all(_is_readable(tensor) for tensor in (out, x, y) if tensor is not None):
         return False
@@ -45,7 +45,7 @@ def unravel_index(indices: Tensor, shape: Sequence[int]) -> list[Tensor] | None:
     return coordinates if launch.unravel(indices.contiguous(), shape, coordinates) else None
 
 
-def _divide_copies(division: Division) -> bool:
+def _divide_copies(division: KernelCall) -> bool:
     """Makes as few tensors contiguous as it can. aclnn would copy each of them too."""
     out = division.out
     if not out.is_contiguous():

@@ -31,7 +31,7 @@ _NPU_TURNS = 32
 _WIDTH = 64
 
 
-class Division(NamedTuple):
+class KernelCall(NamedTuple):
     """The arguments of torch_divv3_triton::divide. `scalar` stands for an operand that is None."""
 
     quotient: Tensor | None
@@ -50,7 +50,7 @@ class Division(NamedTuple):
         return out
 
 
-def divide(division: Division, layout: Rows) -> bool:
+def divide(division: KernelCall, layout: Rows) -> bool:
     """Gives False, and starts nothing, if the grid would be too large."""
     out = division.out
     arguments: list[Any] = [

@@ -79,7 +79,7 @@ def _divide(*arguments: Any) -> bool:
     """csrc/ops/one_launch.cpp calls this once a call has passed its rules."""
     *division, may_copy = arguments
     out = division[1] if division[0] is None else division[0]
-    return bool(_offer(out, lambda calls: calls.divide(calls.Division(*division), may_copy)))
+    return bool(_offer(out, lambda calls: calls.divide(calls.KernelCall(*division), may_copy)))
 
 
 def _unravel(indices: Tensor, shape: Sequence[int]) -> list[Tensor]:

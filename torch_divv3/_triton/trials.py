@@ -13,7 +13,7 @@ from torch import Tensor
 from torch_divv3._hard_operands import describe_difference, hard_operands
 from torch_divv3._table.operators import drop_in_for
 from torch_divv3._triton import launch
-from torch_divv3._triton.launch import Division
+from torch_divv3._triton.launch import KernelCall
 from torch_divv3._triton.layouts import Rows, rows_of
 
 _GUARD = 99
@@ -26,7 +26,7 @@ _REMAINDER_KINDS = {"floor": "Remainder", "trunc": "Fmod"}
 _QUOTIENT_KINDS = {"floor": "ExactFloor", "ceil": "Ceil", "trunc": "Trunc", "round": "Nearest"}
 
 
-def try_division(like: Division, layout: Rows) -> Iterator[str]:
+def try_division(like: KernelCall, layout: Rows) -> Iterator[str]:
     tile = launch.tile_size(like.dtype)
     forms = layout.x.form, layout.y.form
     for start in _STARTS_OF_A_SINGLE_VALUE if {"scalar", "single"} & {*forms} else _STARTS:
@@ -73,7 +73,7 @@ def try_unravel(like: Tensor, rank: int) -> Iterator[str]:
             yield from describe_difference("coordinates", indices, divisor, got.cpu(), right)
 
 
-def _operand(like: Division, side: int, form: str, shape: tuple[int, ...], start: int) -> Tensor:
+def _operand(like: KernelCall, side: int, form: str, shape: tuple[int, ...], start: int) -> Tensor:
     given = (like.x, like.y)[side]
     hard = hard_operands(like.dtype if given is None else given.dtype)
     if form in ("scalar", "single"):
@@ -101,7 +101,7 @@ def _padded(operand: Tensor, shape: tuple[int, ...]) -> Tensor:
     return torch.cat([rows[..., :1], rows, rows[..., :1]], -1)
 
 
-def _on_cpu(like: Division, x: Tensor, y: Tensor, is_remainder: bool) -> Tensor:
+def _on_cpu(like: KernelCall, x: Tensor, y: Tensor, is_remainder: bool) -> Tensor:
     dtype = like.out.dtype
     operands: list[Any]
     if like.dtype.is_floating_point and dtype.itemsize == 2:

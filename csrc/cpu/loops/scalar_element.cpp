@@ -9,7 +9,8 @@
 namespace divv3::cpu {
 namespace {
 
-// Scalar::to refuses a float that overflows; a tensor's conversion makes it infinite.
+// Scalar::to refuses a float that overflows; a tensor's conversion makes it infinite. That also
+// narrows a double to 16 bits as this release of PyTorch does: in one step, or by way of a float.
 template <class T>
 T convert(const c10::Scalar& value) {
   if (value.isComplex()) return c10::convert<T>(value.toComplexDouble());
@@ -34,9 +35,8 @@ ScalarElement::ScalarElement(const c10::Scalar& value, c10::ScalarType dtype) {
 #ifndef __aarch64__  // where PyTorch narrows in hardware, in one step and by the rounding mode
   if (dtype == c10::ScalarType::Half) {
     // Unlike c10::Half, PyTorch's kernels narrow to the nearest in any rounding mode.
-    const volatile float wide = convert<float>(value);
     const FloatEnvironmentGuard to_nearest;
-    const volatile uint16_t bits = c10::Half(wide).x;
+    const volatile uint16_t bits = convert<c10::Half>(value).x;
     hold(bits);
     return;
   }
