@@ -15,7 +15,7 @@ A bad command line gives exit status 2, before anything runs.
     status is the program's if that fails, and otherwise 1 if a value was wrong or lost.
 
     $ python -m torch_divv3 --check examples/quotient_embedding.py
-    Values lost in /: 1,317. No switch corrects them: change those lines.
+    Values lost in /: 1,317. Change those lines as their cures say.
 
 `--profile PROGRAM [ARGUMENT ...]`
     Does the same, and also times each division with PyTorch's kernel and with ours. It says whether

@@ -12,8 +12,8 @@ from typing_extensions import Self
 
 from torch_divv3 import _C, _environment
 from torch_divv3._loading import npu
-from torch_divv3._router.scalar_dividend import divide_scalars_by_tensors
 from torch_divv3._torch_private import run_uncompiled
+from torch_divv3._tracing.reversed_division import divide_scalars_by_tensors
 from torch_divv3._tracing.switches import enter_the_compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])

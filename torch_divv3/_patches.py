@@ -23,10 +23,10 @@ _NEW_OPERATION = "a way to register a C++ function as an operation of Inductor's
 
 # By what each replaces or adds to, as "module:attribute".
 PATCHES = {
-    "torch:Tensor.__rtruediv__": Patch(
+    "torch:Tensor.__rdiv__.__wrapped__.__code__": Patch(
         "while exact() is on",
         "`3 / x` is a product with a reciprocal in Python, so no division reaches the dispatcher.",
-        "__rtruediv__ calling torch.div",
+        "__rdiv__ calling torch.div",
     ),
     "torch.compiler:config.__class__.cache_key_tag": Patch(
         _SWITCH,

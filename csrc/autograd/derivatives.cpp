@@ -86,8 +86,9 @@ struct CannQuotient {
     if (stays_narrow) return without_widening(grad, x, y, needed[0]);
     const Tensor g = widened(grad), wide_y = widened(y);
     Tensor products = g.mul(divide(widened(x), wide_y));
-    // All terms of a sum share the last division.
-    if (!products.is_nested() && !known_equal(y.sym_numel(), products.sym_numel()))
+    // All terms of a sum share the last division. An empty sum is 0 even for a zero divisor.
+    if (!products.is_nested() && !known_equal(y.sym_numel(), products.sym_numel()) &&
+        !known_equal(products.sym_numel(), 0))
       products = products.sum_to_size_symint(y.sym_sizes());
     // The sign goes to the divisor, which is often the smaller tensor.
     const Tensor second = divide(products, wide_y.neg());

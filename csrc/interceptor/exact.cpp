@@ -38,7 +38,7 @@ const char* fault_on_cpu(const Invocation& given) {
     if (dtype == at::kFloat || dtype == at::kDouble) return nullptr;
   }
   // It also writes to `out` before it refuses a zero divisor.
-  return "converts an operand, or rounds more than once";
+  return "converts an operand or rounds twice";
 }
 
 Results compute_on_cpu(const Invocation& given, const Call&) {
@@ -83,10 +83,17 @@ at::Tensor overwrite_pytorchs(const ExactDevice& device, const Invocation& given
   const auto plain = [](const Operand& operand, at::Tensor& kept) {
     return operand.tensor() ? Operand(kept = without_names(*operand.tensor())) : operand;
   };
-  const at::Tensor ours = device.compute(
+  at::Tensor ours = device.compute(
       given.functional(plain(given.self, unnamed[0]), plain(given.other, unnamed[1])), call)[0];
   at::Tensor result = run_pytorchs();
-  without_names(result).copy_(ours);
+  // torch_npu writes to an expanded tensor, which copy_ would refuse.
+  at::Tensor target = without_names(result);
+  for (int64_t dim = 0; dim < target.dim(); ++dim) {
+    if (target.stride(dim) != 0 || target.size(dim) <= 1) continue;
+    ours = ours.expand_as(target).narrow(dim, -1, 1);
+    target = target.narrow(dim, -1, 1);
+  }
+  target.copy_(ours);
   return result;
 }
 
@@ -101,12 +108,15 @@ const char* fault_of(c10::DispatchKey key, const Invocation& given) try {
   return nullptr;
 }
 
+bool passes_the_rules(const Invocation& given) { return checked(given).has_value(); }
+
 at::Tensor try_exact(c10::DispatchKey key, const Invocation& given,
                      c10::function_ref<at::Tensor()> run_pytorchs) {
   if (!fault_of(key, given) && !is_slow(key, given)) return {};
   const std::optional<Call> call = checked(given);
   if (!call) return {};
-  const ExactDevice& device = *exact_device(key);
+  // torch_npu takes an `out` for two 0-dim CPU tensors.
+  const ExactDevice& device = call->device.is_cpu() ? kCpu : *exact_device(key);
   if (!can_write(*call, given)) return overwrite_pytorchs(device, given, *call, run_pytorchs);
   Results results = device.compute(given, *call);
   return given.destination ? *given.destination : std::move(results[0]);

@@ -24,6 +24,9 @@ C10_EXPORT void correct_npu_calls(const ExactDevice& npu);
 // that of a 0-dim CPU tensor, so it serves the compiler's fake tensors too.
 const char* fault_of(c10::DispatchKey device, const Invocation& given);
 
+// A call that does not is left to PyTorch, to refuse in its own words.
+bool passes_the_rules(const Invocation& given);
+
 // Undefined if the call is handed on. `run_pytorchs` makes the call as it was given.
 at::Tensor try_exact(c10::DispatchKey device, const Invocation& given,
                      c10::function_ref<at::Tensor()> run_pytorchs);

@@ -149,6 +149,41 @@ struct InPlace
   }
 };
 
+// Under vmap, PyTorch converts both operands if one is 0-dim in each sample, before they reach a
+// device. So exact() takes such a call at the key above, and gives it to our own batching rule.
+template <class... Rounding>
+class UnderVmap {
+ public:
+  UnderVmap(const c10::OperatorHandle& theirs, int64_t mode)
+      : theirs_(theirs.typed<Signature>()), mode_(mode) {}
+
+  Tensor operator()(DispatchKeySet keys, const Tensor& self, const Tensor& other,
+                    Rounding... rounding) {
+    const int64_t mode = mode_for(mode_, rounding...);
+    if (is_enabled(Switch::Exact) && mode >= 0 && self.dtype() != other.dtype() &&
+        (is_single_in_each_sample(self) || is_single_in_each_sample(other))) {
+      Scalar left, right;
+      const Invocation given{operator_of(Switch::Exact), unwrapped(self, left),
+                             unwrapped(other, right), mode};
+      if (passes_the_rules(given)) return given.call()[0];
+    }
+    constexpr DispatchKeySet kBelow(DispatchKeySet::FULL_AFTER,
+                                    c10::DispatchKey::FuncTorchVmapMode);
+    return theirs_.redispatch(keys & kBelow, self, other, rounding...);
+  }
+
+ private:
+  using Signature = Tensor(const Tensor&, const Tensor&, Rounding...);
+
+  static bool is_single_in_each_sample(const Tensor& tensor) {
+    return tensor.key_set().has(c10::DispatchKey::FuncTorchBatched) && tensor.dim() == 0 &&
+           (tensor.is_cpu() || tensor.is_privateuseone());
+  }
+
+  const c10::TypedOperatorHandle<Signature> theirs_;
+  const int64_t mode_;
+};
+
 c10::OperatorHandle pytorchs_operator(const std::string& name) {
   const size_t dot = std::min(name.find('.'), name.size());
   return c10::Dispatcher::singleton().findSchemaOrThrow(("aten::" + name.substr(0, dot)).c_str(),
@@ -187,9 +222,22 @@ torch::Library* intercept_all() {
   return library;
 }
 
+// The overloads for scalars convert nothing.
+torch::Library* intercept_under_vmap() {
+  auto* library = new torch::Library(torch::Library::IMPL, "aten",
+                                     c10::DispatchKey::FuncTorchVmapMode, __FILE__, __LINE__);
+  intercept<UnderVmap<>>(*library, "div.Tensor", mode_of(DivisionKind::Real));
+  intercept<UnderVmap<RoundingMode>>(*library, "div.Tensor_mode", mode_of(DivisionKind::Real));
+  intercept<UnderVmap<>>(*library, "floor_divide", mode_of(DivisionKind::ExactFloor));
+  intercept<UnderVmap<>>(*library, "remainder.Tensor", mode_of(DivisionKind::Remainder));
+  intercept<UnderVmap<>>(*library, "fmod.Tensor", mode_of(DivisionKind::Fmod));
+  return library;
+}
+
 // Never undone: removing a kernel is unsafe while another thread divides.
 void register_interceptors() {
-  [[maybe_unused]] static torch::Library* const library = intercept_all();
+  [[maybe_unused]] static torch::Library* const libraries[] = {intercept_all(),
+                                                               intercept_under_vmap()};
 }
 
 }  // namespace

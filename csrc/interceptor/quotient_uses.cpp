@@ -31,10 +31,22 @@ std::string_view rounding_of(const at::RecordFunction& call, size_t position) {
     const std::string functional = "aten::" + std::string(rounding);
     if (position == 0 && (name == functional || name == functional + "_")) return rounding;
   }
+  if (name == "aten::_local_scalar_dense") return "item";
   std::optional<at::ScalarType> cast;
   if (name == "aten::_to_copy" && position == 0) cast = inputs[1].toOptional<at::ScalarType>();
   if (name == "aten::copy_" && position == 1) cast = inputs[0].toTensor().scalar_type();
   return cast && c10::isIntegralType(*cast, /*includeBool=*/false) ? "trunc" : "";
+}
+
+// As in `.cpu()` and `.clone()`. Null for any other call.
+const at::Tensor* faithful_copy(const at::RecordFunction& call, size_t position) {
+  if (position != 1 || std::string_view(call.name()) != "aten::copy_") return nullptr;
+  const at::Tensor &copy = call.inputs()[0].toTensor(), &source = call.inputs()[1].toTensor();
+  const bool keeps_all = copy.dtype() == source.dtype() || copy.scalar_type() == at::kDouble;
+  return keeps_all && copy.has_storage() && copy.numel() == source.numel() &&
+                 copy.nbytes() == copy.storage().nbytes()
+             ? &copy
+             : nullptr;
 }
 
 // A call such as unsqueeze_ changes only the view.
@@ -53,7 +65,10 @@ std::unique_ptr<at::ObserverContext> before_any_operator(const at::RecordFunctio
     const auto found = watches.find(storage_of(inputs[position]));
     if (found == watches.end()) continue;
     const std::string_view rounding = rounding_of(call, position);
-    if (!rounding.empty() && inputs[position].toTensor().numel() == found->second.elements) {
+    const bool is_whole = inputs[position].toTensor().numel() == found->second.elements;
+    if (const at::Tensor* copy = is_whole ? faithful_copy(call, position) : nullptr) {
+      watch_quotient(*copy, found->second.on_rounding);
+    } else if (is_whole && !rounding.empty()) {
       const auto ended = watches.extract(found);
       unobserved([&] { ended.mapped().on_rounding(rounding); });
     } else if (overwrites(call, position)) {

@@ -43,6 +43,12 @@ const char* fault_of_real_division(const Invocation& given, at::ScalarType dtype
   // It copies such a dividend from the host, which a graph could not replay.
   if (is_on_host(given.self)) return kUnknown;
   const bool by_scalar = is_on_host(given.other);
+  // Two integers give a float32 whatever the default dtype, and we must not narrow that.
+  if (!c10::isFloatingType(given.self.dtype()) && !c10::isFloatingType(given.other.dtype()))
+    dtype = at::kFloat;
+  // A 0-dim CPU tensor widens the result, but is passed as a scalar, which does not.
+  if (by_scalar && c10::isFloatingType(given.self.dtype()) && given.self.dtype() != dtype)
+    return kConvertsOperand;
   for (const Operand* operand : {&given.self, &given.other}) {
     if (operand == &given.other && by_scalar) continue;
     if (c10::isReducedFloatingType(dtype) && !is_held_by(dtype, *operand)) return kConvertsOperand;
@@ -148,7 +154,7 @@ Results serve_compiled_code(c10::DispatchKeySet, const Invocation& given) {
   const bool has_no_answer = call.divides_integers() && divisor && divisor->toDouble() == 0;
   if ((fault(given) || is_slow(given)) && !has_no_answer)
     return compute_like_torch_npu(given, call);
-  return {by_torch_npu(given)};
+  return {by_torch_npu(given).to(call.dtype)};
 }
 
 const Layer corrected_layer({c10::DispatchKey::PrivateUse1}, serve_compiled_code,

@@ -77,12 +77,15 @@ void remainder_in_stages(Operation operation, const Division& division,
                 make.values(aclnn::Remainder, remainder, signed_like_x));
 }
 
-// The quotient by a power of two is exact, and so is its product. From 1 on it cannot overflow. The
-// remainder is found negated, since subtracting its +0 from a zero keeps that zero's sign.
+// The quotient by a power of two is exact, and so is its product. From 1 on the quotient cannot
+// overflow. Up to 2^104 the product cannot, since that divides the largest float32. The remainder
+// is found negated, since subtracting its +0 from a zero keeps that zero's sign.
 bool try_remainder_by_power_of_two(const Division& division, const Tensor& out) {
   const auto& x = division.x;
   const std::optional<double> divisor = division.power_of_two();
-  if (!divisor || std::abs(*divisor) < 1 || division.dtype != out.scalar_type()) return false;
+  if (!divisor || std::abs(*divisor) < 1 || std::abs(*divisor) > 0x1p104 ||
+      division.dtype != out.scalar_type())
+    return false;
   const Temporaries make{out, division.dtype};
   const Tensor negative = *divisor == 1
                               ? make.values(aclnn::Sub, make.values(aclnn::Floor, x), x, 1)

@@ -151,7 +151,8 @@ void choose_for_floats(Call& call, const Written& dividend, const Written& divis
   }
 }
 
-void choose(Call& call, bool reads_host_values) {
+// The rules are flattened into one function, which would take minutes to compile with this in it.
+[[gnu::noinline]] void choose(Call& call, bool reads_host_values) {
   const Written dividend(call.self, reads_host_values), divisor(call.other, reads_host_values);
   if (c10::isIntegralType(call.dtype, false)) {
     choose_for_integers(call, dividend, divisor);

@@ -205,11 +205,10 @@ def test_a_scalar_by_a_tensor_is_a_division(backend):
 
     run = torch.compile(quotients, backend=backend, fullgraph=True) if backend else quotients
     x, half = torch.tensor([41.0] * 20), torch.tensor([1e-5, 100] * 10).half()
-    before = Tensor.__rtruediv__
     with exact():
         assert [result[1].item() for result in run(x, half)] == [1, 1, 0, 1000]
         assert run(x, half)[2][0] == 0
-    assert Tensor.__rtruediv__ is before and run(x, half)[0][0] < 1
+    assert run(x, half)[0][0] < 1
 
 
 def test_a_scalar_by_a_tensor_keeps_pytorchs_autograd_subclasses_and_errors():
@@ -251,3 +250,19 @@ def test_the_derivative_of_fmod_uses_its_own_quotient(backend):
             0
         ].b.tolist() == [-9, 9]
     assert torch.autograd.grad(torch.fmod(x, y).sum(), y)[0].tolist() == [-10, 10]
+
+
+@each("states", [(False, True, False), (True, False, True)])
+def test_a_scalar_dividend_follows_the_switch_when_compiled_under_a_mode(states):
+    source = f"""
+        import contextlib, torch, torch_divv3
+        torch.set_default_device("cpu")
+        x = torch.tensor([41.0, 4.0])
+        for is_exact in {states}:
+            with torch_divv3.exact() if is_exact else contextlib.nullcontext():
+                for call in (lambda x: 41 / x, lambda x: torch.Tensor.__rtruediv__(x, 41)):
+                    first, second = torch.compile(call, backend="aot_eager", fullgraph=True)(x)
+                    assert (first == 1, second) == (is_exact, 10.25)
+                assert torch.overrides.resolve_name(torch.Tensor.__rtruediv__)
+    """
+    run_python(source, forked=True)

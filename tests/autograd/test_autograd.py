@@ -314,3 +314,10 @@ def test_saved_tensors_that_come_back_in_another_dtype(ours, dtype, needed):
         result = ours(*operands)
     for got, right in zip(*(grad(r.sum(), inputs) for r in (result, ours(*operands))), strict=True):
         assert_same(got, right)
+
+
+@each("dtype", FLOATS)
+@each("shapes", [((0,), ()), ((0, 4), (4,)), ((3, 0), (3, 1))])
+def test_an_empty_batch_gives_a_zero_divisor_no_gradient(dtype, shapes):
+    x, y = (torch.zeros(shape, dtype=dtype, requires_grad=True) for shape in shapes)
+    assert_same(grad(real_div(x, y).sum(), y)[0].abs(), torch.zeros_like(y))

@@ -181,3 +181,42 @@ def test_a_right_call_with_a_scalar_dividend_or_in_place_adds_no_kernel():
         plain = cost_of(call).kernels
         with exact():
             assert cost_of(call).kernels == plain
+
+
+@each("default", [torch.float16, torch.bfloat16, torch.float64])
+@only_on("910B", "950")
+def test_integers_keep_torch_npus_float32_under_another_default_dtype(default):
+    x, y = torch.tensor([100001]).npu(), torch.tensor([1]).npu()
+    torch.set_default_dtype(default)
+    try:
+        with exact():
+            results = x / y, x / 1
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert [(each.dtype, each.item()) for each in results] == [(torch.float32, 100001)] * 2
+
+
+def test_a_0_dim_cpu_divisor_is_not_narrowed_to_a_0_dim_dividend():
+    with exact():
+        quotient = torch.tensor(100.0).half().npu() / torch.tensor(102400.0)
+    assert (quotient.dtype, quotient.item()) == (torch.float32, 2**-10)
+
+
+@only_on("910B", "950")
+def test_destinations_that_only_torch_npu_accepts():
+    out, expanded = torch.zeros(()).npu(), torch.tensor([1e9]).npu().expand(2)
+    with exact():
+        assert torch.floor_divide(torch.tensor(1.0), torch.tensor(0.1), out=out).item() == 9
+        expanded %= 7
+    assert expanded.tolist() == [6, 6]
+
+
+@each("dtype", [torch.float32, torch.bfloat16])
+@only_on("910B", "950")
+def test_the_largest_floats_by_large_powers_of_two(dtype):
+    x = torch.tensor([1, -1, 0.88, -0.88], dtype=dtype) * torch.finfo(dtype).max
+    for power, sign, name in itertools.product(
+        (104, 105, 120, 126, 127), (1, -1), ("remainder", "fmod", "floor_divide")
+    ):
+        function = getattr(torch_divv3, name)
+        assert_matches(function(x.npu(), sign * 2.0**power), function(x, sign * 2.0**power))

@@ -133,3 +133,15 @@ def test_the_variable(value, hidden, outcome):
         TORCH_DEVICE_BACKEND_AUTOLOAD="0",
     )
     assert printed.strip() == outcome
+
+
+@each("default", [torch.bfloat16, torch.float64])
+@each("dtype", [torch.int32, torch.float32])
+def test_a_trial_ignores_the_default_dtype(default, dtype):
+    x, before = torch.tensor([5, 9], dtype=dtype).to(DEVICE), switch.launches
+    torch.set_default_dtype(default)
+    try:
+        results = floor_divide(x, x), remainder(x, 7)
+    finally:
+        torch.set_default_dtype(torch.float32)
+    assert ([each.tolist() for each in results], switch.launches) == ([[1, 1], [5, 2]], before + 2)

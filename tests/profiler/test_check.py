@@ -71,6 +71,9 @@ LOSSES = [
     ("torch.empty_like(ids).copy_({} / {})", "ids", "5", "n // 5"),
     ("({} / {}).unsqueeze_(0).to(torch.int32)", "ids", "6", "n // 6"),
     ("({} / {}).int()", "41", "f.expand(8192)", "1"),
+    ("({} / {}).clone().double().long()", "ids", "9", "n // 9"),
+    ("({} / {}).long()", "ids.to(torch.uint64)", "4", "n // 4"),
+    ("({} / {}).ceil()", "210", "torch.full_like(ids, 7).byte()", "30"),
 ]
 
 
@@ -92,6 +95,26 @@ def test_a_quotient_that_is_lost_is_found_and_cured(programs):
     ]
     cured = programs.check(IDS + "\n".join(cures))
     assert (cured.status, cured.report["verdict"]) == (0, "right")
+
+
+def test_a_quotient_that_python_may_round_is_not_called_right(programs):
+    checked = programs.check(
+        "import torch; int(torch.tensor(26248239) / 4), int(torch.tensor(9) / 4)"
+    )
+    assert (checked.report["verdict"], checked.counts()) == ("incomplete", {1: {"not_checked": 1}})
+    assert "trunc(26248239 / 4) gave 6562060, not 6562059" in checked.text
+
+
+def test_a_destination_that_wraps_is_wrong_and_a_rare_dtype_breaks_nothing(programs):
+    source = """
+        import torch
+        torch.tensor([100, -5], dtype=torch.int8).remainder_(torch.tensor([-1000]))
+        torch.floor_divide(torch.tensor([9]).int(), 2, out=torch.empty(1, dtype=torch.int8))
+        torch.tensor([7.0]) / torch.tensor(3).to(torch.chalf), torch.tensor([1 + 1j]) / (3 + 1j)
+        print("done")
+    """
+    checked = programs.check(source)
+    assert (checked.printed, checked.counts()) == ("done\n", {2: {"wrong": 1}})
 
 
 def test_a_quotient_that_is_used_otherwise_is_no_finding(programs):

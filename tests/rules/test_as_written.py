@@ -77,6 +77,15 @@ def test_every_kind_of_operand_under_vmap_and_in_a_wrapper():
             n if dim is None else torch.stack([n, n]) for n, dim in zip(case[:2], dims, strict=True)
         ]
         found += mistakes(name, case, torch.vmap(divide, dims)(*batches)[1])
+        if (
+            DIVISIONS[name].pytorchs
+            and as_written.reaches_pytorch(case)
+            and (tensors[0] or name != "fmod")
+        ):
+            with exact():
+                found += mistakes(
+                    name, case, torch.vmap(DIVISIONS[name].pytorchs, dims)(*batches)[1]
+                )
         wrappers = [TwoTensor(n, n) if torch.is_tensor(n) else n for n in case[:2]]
         found += mistakes(name, case, divide(*wrappers).b)
     assert found == []

@@ -304,7 +304,7 @@ def outcome(function, operands):
         return str(error)
 
 
-def _reaches_pytorch(case):
+def reaches_pytorch(case):
     """PyTorch takes NumPy's bool for a float, and has no scalar for its largest integers."""
     numpys = [n for n in case[:2] if isinstance(n, np.generic)]
     return not any(isinstance(n, np.bool_) or (n.dtype == np.uint64 and n >= 2**63) for n in numpys)
@@ -325,7 +325,7 @@ def sweep(device, seed, share, tolerance=None):
         is_on_cpu = all(n.is_cpu for n in operands if torch.is_tensor(n))
         result = outcome(division.ours, operands)
         yield from mistakes(name, case, result, tolerance, wraps=not is_on_cpu)
-        if division.pytorchs is None or not _reaches_pytorch(case):
+        if division.pytorchs is None or not reaches_pytorch(case):
             continue
         with torch_divv3.exact():
             result = outcome(division.pytorchs, operands)

@@ -76,5 +76,6 @@ def rewritten(cure, a, b):
     """The expression that the cure asks for."""
     advice = cure.partition("; ")[0]
     (form,) = [form for start, form in _REWRITES.items() if advice.startswith(start)]
-    a = f"{a}.long()" if "in int64" in advice else a
+    if "in int64" in advice:
+        a, b = (f"torch.as_tensor({n}).long()" for n in (a, b))
     return form.format(a=a, b=f"int({b})" if "as an int" in advice else b)

@@ -28,7 +28,9 @@ def call_text(symbol: str, x: Any, y: Any, dtype: torch.dtype) -> str:
         else _operand_text(n)
         for n in (x, y)
     )
-    return f"{symbol}({a}, {b})" if symbol.isalpha() else f"{a} {symbol} {b}"
+    return {"trunc": f"trunc({a} / {b})", "fmod": f"fmod({a}, {b})"}.get(
+        symbol, f"{a} {symbol} {b}"
+    )
 
 
 def _operand_text(value: Any) -> str:
@@ -45,4 +47,8 @@ def text_of(value: Any) -> str:
         return str(value)
     if value.is_floating_point() and abs(float(value)) < 1e16 and float(value).is_integer():
         return str(float(value))
-    return str((value.float() if value.dtype == torch.bfloat16 else value).numpy(force=True)[()])
+    if value.is_complex():
+        return str(complex(value))
+    if value.is_floating_point() and value.itemsize < 4 and value.dtype != torch.float16:
+        value = value.float()  # NumPy lacks these
+    return str(value.numpy(force=True)[()])

@@ -54,6 +54,13 @@ def losses(seen: _C.Observation) -> dict[str, Finding]:
     return found
 
 
+def read_into_python(noted_losses: dict[str, Any]) -> Finding:
+    """int() and float() look alike to PyTorch, and only the first would lose anything."""
+    loss = Finding(*noted_losses.get("trunc") or next(iter(noted_losses.values())))
+    cause = "it became a Python number, which int() or math.ceil may spoil"
+    return Finding(1, cause, f"if it is rounded there, {loss.cure}", loss.example)
+
+
 def _is_safe(seen: _C.Observation) -> bool:
     """IEEE division reaches no integer that it should not, if its format holds the dividend."""
     result = seen.result
@@ -75,7 +82,9 @@ def _cure(seen: _C.Observation, rounding: str, has_negatives: bool) -> str:
         cure = "write // in place of /"
     if any(isinstance(n, float) for n in (seen.x, seen.y)):
         cure += ", with the float as an int"
-    if rounding == "ceil" and isinstance(seen.x, Tensor) and not seen.x.is_signed():
+    # An unsigned tensor cannot be negated, and PyTorch divides none that is wider than a byte.
+    unsigned = [n for n in (seen.x, seen.y) if isinstance(n, Tensor) and not n.is_signed()]
+    if any(rounding == "ceil" or tensor.itemsize > 1 for tensor in unsigned):
         cure += ", in int64"
     return f"{cure}; {USE_EXACT}" if _needs_exact(seen, kind) else cure
 

@@ -12,6 +12,7 @@ import torch
 
 from torch_divv3._profiler.findings import Place
 from torch_divv3._router import scalar_dividend
+from torch_divv3._tracing import reversed_division
 
 _TORCH, _PROFILER = Path(torch.__file__).parent, os.path.dirname(__file__)
 OURS = f"{os.path.dirname(_PROFILER)}{os.sep}"
@@ -19,8 +20,9 @@ _BACKWARD = str(_TORCH / "autograd" / "graph.py")
 # These only pass an operator on, so the line that divides is their caller's.
 _FORWARDERS = {
     *(str(_TORCH / name) for name in ("_tensor.py", "_ops.py", "overrides.py", "_compile.py")),
-    *(str(_TORCH / name) for name in ("_dynamo/eval_frame.py", "utils/_stats.py")),
+    *(str(_TORCH / name) for name in ("_dynamo/eval_frame.py", "utils/_stats.py", "jit/_trace.py")),
     scalar_dividend.__file__,
+    reversed_division.__file__,
 }
 _HOOKS = ("__torch_function__", "__torch_dispatch__")
 _LIBRARIES = (sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages())

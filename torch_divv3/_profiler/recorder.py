@@ -75,7 +75,7 @@ class Recorder:
         call = Sums(1, seen.pytorchs_seconds, seen.our_seconds, list(seen.result.shape))
         try:
             call.add(_check(seen, site))
-        except RuntimeError as error:  # such as too little memory
+        except (RuntimeError, TypeError, ValueError) as error:  # a rare dtype, or no memory
             call.add(values.failed_comparison(error))
         self._add(site, call)
         if self.times_kernels:
@@ -85,8 +85,10 @@ class Recorder:
 
     def record_rounding(self, note: str, rounding: str) -> None:
         (place, users_place, *rest), losses = json.loads(note)
-        if rounding in losses:
-            site = Site(place and Place(*place), users_place and Place(*users_place), *rest)
+        site = Site(place and Place(*place), users_place and Place(*users_place), *rest)
+        if rounding == "item":
+            self._add(site, Sums(findings={NOT_CHECKED: lost_quotients.read_into_python(losses)}))
+        elif rounding in losses:
             self._add(site, Sums(findings={LOST: Finding(*losses[rounding])}))
 
     def record_compilation(self, code: CodeType) -> None:
@@ -108,7 +110,7 @@ class Recorder:
 
     def _site(self, seen: _C.Observation, frame: FrameType | None) -> Site | None:
         """None for a call that is not the program's own division."""
-        if seen.is_product and not (frame and frame.f_code.co_name in ("__rdiv__", "__rtruediv__")):
+        if seen.is_product and not (frame and frame.f_code.co_name in ("__rdiv__", "divide")):
             return None
         place, users_place = places(frame, with_neighbours=self.times_kernels)
         if place and place.file.startswith(OURS):  # a step of one of our decompositions

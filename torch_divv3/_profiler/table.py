@@ -24,7 +24,7 @@ _HEADINGS = {WRONG: "WRONG", LOST: "LOST IN /", INEXACT: "inexact"}
 
 
 def of_check(run: Run, programs_status: int) -> list[str]:
-    shown = [site for site, sums in run.sites.items() if sums.findings or site.fault]
+    shown = [site for site, sums in run.sites.items() if sums.findings]
     ending = f"signal {-programs_status}" if programs_status < 0 else f"status {programs_status}"
     return [
         *("", "torch_divv3: the check of this program's divisions"),

@@ -39,7 +39,7 @@ def compare(seen: _C.Observation, symbol: str) -> Sums:
     if is_integer(dtype) and not seen.result.is_cpu:  # only an NPU lets a zero divisor pass
         has_answer, y = without_zeros(y)
     right = _right_values(seen.kind, x, y, dtype)
-    if right.dtype == dtype:
+    if not is_integer(got.dtype) or _fits(right, got.dtype).all():
         right = right.to(got.dtype)  # as for an `out`
     if got.dtype == right.dtype and torch.equal(got, right):
         return Sums(compared=got.numel())
@@ -52,8 +52,10 @@ def compare(seen: _C.Observation, symbol: str) -> Sums:
         differs &= _differs(got, under_exact)
     is_close = _is_close(seen.kind, x, y, got, right, dtype)
     stays_wrong = _differs(under_exact, right) & (seen.kind != "Real")
+    # Our complex quotients are not correctly rounded either.
+    is_inexact = differs & is_close & (not dtype.is_complex)
     findings = {}
-    for kind, chosen in ((WRONG, differs & ~is_close), (INEXACT, differs & is_close)):
+    for kind, chosen in ((WRONG, differs & ~is_close), (INEXACT, is_inexact)):
         if not chosen.any():
             continue
         a, b, gave, not_this = first_of(chosen, x, y, got, right)
@@ -89,13 +91,21 @@ def _right_values(kind: str, x: Any, y: Any, dtype: torch.dtype) -> Tensor:
     return operator.call(wide_x, wide_y, mode)
 
 
+def _fits(integers: Tensor, dtype: torch.dtype) -> Tensor:
+    if integers.dtype == dtype:
+        return torch.ones((), dtype=torch.bool)
+    return integers.to(dtype).long() == integers.long()
+
+
 def _under_exact(seen: _C.Observation) -> Tensor:
     """The cure is tried on the device, and not assumed."""
     return CORRECTED.call(seen.x, seen.y, CORRECTED.mode_of(seen.kind)).cpu()
 
 
 def _differs(got: Tensor, right: Tensor) -> Tensor:
-    return (got.to(right.dtype) != right) & ~(got.isnan() & right.isnan())
+    if got.dtype != right.dtype:  # integers that do not fit
+        return got.long() != right.long()
+    return (got != right) & ~(got.isnan() & right.isnan())
 
 
 def _wide(values: Any) -> Tensor:

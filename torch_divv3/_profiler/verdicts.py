@@ -25,7 +25,7 @@ def on_values(run: Run) -> list[str]:
         advice = "TORCH_DIVV3_EXACT=1 corrects them" if cures == {USE_EXACT} else "See each cure"
         lines.append(f"Wrong values: {wrong:,}. {advice}.")
     if lost := run.amount_of(LOST):
-        lines.append(f"Values lost in /: {lost:,}. No switch corrects them: change those lines.")
+        lines.append(f"Values lost in /: {lost:,}. Change those lines as their cures say.")
     if inexact := run.amount_of(INEXACT):
         lines.append(f"Inexact values: {inexact:,}. They are off by no more than a rounding.")
     if unchecked := _unchecked(run):
@@ -52,11 +52,11 @@ def _unchecked(run: Run) -> str:
 
 
 def _on_exposure(run: Run) -> list[str]:
-    exposed = {site[:2] for site, sums in run.sites.items() if site.fault and not sums.findings}
-    advice = "TORCH_DIVV3_EXACT=1 keeps them right"
-    return [f"Other inputs may go wrong on {counted(len(exposed), 'line')}. {advice}."] * bool(
-        exposed
-    )
+    exposed = {site.place for site, sums in run.sites.items() if site.fault and not sums.findings}
+    if not exposed:
+        return []
+    lines = counted(len(exposed), "line")
+    return [f"Other inputs may go wrong on {lines}. TORCH_DIVV3_EXACT=1 prevents that."]
 
 
 def on_speed(run: Run) -> list[str]:

@@ -1,29 +1,21 @@
-"""Makes ``3 / x`` a division under exact(). PyTorch computes it as ``x.reciprocal() * 3``."""
+"""``3 / x`` as a division, which keeps what programs rely on in PyTorch's product."""
 
+import contextlib
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from torch_divv3._patches import patch
 from torch_divv3._table.operands import exceeds_64_bits, is_scalar, python_scalar
 
-_multiply_by_reciprocal = Tensor.__rtruediv__
 
-
-def divide_scalars_by_tensors(is_on: bool) -> None:
-    """PyTorch's own method comes back afterwards, since a subclass may know it by identity."""
-    patch("torch:Tensor.__rtruediv__", lambda _: __rtruediv__ if is_on else _multiply_by_reciprocal)
-
-
-def __rtruediv__(self: Tensor, other: Any) -> Any:
-    dividend = python_scalar(other)
-    if not is_scalar(dividend) or exceeds_64_bits(dividend):
-        return _multiply_by_reciprocal(self, other)
-    try:
-        return torch.div(dividend, _as_the_product_takes(self))
-    except Exception:  # a subclass or a layout may know only the product, or refuse that too
-        return _multiply_by_reciprocal(self, other)
+def divide(dividend: Any, divisor: Tensor) -> Any:
+    scalar = python_scalar(dividend)
+    if is_scalar(scalar) and not exceeds_64_bits(scalar):
+        # A subclass or a layout may know only the product, or refuse that too.
+        with contextlib.suppress(Exception):
+            return torch.div(scalar, _as_the_product_takes(divisor))
+    return divisor.reciprocal() * dividend
 
 
 def _as_the_product_takes(divisor: Tensor) -> Tensor:

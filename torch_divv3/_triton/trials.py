@@ -41,7 +41,7 @@ def try_division(like: KernelCall, layout: Rows) -> Iterator[str]:
             for result in like[:2]
         ]
         outputs = [None if whole is None else whole.to(like.out.device) for whole in wholes]
-        scalar = x if like.x is None else y if like.y is None else torch.zeros((), device="cpu")
+        scalar = x if like.x is None else y if like.y is None else torch.tensor(0, device="cpu")
         division = like._replace(
             quotient=None if outputs[0] is None else outputs[0][..., 1:-1],
             remainder=None if outputs[1] is None else outputs[1][..., 1:-1],

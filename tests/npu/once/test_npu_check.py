@@ -37,7 +37,8 @@ def test_a_910bs_wrong_values_are_found_and_exact_cures_them(programs, monkeypat
         "first: 1301049985 % 1009 gave -20, not 989",
         "cure: set TORCH_DIVV3_EXACT=1",
     ]
-    assert f"right in 4,096 values, but {fault}" in row_of(checked.text, "program.py:3")
+    assert "Other inputs may go wrong on 3 lines." in checked.text
+    assert (f"right in 4,096 values, but {fault}" in checked.text) == (task == PROFILE)
     assert "first: 3.0 // 0.300000012 gave 10.0, not 9.0" in checked.text
     assert "Wrong values: 7. TORCH_DIVV3_EXACT=1 corrects them." in checked.text
 
@@ -58,7 +59,7 @@ def test_a_950s_product_with_a_reciprocal_is_inexact(programs, monkeypatch):
 def test_the_cure_of_a_lost_quotient_adds_the_switch_where_the_chip_needs_it(programs, monkeypatch):
     monkeypatch.setenv("FAKE_CANN_CHIP", "Ascend910B1")
     start = "import torch; a = torch.arange(2**27, 2**27 + 99).int().npu(); b = a * 0 + 3\n"
-    found = programs.check(f"{start}(a / b).long()\n(a.long() / 3).long()").findings()
+    found = programs.check(f"{start}(a / b).long()\n(a.long() / 3).cpu().long()").findings()
     cures = [found[line]["lost"]["cure"] for line in (2, 3)]
     assert cures == ["write // in place of /; set TORCH_DIVV3_EXACT=1", "write // in place of /"]
     by_tensor, by_scalar = rewritten(cures[0], "a", "b"), rewritten(cures[1], "a.long()", "3")
