@@ -1,5 +1,7 @@
 #include "interceptor/exact.h"
 
+#include <ATen/MemoryOverlap.h>
+
 #include <atomic>
 
 #include "core/torch_releases.h"
@@ -70,7 +72,10 @@ std::optional<Call> checked(const Invocation& given) try {
 }
 
 bool can_write(const Call& call, const Invocation& given) try {
-  if (given.destination) given.op.rules.check_destination(call, *given.destination, given.form);
+  if (const at::Tensor* destination = given.destination) {
+    if (at::has_internal_overlap(*destination) == at::MemOverlap::Yes) return false;
+    given.op.rules.check_destination(call, *destination, given.form);
+  }
   return !has_named_tensor(given);
 } catch (const c10::Error&) {
   return false;
