@@ -33,9 +33,7 @@ def compare(name: str) -> None:
     rounds = [[predictions.run(*way)[0] for way in ways] for _ in range(ROUNDS)]
     plain, checked = map(min, zip(*rounds, strict=True))
     step = (checked - plain) / PROGRAMS[name][1] * 1e6
-    print(
-        f"{name:28} {plain:5.1f} s, checked {checked / plain:.2f} times that, {step:+,.0f} us a step"
-    )
+    print(f"{name:28} {plain:5.1f} s, checked {checked / plain:.2f} times, {step:+,.0f} us a step")
 
 
 if __name__ == "__main__":

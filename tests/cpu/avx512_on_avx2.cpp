@@ -103,6 +103,8 @@ unsigned compared(V a, V b) {
   return mask_of([](auto x, auto y) { return !(x < y); }, a, b);
 }
 
+inline Bits permuted(Bits order, Bits values) { return __builtin_shuffle(values, order); }
+
 inline Floats from_float16(__m256i halves) {
   return joined<Floats>(_mm256_cvtph_ps(half_of<__m128i>(halves, 0)),
                         _mm256_cvtph_ps(half_of<__m128i>(halves, 1)));
@@ -146,7 +148,7 @@ __m256i to_float16(Floats values) {
 #define _mm512_mulhi_epu16(a, b) BY_HALF(_mm256_mulhi_epu16, a, b)
 #define _mm512_mul_epu32(a, b) BY_HALF(_mm256_mul_epu32, a, b)
 #define _mm512_packs_epi16(a, b) BY_HALF(_mm256_packs_epi16, a, b)
-#define _mm512_permutexvar_epi64(order, a) __builtin_shuffle((model::Bits)a, (model::Bits)order)
+#define _mm512_permutexvar_epi64 model::permuted
 
 #define asm(...) a *= b  // the one use is multiply_low's vpmullq
 #include "cpu/simd/avx512.h"

@@ -141,7 +141,7 @@ def test_compiled_code_counts_as_not_checked(programs, monkeypatch):
             print(end="")
             return x.tolist() and x // 3
         step(torch.tensor([16777220.0]))
-        torch.compile(lambda x: x // 3)(torch.ones(3))
+        torch.compile(lambda x: x // 3, backend="aot_eager")(torch.ones(3))
         print(torch._dynamo.utils.counters["stats"]["unique_graphs"])
     """
     checked = programs.check(source)
