@@ -1,5 +1,6 @@
 """Division by PyTorch's rules, on our kernels. Pickles name this module, so it must not move."""
 
+import functools
 from collections.abc import Sequence
 from typing import Any, cast
 
@@ -255,9 +256,10 @@ def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> t
             raise ValueError("torch_divv3::unravel_index: an index is outside the shape []")
         return ()
     if subclasses.is_dtensor(indices):
-        from torch_divv3.distributed import _unravel_index as unravel_dtensor
+        from torch_divv3.distributed import _on_each_shard
 
-        return unravel_dtensor(cast(Any, indices), sizes)
+        unravel_shard = functools.partial(torch.ops.torch_divv3.unravel_index.default, shape=sizes)
+        return tuple(_on_each_shard(unravel_shard, cast(Any, indices)))
     if subclasses.knows_only_aten(indices):
         return tuple(unravel.checked_coordinates(indices, sizes, divmod))
     if is_jit_tracing():

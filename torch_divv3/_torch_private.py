@@ -63,6 +63,9 @@ TRACING_TYPES = tuple(
 # Before 2.9, Inductor multiplies by the reciprocal of a constant on the CPU too.
 INDUCTOR_DIVIDES_BY_CONSTANTS = torch.__version__ >= "2.9"
 
+# Older releases look for the device mesh only in an operator's first argument.
+DTENSOR_MUST_COME_FIRST = torch.__version__ < "2.13"
+
 
 def cpp_wrapper_calls_through_python(takes_scalar: bool) -> bool:
     """Whether Inductor's C++ wrapper reaches a custom operator by way of a Python function."""

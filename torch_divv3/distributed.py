@@ -1,9 +1,10 @@
 """Importing this module lets the operators take DTensors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch import Tensor
 from torch.distributed.tensor import DTensor, Partial, Placement, Replicate, Shard
 from torch.distributed.tensor.experimental import register_sharding
 
@@ -59,16 +60,16 @@ def _pending_sums(x: Any, y: Any, out: Any) -> list[_Strategy]:
     ]
 
 
-def _unravel_index(indices: DTensor, shape: Sequence[int]) -> tuple[DTensor, ...]:
-    """On each rank's shard, since register_sharding cannot describe a list of results."""
-    mesh = indices.device_mesh
-    placements = [Replicate() if own.is_partial() else own for own in indices.placements]
-    shard = indices.redistribute(mesh, placements).to_local()
-    strides = torch.empty(indices.shape, device="meta").stride()
-    return tuple(
-        DTensor.from_local(coordinate, mesh, placements, shape=indices.shape, stride=strides)
-        for coordinate in torch.ops.torch_divv3.unravel_index.default(shard, shape)
-    )
+def _on_each_shard(function: Callable[[Tensor], Any], operand: DTensor) -> list[DTensor]:
+    """For an elementwise function that register_sharding cannot describe."""
+    mesh = operand.device_mesh
+    placements = [Replicate() if own.is_partial() else own for own in operand.placements]
+    results = function(operand.redistribute(mesh, placements).to_local())
+    strides = torch.empty(operand.shape, device="meta").stride()
+    return [
+        DTensor.from_local(each.contiguous(), mesh, placements, shape=operand.shape, stride=strides)
+        for each in ([results] if isinstance(results, Tensor) else results)
+    ]
 
 
 for _operator in OPERATORS.values():

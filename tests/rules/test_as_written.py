@@ -8,6 +8,7 @@ import pytest
 import torch
 from as_written import DIVISIONS, mistakes
 from other_devices import Decomposed
+from releases import has
 from samples import each
 from torch import bfloat16, float16, int32, tensor, uint8
 from torch.testing._internal.two_tensor import TwoTensor
@@ -39,6 +40,10 @@ def test_every_kind_of_operand_exported(exporter):
     calls = as_written.calls_that_fit(seed=3, count=120 if exporter == "decomposed" else 50)
     if exporter == "onnx":  # PyTorch cannot take such a result from onnxruntime
         calls = [(name, case) for name, case in calls if case.dtype != torch.uint64]
+    if exporter == "onnx" and not has("bfloat16 inputs of ONNX programs"):
+        calls = [
+            (name, c) for name, c in calls if all(getattr(n, "dtype", 0) is not bfloat16 for n in c)
+        ]
     module, inputs = as_written.as_one_program(calls, "cpu", is_exact=False)
     program = torch.export.export(module, inputs)
     if exporter == "decomposed":
@@ -163,7 +168,7 @@ def test_a_dynamic_size_is_never_wrapped():
     [
         (int32, 2**31),
         (torch.int64, 1e3),
-        (torch.int64, 2**63),
+        *[(torch.int64, 2**63)] * has("integers beyond int64"),
         (int32, 2.5),
         (float16, torch.int64),
     ],

@@ -115,7 +115,7 @@ def cases(seed, share=1.0):
         tensor, other = some(dtype, 37) if rng.random() < 0.9 else some(dtype, 1)[0], draw()
         case = Case(tensor, other, (False, stays))
         case = case if is_dividend else Case(other, tensor, (stays, False))
-        if rng.random() < share and _promotes(case):
+        if rng.random() < share and _promotes(case) and can_be_passed(python_scalar(other)):
             yield _without_zero_divisors(case)
 
 
@@ -345,7 +345,6 @@ def calls_that_fit(seed, count, is_exact=False):
     calls = [
         (rng.choice(names), Case(python_scalar(case.x), python_scalar(case.y), case.stays))
         for case in cases(seed)
-        if all(can_be_passed(python_scalar(n)) for n in case[:2])
     ]
     calls = [
         (name, case)

@@ -23,7 +23,7 @@ from torch_divv3._table.operands import (
 )
 from torch_divv3._table.operators import Operator
 from torch_divv3._table.rules import plan
-from torch_divv3._torch_private import holds_now, is_compiling
+from torch_divv3._torch_private import DTENSOR_MUST_COME_FIRST, holds_now, is_compiling
 
 _CPU = torch.device("cpu")
 
@@ -64,6 +64,11 @@ def route(
         x, y = _with_one_tensor(operator, x, y, mode)
     if is_unknown:
         return subclasses.serve(function.__name__, operator, x, y, mode, keywords)
+    if is_scalar(x) and subclasses.is_dtensor(y) and DTENSOR_MUST_COME_FIRST:
+        from torch_divv3.distributed import _on_each_shard
+
+        results = _on_each_shard(lambda shard: _call(operator, x, shard, mode, None), y)
+        return operator.unpacked(results) if out is None else out.copy_(results[0])
     return _call(operator, x, y, mode, out)
 
 
