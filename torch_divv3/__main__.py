@@ -12,7 +12,8 @@ A bad command line gives exit status 2, before anything runs.
 `--check PROGRAM [ARGUMENT ...]`
     Runs a program unchanged, and compares its divisions with the right values. PROGRAM is a script,
     `-m` and a module, or a command such as `torchrun`. The report goes to standard error. The exit
-    status is the program's if that fails, and otherwise 1 if a value was wrong or lost.
+    status is the program's if that fails, and otherwise 1 if a value was wrong, or lost by rounding
+    a `/` of integers.
 
     $ python -m torch_divv3 --check examples/quotient_embedding.py
     Values lost in /: 1,317. Change those lines as their cures say.

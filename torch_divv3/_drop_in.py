@@ -69,8 +69,10 @@ def div(
         floats.
 
     Raises:
-        RuntimeError: For an unknown mode, shapes that do not broadcast, or an `out` that overlaps
-            part of an operand. With a rounding mode, it also raises as `floor_divide` does.
+        RuntimeError: For an unknown mode, shapes that do not broadcast, or an `out` that cannot
+            take the result's dtype or overlaps part of an operand. With a rounding mode, it also
+            raises as `floor_divide` does.
+        OverflowError: For a Python integer beyond 64 bits.
 
     Example:
         >>> torch_divv3.div(torch.tensor([7, -7]), 2)
@@ -98,12 +100,15 @@ def floor_divide(
         out: A tensor to write to. It is resized if need be.
 
     Returns:
-        The floor, rounded once into the dtype that PyTorch would give. `MIN // -1` wraps.
+        The floor, rounded once into the dtype that PyTorch would give. The dtype's lowest integer
+        by -1 wraps.
 
     Raises:
-        RuntimeError: On the CPU, if an integer divisor is zero or an integer result does not fit
-            its dtype. Also for shapes that do not broadcast, or complex operands.
-            Also if `out` overlaps part of an operand.
+        RuntimeError: For an integer zero divisor, unless it is on a device. On the CPU, for an
+            integer result that does not fit its dtype. For complex or two bool operands, or shapes
+            that do not broadcast.
+            For an `out` that cannot take the result's dtype, or overlaps part of an operand.
+        OverflowError: For a Python integer beyond 64 bits.
 
     Example:
         >>> torch_divv3.floor_divide(torch.tensor([86399999, -1]), 1e3)
@@ -131,9 +136,11 @@ def remainder(
         The exact remainder, rounded once into the dtype that PyTorch would give.
 
     Raises:
-        RuntimeError: On the CPU, if an integer divisor is zero or an integer result does not fit
-            its dtype. Also for shapes that do not broadcast, or complex operands.
-            Also if `out` overlaps part of an operand.
+        RuntimeError: For an integer zero divisor, unless it is on a device. On the CPU, for an
+            integer result that does not fit its dtype. For complex or two bool operands, or shapes
+            that do not broadcast.
+            For an `out` that cannot take the result's dtype, or overlaps part of an operand.
+        OverflowError: For a Python integer beyond 64 bits.
 
     Example:
         >>> torch_divv3.remainder(torch.tensor([7, -7]), 3)
@@ -157,9 +164,11 @@ def fmod(input: Tensor | Number, other: Tensor | Number, *, out: Tensor | None =
         The exact remainder, rounded once into the dtype that PyTorch would give.
 
     Raises:
-        RuntimeError: On the CPU, if an integer divisor is zero or an integer result does not fit
-            its dtype. Also for shapes that do not broadcast, or complex operands.
-            Also if `out` overlaps part of an operand.
+        RuntimeError: For an integer zero divisor, unless it is on a device. On the CPU, for an
+            integer result that does not fit its dtype. For complex or two bool operands, or shapes
+            that do not broadcast.
+            For an `out` that cannot take the result's dtype, or overlaps part of an operand.
+        OverflowError: For a Python integer beyond 64 bits.
 
     Example:
         >>> torch_divv3.fmod(torch.tensor([7, -7]), 3)
@@ -182,8 +191,10 @@ def divmod(input: Tensor | Number, other: Tensor | Number) -> tuple[Tensor, Tens
         The quotient and the remainder, with the bits that those two functions give.
 
     Raises:
-        RuntimeError: On the CPU, if an integer divisor is zero or an integer result does not fit
-            its dtype. Also for shapes that do not broadcast, or complex operands.
+        RuntimeError: For an integer zero divisor, unless it is on a device. On the CPU, for an
+            integer result that does not fit its dtype. For complex or two bool operands, or shapes
+            that do not broadcast.
+        OverflowError: For a Python integer beyond 64 bits.
 
     Example:
         >>> torch_divv3.divmod(torch.tensor([125, -1]), 60)
@@ -209,8 +220,9 @@ def div_no_nan(
         The real quotient. Integers give floats.
 
     Raises:
-        RuntimeError: For shapes that do not broadcast, or an `out` that overlaps part of an
-            operand.
+        RuntimeError: For shapes that do not broadcast, or an `out` that cannot take the result's
+            dtype or overlaps part of an operand.
+        OverflowError: For a Python integer beyond 64 bits.
 
     Example:
         >>> torch_divv3.div_no_nan(torch.tensor([3, 3]), torch.tensor([2, 0]))

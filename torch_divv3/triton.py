@@ -89,7 +89,7 @@ def fmod(x: tl.tensor, y: tl.tensor) -> tl.tensor:
 
 @triton.jit
 def ceil_divide(x: tl.tensor, y: tl.tensor) -> tl.tensor:
-    """The opposite of `floor_divide(-x, y)`.
+    """`-floor_divide(-x, y)`.
 
     Returns:
         The ceiling of the exact quotient.
