@@ -43,7 +43,12 @@ def _warn(message: str) -> None:
 def load_with_torch() -> None:
     """For Python's start. torch does not call `load` if torch_npu is imported first, or with
     TORCH_DEVICE_BACKEND_AUTOLOAD=0. We must not meet a torch_npu that is half imported."""
-    after_import("torch", lambda: "torch_npu" in sys.modules or load())
+
+    def load_unless_in_torch_npu() -> None:
+        if "torch_npu" not in sys.modules:
+            load()
+
+    after_import("torch", load_unless_in_torch_npu)
     after_import("torch_npu", load)
 
 

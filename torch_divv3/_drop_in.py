@@ -222,7 +222,7 @@ def div_no_nan(
     Raises:
         RuntimeError: For shapes that do not broadcast, or an `out` that cannot take the result's
             dtype or overlaps part of an operand.
-        OverflowError: For a Python integer beyond 64 bits.
+        TypeError: For a Python integer beyond 64 bits.
 
     Example:
         >>> torch_divv3.div_no_nan(torch.tensor([3, 3]), torch.tensor([2, 0]))
