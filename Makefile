@@ -66,9 +66,10 @@ test-arm-quick:
 test-exhaustive: build
 	$(PYTEST) --numprocesses=auto --maxprocesses=8 --dist=loadgroup tests/exhaustive
 
-# It builds every instruction set, and runs this processor's widest.
+# It builds every instruction set, and runs this processor's widest. It collects the whole folder, so
+# that CI notices a broken import there.
 test-ubsan: build
-	$(PYTEST) tests/exhaustive/test_sanitizers.py -k "undefined and $$($(PYTHON) -c \
+	$(PYTEST) tests/exhaustive -k "undefined and $$($(PYTHON) -c \
 	  'import torch_divv3; print(torch_divv3.cpu_capability())')"
 
 # Builds and tests a copy of the project against another release: make test-torch TORCH=2.10.0

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from on_triton.model import MOST_ULPS, Model
-from on_triton.support import hard_pairs
+from on_triton.pairs import hard_pairs
 from processes import LONG_TEST_LIMIT
 from samples import each
 

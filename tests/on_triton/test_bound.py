@@ -2,7 +2,7 @@
 
 import pytest
 from on_triton.model import MOST_ULPS, Model
-from on_triton.support import hard_pairs
+from on_triton.pairs import hard_pairs
 from samples import each
 
 
