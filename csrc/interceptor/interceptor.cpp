@@ -4,14 +4,15 @@
 #include "interceptor/interceptor.h"
 
 #include <ATen/core/dispatch/Dispatcher.h>
-#include <ATen/ops/_local_scalar_dense_native.h>
 #include <torch/library.h>
 
 #include <atomic>
 
 #include "interceptor/exact.h"
 #include "interceptor/fmod_derivative.h"
+#include "interceptor/overloads.h"
 #include "interceptor/reciprocals.h"
+#include "interceptor/vmap.h"
 #include "rules/operands.h"
 
 namespace divv3::interceptor {
@@ -20,7 +21,6 @@ namespace {
 using at::Scalar;
 using at::Tensor;
 using c10::DispatchKeySet;
-using RoundingMode = std::optional<std::string_view>;
 
 struct SwitchState {
   std::atomic<bool> is_on{false};
@@ -32,45 +32,19 @@ SwitchState& state_of(Switch which) {
   return states[static_cast<int>(which)];
 }
 
-// The operators of the two switches number their modes alike.
-const Operator& operator_of(Switch which) {
-  static const Operator* const operators[] = {&find_operator("torch_divv3::accelerated"),
-                                              &find_operator("torch_divv3::corrected")};
-  return *operators[static_cast<int>(which)];
-}
-
-int64_t mode_of(DivisionKind kind) { return operator_of(Switch::Exact).mode_number(kind); }
-
-// -1 for a rounding that PyTorch will refuse.
-int64_t mode_for(int64_t unrounded, RoundingMode rounding = std::nullopt) {
-  if (!rounding) return unrounded;
-  if (*rounding == "floor") return mode_of(DivisionKind::ExactFloor);
-  return *rounding == "trunc" ? mode_of(DivisionKind::Trunc) : -1;
-}
-
 // Undefined if both switches hand the call on.
 Tensor try_switches(c10::DispatchKey device, const Invocation& given,
                     c10::function_ref<Tensor()> run_pytorchs) {
   for (const Switch which : {Switch::Exact, Switch::Accelerate}) {
-    SwitchState& state = state_of(which);
-    if (!state.is_on.load(std::memory_order_relaxed)) continue;
+    if (!state_of(which).is_on.load(std::memory_order_relaxed)) continue;
     Tensor result = which == Switch::Exact ? try_exact(device, given, run_pytorchs)
                                            : try_accelerated(device, for_switch(which, given));
     if (!result.defined()) continue;
-    state.taken.fetch_add(1, std::memory_order_relaxed);
+    count_taken_call(which);
     return result;
   }
   return {};
 }
-
-// A Python scalar may arrive as a tensor. Its value is then kept in `scalar`.
-Operand unwrapped(const Tensor& tensor, Scalar& scalar) {
-  if (!tensor.unsafeGetTensorImpl()->is_wrapped_number() ||
-      !tensor.key_set().has_backend(c10::BackendComponent::CPUBit))
-    return tensor;
-  return scalar = at::native::_local_scalar_dense_cpu(tensor);
-}
-Operand unwrapped(const Scalar& given, Scalar&) { return given; }
 
 // `Left` and `Right` are Tensor or Scalar. `Rounding` is RoundingMode, or nothing.
 template <class Signature, class Left, class Right, class... Rounding>
@@ -149,52 +123,6 @@ struct InPlace
   }
 };
 
-// Under vmap, PyTorch converts both operands if one is 0-dim in each sample, before they reach a
-// device. So exact() takes such a call at the key above, and gives it to our own batching rule.
-template <class... Rounding>
-class UnderVmap {
- public:
-  UnderVmap(const c10::OperatorHandle& theirs, int64_t mode)
-      : theirs_(theirs.typed<Signature>()), mode_(mode) {}
-
-  Tensor operator()(DispatchKeySet keys, const Tensor& self, const Tensor& other,
-                    Rounding... rounding) {
-    const int64_t mode = mode_for(mode_, rounding...);
-    if (is_enabled(Switch::Exact) && mode >= 0 && self.dtype() != other.dtype() &&
-        (is_single_in_each_sample(self) || is_single_in_each_sample(other))) {
-      Scalar left, right;
-      const Invocation given{operator_of(Switch::Exact), unwrapped(self, left),
-                             unwrapped(other, right), mode};
-      if (passes_the_rules(given)) return given.call()[0];
-    }
-    constexpr DispatchKeySet kBelow(DispatchKeySet::FULL_AFTER,
-                                    c10::DispatchKey::FuncTorchVmapMode);
-    return theirs_.redispatch(keys & kBelow, self, other, rounding...);
-  }
-
- private:
-  using Signature = Tensor(const Tensor&, const Tensor&, Rounding...);
-
-  static bool is_single_in_each_sample(const Tensor& tensor) {
-    return tensor.key_set().has(c10::DispatchKey::FuncTorchBatched) && tensor.dim() == 0 &&
-           (tensor.is_cpu() || tensor.is_privateuseone());
-  }
-
-  const c10::TypedOperatorHandle<Signature> theirs_;
-  const int64_t mode_;
-};
-
-c10::OperatorHandle pytorchs_operator(const std::string& name) {
-  const size_t dot = std::min(name.find('.'), name.size());
-  return c10::Dispatcher::singleton().findSchemaOrThrow(("aten::" + name.substr(0, dot)).c_str(),
-                                                        dot < name.size() ? &name[dot + 1] : "");
-}
-
-template <class Kernel>
-void intercept(torch::Library& library, const std::string& name, int64_t mode) {
-  library.impl(name.c_str(), Kernel(pytorchs_operator(name), mode));
-}
-
 // All 28 overloads that torch_npu registers. PyTorch's others call these.
 torch::Library* intercept_all() {
   auto* library = new torch::Library(torch::Library::IMPL, "aten", c10::DispatchKey::BackendSelect,
@@ -222,18 +150,6 @@ torch::Library* intercept_all() {
   return library;
 }
 
-// The overloads for scalars convert nothing.
-torch::Library* intercept_under_vmap() {
-  auto* library = new torch::Library(torch::Library::IMPL, "aten",
-                                     c10::DispatchKey::FuncTorchVmapMode, __FILE__, __LINE__);
-  intercept<UnderVmap<>>(*library, "div.Tensor", mode_of(DivisionKind::Real));
-  intercept<UnderVmap<RoundingMode>>(*library, "div.Tensor_mode", mode_of(DivisionKind::Real));
-  intercept<UnderVmap<>>(*library, "floor_divide", mode_of(DivisionKind::ExactFloor));
-  intercept<UnderVmap<>>(*library, "remainder.Tensor", mode_of(DivisionKind::Remainder));
-  intercept<UnderVmap<>>(*library, "fmod.Tensor", mode_of(DivisionKind::Fmod));
-  return library;
-}
-
 // Never undone: removing a kernel is unsafe while another thread divides.
 void register_interceptors() {
   [[maybe_unused]] static torch::Library* const libraries[] = {intercept_all(),
@@ -253,6 +169,10 @@ Invocation for_switch(Switch which, const Invocation& given) {
 }
 
 bool is_enabled(Switch which) { return state_of(which).is_on; }
+
+void count_taken_call(Switch which) {
+  state_of(which).taken.fetch_add(1, std::memory_order_relaxed);
+}
 
 int64_t calls_taken(Switch which) { return state_of(which).taken; }
 

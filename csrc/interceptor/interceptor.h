@@ -21,7 +21,8 @@ bool is_enabled(Switch which);
 // The same call, of the operator that has this switch's rules.
 Invocation for_switch(Switch which, const Invocation& given);
 
-// Since the process began.
+// The count runs from the start of the process.
+void count_taken_call(Switch which);
 int64_t calls_taken(Switch which);
 
 // Shows `observer` each of PyTorch's divisions, on any device. Once in a process, at its start.
