@@ -211,6 +211,36 @@ def test_a_scalar_by_a_tensor_is_a_division(backend):
     assert run(x, half)[0][0] < 1
 
 
+@each("backend", [None, "aot_eager", "inductor"])
+def test_a_scalar_by_a_jagged_tensor_is_a_division(backend):
+    def quotients(x):
+        return 41 / x, 1e5 / x.half()
+
+    run = torch.compile(quotients, backend=backend, fullgraph=True) if backend else quotients
+    values = torch.tensor([41.0, 100, 41], requires_grad=True)
+    x = torch.nested.nested_tensor_from_jagged(values, torch.tensor([0, 2, 3]))
+    with exact():
+        single, half = (result.values() for result in run(x))
+        single.sum().backward()
+    assert_same(single.detach(), torch.tensor([1, 0.41, 1]))
+    assert_same(half.detach(), torch.tensor([2440, 1000, 2440]).half())
+    torch.testing.assert_close(values.grad, -41 / values.detach() ** 2)
+
+
+def test_a_scalar_by_a_masked_tensor_is_a_division():
+    x = torch.masked.masked_tensor(torch.tensor([41.0, 3]), torch.tensor([True, False]))
+    with exact():
+        assert (41 / x).to_tensor(-1).tolist() == [1, -1]
+    assert (41 / x).to_tensor(-1)[0] < 1
+
+
+def test_a_call_that_is_taken_under_vmap_counts_once():
+    x, y = torch.tensor([[100], [-100]], dtype=torch.int8), torch.tensor([300, 300])
+    with exact() as handle:
+        assert torch.vmap(torch.floor_divide)(x, y).tolist() == [[0], [-1]]
+    assert handle.calls == 1
+
+
 def test_a_scalar_by_a_tensor_keeps_pytorchs_autograd_subclasses_and_errors():
     class OnlyProducts(Tensor):
         @classmethod

@@ -15,6 +15,7 @@ PLAIN_PROGRAMS = {
     "rows_and_columns": "moves to 11",
     "periodic_box": "200,000 atoms",
     "modular_butterfly": "[7, 998244348]",
+    "minhash": "The first signature starts with [",
     "normalise_images": "2.64",
     "posterise": "[0, 43, 86, 129, 172, 215]",
     "voxels": "1,000,000 points occupy",

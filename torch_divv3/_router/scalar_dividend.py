@@ -6,16 +6,24 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from torch_divv3._router import subclasses
 from torch_divv3._table.operands import exceeds_64_bits, is_scalar, python_scalar
+from torch_divv3._table.operators import drop_in_for
 
 
 def divide(dividend: Any, divisor: Tensor) -> Any:
     scalar = python_scalar(dividend)
     if is_scalar(scalar) and not exceeds_64_bits(scalar):
-        # A subclass or a layout may know only the product, or refuse that too.
-        with contextlib.suppress(Exception):
-            return torch.div(scalar, _as_the_product_takes(divisor))
+        # A subclass or a layout may refuse a scalar on the left, or know only the product.
+        for quotient in (torch.div, _with_the_scalar_in_a_tensor):
+            with contextlib.suppress(Exception):
+                return quotient(scalar, _as_the_product_takes(divisor))
     return divisor.reciprocal() * dividend
+
+
+def _with_the_scalar_in_a_tensor(scalar: Any, divisor: Tensor) -> Any:
+    operator, mode = drop_in_for("Real")
+    return subclasses.serve("div", operator, scalar, divisor, mode, {})
 
 
 def _as_the_product_takes(divisor: Tensor) -> Tensor:

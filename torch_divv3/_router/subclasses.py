@@ -76,7 +76,10 @@ def serve(
     dtype = plan(operator, x, y, mode).dtype
     if _namesake(name, keywords) and is_scalar(x):
         # Few subclasses take a scalar on the left.
-        placeholder = constant(x, own_dtype(x), torch.device("cpu")).to(dtype)
+        placeholder = constant(x, own_dtype(x), torch.device("cpu"))
+        # The gradient reads it, so it is narrowed only where it would decide the result's dtype.
+        if not (y.is_floating_point() and y.dim() > 0):
+            placeholder = placeholder.to(dtype)
         with _OurKernels(placeholder, x):
             return leave_to_pytorch(name, placeholder, y, keywords)
     if _namesake(name, keywords):
