@@ -120,6 +120,20 @@ def test_a_complex_number_by_itself_is_one(ours, dtype):
     assert ours.div_v3(x, x, REAL).tolist() == [1] * 1000
 
 
+@each("dtype", samples.COMPLEX)
+def test_a_real_or_imaginary_divisor_rounds_each_part_once(ours, dtype):
+    real = dtype.to_real()
+    a, b, c = (
+        torch.cat([samples.random_values(real, 3000, seed), samples.random_bits(real, 3000, seed)])
+        for seed in range(3)
+    )
+    is_finite = a.isfinite() & b.isfinite() & c.isfinite() & (c != 0)
+    a, b, c = a[is_finite], b[is_finite], c[is_finite]
+    x, zeros = torch.complex(a, b), torch.zeros_like(c)
+    assert torch.equal(ours.div_v3(x, torch.complex(c, zeros), REAL), torch.complex(a / c, b / c))
+    assert torch.equal(ours.div_v3(x, torch.complex(zeros, c), REAL), torch.complex(b / c, -a / c))
+
+
 @each("dtype", ORDERED)
 def test_greater(ours, dtype):
     values = samples.edge_values(dtype)

@@ -25,7 +25,11 @@ def divide_complex(x: Tensor, y: Tensor) -> Tensor:
         torch.where(x_infinite, _direction(x), x * x_scale),
         torch.where(y_infinite, _direction(y), y * y_scale),
     )
-    result = torch.where(x_finite & y_finite, _scale_back(quotient, x_scale, y_scale), math.nan)
+    is_on_an_axis = (y == 0).any(-1, keepdim=True)
+    result = torch.where(
+        is_on_an_axis, _part_by_part(x, y), _scale_back(quotient, x_scale, y_scale)
+    )
+    result = torch.where(x_finite & y_finite, result, math.nan)
     result = torch.where(x_infinite & y_finite, quotient * math.inf, result)
     result = torch.where(x_finite & y_infinite, quotient * 0.0, result)
     result = torch.where((y == 0).all(-1, keepdim=True), x / y[..., :1], result)
@@ -49,6 +53,12 @@ def _textbook_quotient(x: Tensor, y: Tensor) -> Tensor:
     """Off by less than 3 eps of the quotient's modulus."""
     (a, b), (c, d) = x.unbind(-1), y.unbind(-1)
     return torch.stack((a * c + b * d, b * c - a * d), -1) / (c * c + d * d).unsqueeze(-1)
+
+
+def _part_by_part(x: Tensor, y: Tensor) -> Tensor:
+    """By a real or an imaginary number. Turning by its direction is exact, so one step rounds."""
+    size = y.abs().amax(-1, keepdim=True)
+    return _textbook_quotient(x, (y != 0).to(y.dtype).copysign(y)) / size
 
 
 def _scale_back(quotient: Tensor, x_scale: Tensor, y_scale: Tensor) -> Tensor:

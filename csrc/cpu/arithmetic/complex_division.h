@@ -85,6 +85,11 @@ element::ComplexDouble careful_quotient(element::ComplexDouble x, element::Compl
 
   if (y.real == 0 && y.imaginary == 0) return times(x, __builtin_copysign(__builtin_inf(), y.real));
   if (is_finite(x) && is_finite(y)) {
+    if (y.real == 0 || y.imaginary == 0) {
+      const double size = __builtin_fabs(y.real + y.imaginary);
+      const Complex turned = textbook(x, {y.real / size, y.imaginary / size});
+      return {turned.real / size, turned.imaginary / size};
+    }
     const int exponent = normalise(x) - normalise(y);
     const Complex quotient = textbook(x, y);
     return {scale_back(quotient.real, exponent), scale_back(quotient.imaginary, exponent)};
@@ -136,11 +141,18 @@ DIVV3_INLINE BitsOf<F64> in_range(F64 magnitude) {
   return (magnitude > 0x1p-460) & (magnitude < 0x1p460);
 }
 
+// The formula may multiply by any positive multiple of the divisor's conjugate. For a real or an
+// imaginary divisor we take the one of modulus 1, so that only the division rounds.
 template <ZeroDivisor zero_divisor>
 DIVV3_INLINE F64 divide_complex(F64 dividend, F64 divisor) {
   const ComplexLanes x = ComplexLanes::of(dividend), y = ComplexLanes::of(divisor);
-  const ComplexLanes product = x.times_conjugate(y);
-  F64 quotient = shuffle<Blend>(product.real, product.imaginary) / y.norm();
+  ComplexLanes multiple = y;
+  if (any(divisor == 0)) {
+    const F64 other_part = shuffle<Blend>(y.imaginary, y.real);
+    multiple = ComplexLanes::of(other_part == 0 ? with_sign(splat<F64>(1), divisor) : divisor);
+  }
+  const ComplexLanes product = x.times_conjugate(multiple);
+  F64 quotient = shuffle<Blend>(product.real, product.imaginary) / y.times_conjugate(multiple).real;
   const F64 x_size = abs(x.real) + abs(x.imaginary), y_size = abs(y.real) + abs(y.imaginary);
   auto special = ~((in_range(x_size) | (x_size == 0)) & in_range(y_size));
   if constexpr (zero_divisor == ZeroDivisor::GivesZero) {
