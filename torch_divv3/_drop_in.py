@@ -55,7 +55,7 @@ def div(
     rounding_mode: str | None = None,
     out: Tensor | None = None,
 ) -> Tensor:
-    """`torch.div` for the operands as written, with two more ways to round.
+    """`torch.div` with exact floors, and two more ways to round.
 
     Args:
         input: The dividend: a tensor, or a Python or NumPy scalar.
@@ -222,7 +222,7 @@ def div_no_nan(
     Raises:
         RuntimeError: For shapes that do not broadcast, or an `out` that cannot take the result's
             dtype or overlaps part of an operand.
-        TypeError: For a Python integer beyond 64 bits.
+        OverflowError: For a Python integer beyond 64 bits.
 
     Example:
         >>> torch_divv3.div_no_nan(torch.tensor([3, 3]), torch.tensor([2, 0]))
@@ -246,7 +246,7 @@ def unravel_index(indices: Tensor, shape: int | Sequence[int] | torch.Size) -> t
 
     Raises:
         TypeError: If `indices` or `shape` holds anything but integers.
-        ValueError: For a negative size. On the CPU, also for an index outside the shape.
+        ValueError: For a negative size. On the CPU, also for an index outside the shape or int64.
 
     Example:
         >>> torch_divv3.unravel_index(torch.tensor([5, 7]), (2, 4))

@@ -100,6 +100,7 @@ PRIVATE_INTERFACES = {
     """,
     "raising an error from traced code": "torch.ops.aten._assert_async msg",
     "reaching a subclass's plain tensors": "torch.utils._python_dispatch TorchDispatchMode",
+    "letting a checkpoint end its second run": "torch.utils.checkpoint _StopRecomputationError",
     "telling traced tensors and compilations from real ones": """
         torch._C _get_dispatch_mode _TorchDispatchModeKey _get_value_trace
         torch._guards CompileContext TracingContext

@@ -18,6 +18,7 @@ from weakref import WeakSet
 
 import torch
 import torch._guards
+from torch.utils.checkpoint import _StopRecomputationError
 
 from _torch_divv3_autoload import after_import
 from torch_divv3._patches import patch
@@ -59,6 +60,7 @@ TRACING_TYPES = tuple(
     if (kind := find(f"torch._subclasses.{name}", "exports its drop-in as ATen operators"))
 )
 
+END_OF_RECOMPUTATION = _StopRecomputationError
 
 # Before 2.9, Inductor multiplies by the reciprocal of a constant on the CPU too.
 INDUCTOR_DIVIDES_BY_CONSTANTS = torch.__version__ >= "2.9"

@@ -44,11 +44,10 @@ bool unravel_block(const int64_t* indices, c10::IntArrayRef shape,
 
 [[noreturn]] void refuse_index(const at::Tensor& given, const at::Tensor& flat,
                                c10::IntArrayRef shape) {
-  const int64_t lowest = flat.argmin().item<int64_t>(), highest = flat.argmax().item<int64_t>();
-  const at::Scalar index =
-      given.flatten()[flat[lowest].item<int64_t>() < 0 ? lowest : highest].item();
-  TORCH_CHECK_VALUE(false, "torch_divv3::unravel_index: index ",
-                    index.toDouble() < 0 ? c10::str(index.toLong()) : c10::str(index.toUInt64()),
+  const int64_t least = flat.min().item<int64_t>(), greatest = flat.max().item<int64_t>();
+  TORCH_CHECK_VALUE(least >= 0 || given.is_signed(), "torch_divv3::unravel_index: index ",
+                    uint64_t(least), " is outside the range of int64");
+  TORCH_CHECK_VALUE(false, "torch_divv3::unravel_index: index ", least < 0 ? least : greatest,
                     " is outside the shape ", shape);
 }
 

@@ -14,6 +14,7 @@ import torch
 from compiling import is_fused
 from oracle import assert_same
 from processes import run_python
+from releases import needs_torchscript
 from samples import FLOATS, SIGNED, each
 from torch import Tensor
 from torch._inductor.utils import run_and_get_code
@@ -225,6 +226,85 @@ def test_a_scalar_by_a_jagged_tensor_is_a_division(backend):
     assert_same(single.detach(), torch.tensor([1, 0.41, 1]))
     assert_same(half.detach(), torch.tensor([2440, 1000, 2440]).half())
     torch.testing.assert_close(values.grad, -41 / values.detach() ** 2)
+
+
+def masked_quotients(x):
+    """The division's own derivative would be NaN for the first and -inf for the second."""
+    return torch.where(x > 0.01, 100 / x, 0) / 1024
+
+
+DERIVATIVES = {
+    "backward": lambda f, x: torch.autograd.grad(f(x).sum(), x)[0],
+    "backward through vmap": lambda f, x: torch.autograd.grad(torch.vmap(f)(x).sum(), x)[0],
+    "vmap of grad": lambda f, x: torch.vmap(torch.func.grad(f))(x.detach()),
+    "jvp": lambda f, x: torch.func.jvp(f, (x.detach(),), (torch.full_like(x, 2**-10),))[1],
+    "compiled": lambda f, x: torch.autograd.grad(
+        torch.compile(f, backend="aot_eager", fullgraph=True)(x).sum(), x
+    )[0],
+    "compiled vmap of grad": lambda f, x: torch.compile(
+        torch.vmap(torch.func.grad(f)), backend="aot_eager", fullgraph=True
+    )(x.detach()),
+}
+
+
+@each("name", list(DERIVATIVES))
+def test_a_scalar_by_a_tensor_has_pytorchs_derivative(name):
+    x = torch.tensor([0.005, 0.02, 3], dtype=torch.float16, requires_grad=True)
+    expected = DERIVATIVES[name](masked_quotients, x)
+    assert expected.isfinite().all()
+    with exact():
+        assert_same(DERIVATIVES[name](masked_quotients, x), expected)
+        assert torch.func.vjp(lambda x: 41 / x, torch.tensor(41.0))[0] == 1
+
+
+@each("dtype", [torch.float64, torch.complex128])
+@each("scalar", [3, 0.5, 2 + 1j])
+def test_all_derivatives_of_a_scalar_by_a_tensor(dtype, scalar):
+    x = torch.tensor([0.7, -41], dtype=dtype, requires_grad=True)
+    with exact():
+        assert torch.autograd.gradcheck(lambda x: scalar / x, x, check_forward_ad=True)
+        assert torch.autograd.gradgradcheck(lambda x: scalar / x, x)
+
+
+@each("tracer", ["export", "strict export", "decomposed export", "make_fx"])
+def test_a_traced_scalar_by_a_tensor_divides_and_trains(tracer):
+    class Inverse(torch.nn.Module):
+        def forward(self, x):
+            return 41 / x
+
+    x = torch.tensor([41.0], requires_grad=True)
+    with exact():
+        if tracer == "make_fx":
+            traced = make_fx(Inverse())(x)
+        else:
+            program = torch.export.export(Inverse(), (x,), strict=tracer == "strict export")
+            traced = (program.run_decompositions() if "decomposed" in tracer else program).module()
+    assert traced(x) == 1
+    torch.testing.assert_close(torch.autograd.grad(traced(x), x)[0], torch.tensor([-1 / 41]))
+
+
+@needs_torchscript
+def test_a_scalar_by_a_parameter_passes_the_check_of_jit_trace():
+    x = torch.tensor([41.0], requires_grad=True)
+    with exact():
+        traced = torch.jit.trace(lambda x: 41 / x, x)
+    assert traced(x) == 1
+    assert traced.save_to_buffer()
+
+
+def test_a_scalar_by_a_tensor_divides_under_functionalize():
+    with exact():
+        quotient, pull_back = torch.func.vjp(
+            torch.func.functionalize(lambda x: 41 / x), torch.tensor(41.0)
+        )
+    assert quotient == 1
+    torch.testing.assert_close(pull_back(torch.tensor(41.0)), (torch.tensor(-1.0),))
+
+
+def test_a_complex_tensor_by_a_real_number_keeps_its_right_value():
+    x = torch.tensor([0.5 + 0.3j], dtype=torch.complex128)
+    with exact():
+        assert (x / 0.1).item() == complex(0.5 / 0.1, 0.3 / 0.1)
 
 
 def test_a_scalar_by_a_masked_tensor_is_a_division():

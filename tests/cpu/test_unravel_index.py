@@ -76,8 +76,8 @@ def test_a_shape_without_dimensions_has_only_the_index_0():
 
 
 def test_other_refusals():
-    with pytest.raises(ValueError, match=f"index {2**64 - 1} is outside"):
-        unravel_index(torch.tensor([2**64 - 1], dtype=torch.uint64), (2, 2))
+    with pytest.raises(ValueError, match=f"index {2**64 - 1} is outside the range of int64"):
+        unravel_index(torch.tensor([2**64 - 1], dtype=torch.uint64), (2**32, 2**32))
     with pytest.raises(ValueError, match="impossible size -1"):
         unravel_index(torch.tensor([0]), (2, -1))
     for indices, shape in (

@@ -9,6 +9,7 @@ import torch
 from oracle import assert_same
 from samples import each
 from torch.testing._internal.two_tensor import TwoTensor
+from torch.utils.checkpoint import checkpoint
 
 import torch_divv3
 from torch_divv3 import div, divmod, floor_divide, fmod, remainder, unravel_index
@@ -186,3 +187,14 @@ def test_a_wrapper_that_is_no_tensor_and_knows_only_pytorchs_functions():
     assert torch_divv3.floor_divide(Box(torch.tensor([16777222.0])), 3).item() == 5592407
     lowest = Box(torch.tensor([-(2**31)], dtype=torch.int32))
     assert torch_divv3.div(lowest, -1, rounding_mode="trunc").item() == -(2**31)
+
+
+@each("wrap", [lambda t: t, lambda t: t.as_subclass(Marked)])
+@each("divide", [lambda x: div(3, x), lambda x: 3 / x])
+def test_a_division_may_end_a_checkpoint(wrap, divide):
+    """The backward pass stops the second run with an exception, which must get through."""
+    x = torch.tensor([2.0], requires_grad=True)
+    with torch_divv3.exact():
+        result = checkpoint(lambda x: divide(wrap(x)), x, use_reentrant=False)
+        result.as_subclass(torch.Tensor).sum().backward()
+    assert x.grad == -0.75

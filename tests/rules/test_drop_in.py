@@ -16,6 +16,7 @@ from oracle import FLOOR, TRUNC, assert_same
 from samples import FLOATS, each
 from torch.testing._internal.common_methods_invocations import op_db
 
+import torch_divv3
 from torch_divv3 import div, floor_divide, fmod, remainder
 
 ROUNDINGS = [None, "trunc", "floor"]
@@ -237,3 +238,10 @@ def test_derivatives_of_real_by_complex():
 def test_the_strides_for_an_expanded_lazy_view_are_pytorchs():
     x, y = torch.ones(4, 1, dtype=torch.complex64).conj().imag.expand(4, 5), torch.ones(5, 4).t()
     assert remainder(x, y).stride() == torch.remainder(x, y).stride()
+
+
+@each("name", ["div", "floor_divide", "remainder", "fmod", "divmod", "div_no_nan"])
+def test_an_integer_beyond_64_bits_overflows(name):
+    for operands in ((torch.ones(1), 2**64), (-(2**63) - 1, torch.tensor([1]))):
+        with pytest.raises(OverflowError, match=f"{name} takes no integer beyond 64 bits"):
+            getattr(torch_divv3, name)(*operands)

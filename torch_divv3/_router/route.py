@@ -46,8 +46,9 @@ def route(
     if has_torch_function(arguments):
         try:
             return handle_torch_function(function, arguments, x, y, **keywords)
-        except Exception:  # a subclass may refuse an unknown function in any way
-            if not (operator.follows_pytorch and any(map(subclasses.overrides, arguments))):
+        except Exception as error:
+            is_refused = subclasses.is_refusal(error) and any(map(subclasses.overrides, arguments))
+            if not (operator.follows_pytorch and is_refused):
                 raise
             is_unknown = True
     if not (out is None or isinstance(out, Tensor)):
@@ -56,6 +57,10 @@ def route(
         importlib.import_module("torch_divv3.distributed")
     if not operator.follows_pytorch:
         return _by_canns_rules(operator, x, y, mode, out)
+    if not is_unknown and (exceeds_64_bits(x) or exceeds_64_bits(y)):
+        raise OverflowError(
+            f"torch_divv3::{function.__name__} takes no integer beyond 64 bits; pass a float"
+        )
     if not (_is_operand(x) and _is_operand(y)) or _is_complex32(x, y):
         fall_back = subclasses.by_namesake if is_unknown else subclasses.leave_to_pytorch
         return fall_back(function.__name__, x, y, keywords)

@@ -1,6 +1,7 @@
 """Serves tensors that know only PyTorch's functions. Their plain parts still reach our kernels."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -11,12 +12,26 @@ from torch_divv3._decompositions.operands import constant, evaluate
 from torch_divv3._table.operands import is_scalar, name_of, own_dtype
 from torch_divv3._table.operators import Operator, drop_in_for, kind_of
 from torch_divv3._table.rules import plan
-from torch_divv3._torch_private import TRACING_TYPES
+from torch_divv3._torch_private import END_OF_RECOMPUTATION, TRACING_TYPES
 
 
 def overrides(value: Any) -> bool:
     is_plain = type(value) in (Tensor, torch.fx.Proxy, *TRACING_TYPES)
     return not is_plain and hasattr(value, "__torch_function__")
+
+
+def is_refusal(error: Exception) -> bool:
+    """A subclass may refuse a function in any way. But a checkpoint raises to end its rerun."""
+    return not isinstance(error, END_OF_RECOMPUTATION)
+
+
+@contextlib.contextmanager
+def suppress_refusal() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not is_refusal(error):
+            raise
 
 
 def is_dtensor(value: Any) -> bool:
