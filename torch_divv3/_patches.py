@@ -100,6 +100,10 @@ PRIVATE_INTERFACES = {
     """,
     "raising an error from traced code": "torch.ops.aten._assert_async msg",
     "reaching a subclass's plain tensors": "torch.utils._python_dispatch TorchDispatchMode",
+    "replacing the values of the product in `3 / x`": """
+        torch._C _push_on_torch_dispatch_stack _pop_torch_dispatch_stack _len_torch_dispatch_stack
+        torch._C _DisableTorchDispatch _are_functorch_transforms_active _is_any_autocast_enabled
+    """,
     "letting a checkpoint end its second run": "torch.utils.checkpoint _StopRecomputationError",
     "telling traced tensors and compilations from real ones": """
         torch._C _get_dispatch_mode _TorchDispatchModeKey _get_value_trace

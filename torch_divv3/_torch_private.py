@@ -287,6 +287,36 @@ def specialize_floats(arguments: Sequence[Any]) -> None:
         raise TensorifyScalarRestartAnalysis
 
 
+@contextlib.contextmanager
+def in_dispatch_mode(mode: Any) -> Iterator[None]:
+    """TorchDispatchMode would import Dynamo, and set flags that threads can leave on for good."""
+    torch._C._push_on_torch_dispatch_stack(mode)
+    try:
+        yield
+    finally:
+        torch._C._pop_torch_dispatch_stack(None)
+
+
+hidden_from_dispatch_modes = torch._C._DisableTorchDispatch
+
+
+def has_dispatch_mode() -> bool:
+    return torch._C._len_torch_dispatch_stack() > 0
+
+
+def are_operators_intercepted() -> bool:
+    """By a dispatch mode, a transform of torch.func, or autocast."""
+    return (
+        has_dispatch_mode()
+        or torch._C._are_functorch_transforms_active()
+        or torch._C._is_any_autocast_enabled()
+    )
+
+
+def is_faking() -> bool:
+    return torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE) is not None
+
+
 def is_compiling() -> bool:
     """In torch 2.7, the public flag is off while Dynamo runs a function on fake tensors."""
     fake_mode = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.FAKE)

@@ -1,5 +1,6 @@
 """exact() on the CPU: PyTorch's own operators give our values."""
 
+import contextlib
 import operator
 import pickle
 from concurrent.futures import ThreadPoolExecutor
@@ -18,8 +19,11 @@ from releases import needs_torchscript
 from samples import FLOATS, SIGNED, each
 from torch import Tensor
 from torch._inductor.utils import run_and_get_code
+from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.testing._internal.two_tensor import TwoTensor
+from torch.utils.checkpoint import checkpoint, create_selective_checkpoint_contexts
+from torch.utils.flop_counter import FlopCounterMode
 
 from torch_divv3 import accelerate, exact
 
@@ -233,9 +237,19 @@ def masked_quotients(x):
     return torch.where(x > 0.01, 100 / x, 0) / 1024
 
 
+def with_compiled_autograd(f, x):
+    leaf = x.detach().requires_grad_()
+    loss = f(leaf).sum()
+    with torch._dynamo.config.patch(compiled_autograd=True):
+        torch.compile(lambda loss: loss.backward(), backend="aot_eager")(loss)
+    return leaf.grad
+
+
 DERIVATIVES = {
     "backward": lambda f, x: torch.autograd.grad(f(x).sum(), x)[0],
     "backward through vmap": lambda f, x: torch.autograd.grad(torch.vmap(f)(x).sum(), x)[0],
+    "jacfwd twice": lambda f, x: torch.func.jacfwd(torch.func.jacfwd(f))(x.detach()[2]),
+    "compiled autograd": with_compiled_autograd,
     "vmap of grad": lambda f, x: torch.vmap(torch.func.grad(f))(x.detach()),
     "jvp": lambda f, x: torch.func.jvp(f, (x.detach(),), (torch.full_like(x, 2**-10),))[1],
     "compiled": lambda f, x: torch.autograd.grad(
@@ -289,7 +303,62 @@ def test_a_scalar_by_a_parameter_passes_the_check_of_jit_trace():
     with exact():
         traced = torch.jit.trace(lambda x: 41 / x, x)
     assert traced(x) == 1
+    assert traced(x.double()).dtype == torch.float64
     assert traced.save_to_buffer()
+
+
+def test_a_scalar_by_a_tensor_divides_under_every_transform_and_mode():
+    def is_all_ones(result):
+        return bool((result == 1).all())
+
+    x = torch.full((2, 3), 41.0)
+    with exact():
+        for dim in (0, 1):
+            assert is_all_ones(torch.vmap(lambda x: 41 / x, dim)(x))
+        assert torch.vmap(lambda x: 1e5 / x)(torch.tensor([100.0]).half()) == 1000
+        assert is_all_ones(torch.func.jvp(lambda x: 41 / x, (x,), (x,))[0])
+        with forward_ad.dual_level():
+            assert is_all_ones(41 / forward_ad.make_dual(x, x))
+        pair = 41 / TwoTensor(x, x.clone())
+        assert is_all_ones(pair.a) and is_all_ones(pair.b)
+        for context in (torch.autocast("cpu"), FlopCounterMode(display=False)):
+            with context:
+                assert is_all_ones(41 / x)
+                with torch.inference_mode():
+                    assert is_all_ones(41 / x.clone())
+
+
+@each("exact_pass", ["forward", "backward"])
+def test_a_selective_checkpoint_sees_the_same_operators_with_the_switch_and_without(exact_pass):
+    def during(name):
+        return exact() if name == exact_pass else contextlib.nullcontext()
+
+    x = torch.tensor([41.0], requires_grad=True)
+    saving = partial(create_selective_checkpoint_contexts, [torch.ops.aten.reciprocal.default])
+    with during("forward"):
+        y = checkpoint(lambda x: 41 / x * x * x, x, use_reentrant=False, context_fn=saving)
+    with during("backward"):
+        y.backward()
+    assert (y == 41 * 41) == (exact_pass == "forward")
+    torch.testing.assert_close(x.grad, torch.tensor([41.0]))
+
+
+def test_a_scalar_by_a_tensor_after_a_graph_break_and_in_threads():
+    def quotient(x):
+        return 41 / x
+
+    x = torch.tensor([41.0], requires_grad=True)
+    uncompiled = torch.compiler.disable(quotient, recursive=False)
+    with exact(), ThreadPoolExecutor(4) as pool:
+        assert torch.compile(lambda x: uncompiled(x + 0), backend="aot_eager")(x) == 1
+        assert all(result == 1 for result in pool.map(quotient, [x] * 200))
+
+
+@each("dtype", FLOATS)
+def test_the_reciprocal_that_stays_is_a_division(dtype):
+    x = samples.random_bits(dtype, 30_000)
+    with exact():
+        assert_same(1 / x, torch.div(1, x))
 
 
 def test_a_scalar_by_a_tensor_divides_under_functionalize():

@@ -112,6 +112,13 @@ def a_scalar_dividend_is_taken_as_written(mesh):
 
 
 @check
+def a_scalar_by_a_partial_sum_divides_the_whole_sum(mesh):
+    whole = torch.full((3,), 41.0)
+    with torch_divv3.exact():
+        assert_holds(41 / partial(whole, mesh), torch.ones(3), Replicate())
+
+
+@check
 def numbers_divide_without_communication(mesh):
     x = values(5, 4)
     for operator in OPERATORS:

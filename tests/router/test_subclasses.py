@@ -198,3 +198,11 @@ def test_a_division_may_end_a_checkpoint(wrap, divide):
         result = checkpoint(lambda x: divide(wrap(x)), x, use_reentrant=False)
         result.as_subclass(torch.Tensor).sum().backward()
     assert x.grad == -0.75
+
+
+def test_the_gradient_takes_a_scalar_dividend_that_the_dtype_does_not_hold():
+    values = torch.tensor([100.0, 100], dtype=torch.float16, requires_grad=True)
+    x = torch.nested.nested_tensor_from_jagged(values, torch.tensor([0, 1, 2]))
+    with torch_divv3.exact():
+        div(1e5, x).values().sum().backward()
+    assert values.grad.tolist() == [-10, -10]

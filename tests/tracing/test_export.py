@@ -295,7 +295,7 @@ def test_exact_reaches_onnx_through_our_table(makes_table_first):
         "x.int() % 2**31",
         "x.int() // (c << 21)",
     ]
-    texts += ["(x % 1000).float() // 0.1", "41 / (c / 3600 * 41)"]
+    texts += ["(x % 1000).float() // 0.1", "41 / (c / 3600 * 41)", "3600.0 / c"]
     texts += ["(1001 % c.bfloat16()).float()"]
     texts += ["c.half() / x", "x.int().fmod(2.5)", "x // x.shape[0]", "x.int().float() // c.int()"]
     module = Negated(texts, torch.tensor(3600)).eval()

@@ -1,84 +1,109 @@
-"""``3 / x`` as a division, which keeps what programs rely on in PyTorch's product."""
+"""``3 / x`` as a division, where PyTorch computes ``x.reciprocal() * 3``.
 
+Programs rely on more than the product's values. Its derivative overflows later than a division's,
+autocast widens it, and subclasses know it better. So wherever anything can tell the difference,
+PyTorch's two operators still run, and only the values of the second are replaced.
+"""
+
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import torch
 from torch import Tensor
+from torch.autograd.forward_ad import unpack_dual
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
 
-from torch_divv3._router import subclasses
+from torch_divv3 import _torch_private
+from torch_divv3._router.subclasses import suppress_refusal
 from torch_divv3._table.operands import exceeds_64_bits, is_scalar, python_scalar
-from torch_divv3._table.operators import drop_in_for
-from torch_divv3._torch_private import is_jit_tracing
+
+_aten = torch.ops.aten
+_PLAIN_TYPES = Tensor, torch.nn.Parameter, *_torch_private.TRACING_TYPES
 
 
 def divide(dividend: Any, divisor: Tensor) -> Any:
+    if _keeps_the_product(dividend, divisor):
+        return divisor.reciprocal() * dividend
     scalar = python_scalar(dividend)
-    if is_scalar(scalar) and not exceeds_64_bits(scalar):
-        with subclasses.suppress_refusal():  # it may know only the product, or refuse that too
-            widened = _as_autocast_widens(divisor)
-            # A trace can hold no Python function, and must be the same with gradients and without.
-            if is_jit_tracing():
-                return _quotient(scalar, widened.clone())
-            if _may_be_differentiated(widened):
-                return _differentiable_quotient(scalar, widened)
-            return _quotient(scalar, widened)
-    return divisor.reciprocal() * dividend
+    if type(divisor) in _PLAIN_TYPES:
+        with suppress_refusal():  # the product then raises PyTorch's own error
+            if torch.compiler.is_exporting() or _torch_private.is_jit_tracing():
+                return _recorded_quotient(scalar, divisor)
+            if _only_values_matter(divisor):
+                return torch.div(scalar, divisor)
+    mode = _QuotientForProduct(scalar)
+    with _torch_private.in_dispatch_mode(mode):
+        reciprocal = divisor.reciprocal()
+        mode.is_multiplying = True
+        return reciprocal * dividend
 
 
-def _differentiable_quotient(scalar: Any, divisor: Tensor) -> Any:
-    with subclasses.suppress_refusal():  # torch.func.functionalize takes no autograd.Function
-        return _ScalarByTensor.apply(scalar, divisor, divisor.reciprocal())
-    return _quotient(scalar, divisor.clone())
+def _keeps_the_product(dividend: Any, divisor: Tensor) -> bool:
+    scalar = python_scalar(dividend)
+    if not is_scalar(scalar) or exceeds_64_bits(scalar):
+        return True
+    if isinstance(scalar, complex):
+        return not isinstance(dividend, complex)  # PyTorch takes np.complex64 for a float
+    # A CPU's reciprocal is a division of one already.
+    is_one = isinstance(scalar, int | float) and scalar == 1
+    return is_one and divisor.is_cpu and divisor.is_floating_point()
 
 
-def _quotient(scalar: Any, divisor: Tensor) -> Any:
-    with subclasses.suppress_refusal():  # jagged and masked tensors take no scalar on the left
-        return torch.div(scalar, divisor)
-    operator, mode = drop_in_for("Real")
-    return subclasses.serve("div", operator, scalar, divisor, mode, {})
+def _recorded_quotient(scalar: Any, divisor: Tensor) -> Tensor:
+    """Export and jit.trace record above a dispatch mode, so they must see the division itself.
 
-
-class _ScalarByTensor(torch.autograd.Function):
-    """The value of `scalar / divisor`, with the derivative of `reciprocal * scalar`.
-
-    The division's own derivative overflows where the product's does not. It also saves the divisor,
-    which the program may go on to overwrite.
+    It saves a copy of the divisor, which the program may overwrite. The copy is widened as the
+    reciprocal would be, which autocast and ONNX need.
     """
-
-    generate_vmap_rule = True
-
-    @staticmethod
-    def forward(scalar: Any, divisor: Tensor, reciprocal: Tensor) -> Any:
-        return _quotient(scalar, divisor)
-
-    @staticmethod
-    def setup_context(context: Any, inputs: tuple[Any, ...], output: Any) -> None:
-        context.scalar, context.is_complex = inputs[0], inputs[1].is_complex()
-
-    @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[None, None, Tensor]:
-        if not isinstance(context.scalar, complex):
-            return None, None, gradient * context.scalar
-        gradient = gradient * context.scalar.conjugate()
-        return None, None, gradient if context.is_complex else gradient.real
-
-    @staticmethod
-    def jvp(context: Any, *tangents: Any) -> Any:
-        return tangents[2] * context.scalar
+    dtype = divisor.reciprocal().dtype
+    is_widened = dtype != divisor.dtype and dtype.itemsize > 2
+    return torch.div(scalar, divisor.to(dtype) if is_widened else divisor.clone())
 
 
-def _may_be_differentiated(divisor: Tensor) -> bool:
-    """A tensor under vmap does not tell whether it requires a gradient."""
-    is_transformed = torch.func.debug_unwrap(divisor, recurse=False) is not divisor
-    is_float = divisor.is_floating_point() or divisor.is_complex()
-    return torch.is_grad_enabled() and (divisor.requires_grad or (is_transformed and is_float))
+def _only_values_matter(divisor: Tensor) -> bool:
+    return (
+        not (divisor.requires_grad and torch.is_grad_enabled())
+        and not _torch_private.are_operators_intercepted()
+        and unpack_dual(divisor).tangent is None
+    )
 
 
-def _as_autocast_widens(divisor: Tensor) -> Tensor:
-    """On some devices it widens a reciprocal, and no division."""
-    device = divisor.device.type
-    if torch.amp.is_autocast_available(device) and torch.is_autocast_enabled(device):
-        dtype = torch.empty(0, dtype=divisor.dtype, device=divisor.device).reciprocal().dtype
-        if divisor.is_floating_point() and dtype != divisor.dtype:
-            return divisor.to(dtype)
-    return divisor
+class _QuotientForProduct:
+    """A dispatch mode. It meets plain tensors, below autograd, autocast, vmap and subclasses."""
+
+    def __init__(self, scalar: Any) -> None:
+        self._scalar = scalar
+        self.is_multiplying = False  # until then, a product belongs to forward-mode AD
+        # How to get the quotient that goes with each reciprocal. Tensors are hashed by identity.
+        self._quotients: dict[Tensor, Callable[[], Tensor]] = {}
+
+    def __torch_dispatch__(
+        self, overload: Any, types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if any(each not in (Tensor, *_torch_private.TRACING_TYPES) for each in types):
+            return NotImplemented
+        kwargs = kwargs or {}
+        quotient = self._quotients.get(args[0]) if args and isinstance(args[0], Tensor) else None
+        if quotient and self.is_multiplying and overload.overloadpacket is _aten.mul:
+            del self._quotients[args[0]]
+            return _in_place_of(lambda: overload(*args, **kwargs), quotient)
+        result = overload(*args, **kwargs)
+        if overload is _aten.reciprocal.default:
+            self._quotients[result] = functools.partial(torch.div, self._scalar, args[0])
+        elif quotient and (overload.is_view or overload is _aten.clone.default):
+            # vmap moves the batch dimension between the two operators, and a masked tensor copies.
+            self._quotients[result] = lambda: overload(quotient(), *args[1:], **kwargs)
+        return result
+
+
+def _in_place_of(product: Callable[[], Tensor], quotient: Callable[[], Tensor]) -> Tensor:
+    """A program's own mode must still see the product: a selective checkpoint counts operators in
+    both passes, and the switch may be off in the second."""
+    with suppress_refusal():  # complex32 has no division
+        if get_proxy_mode() or _torch_private.is_faking() or not _torch_private.has_dispatch_mode():
+            return quotient()
+    result = product()
+    with suppress_refusal(), _torch_private.hidden_from_dispatch_modes():
+        result.copy_(quotient())
+    return result
