@@ -147,7 +147,10 @@ def changes_an_operand(case, dtype):
     keeps_all = dtype in samples.INTEGERS or (
         is_exact and not all(t.is_floating_point() for t in tensors)
     )
-    kept = [t if keeps_all else t.to(torch.promote_types(dtype, torch.float32)) for t in tensors]
+    with inherited_float_state(case.state):  # rounded downward, 1e300 is a finite float32
+        kept = [
+            t if keeps_all else t.to(torch.promote_types(dtype, torch.float32)) for t in tensors
+        ]
     pairs = (zip(t.flatten().tolist(), t.to(dtype).flatten().tolist(), strict=True) for t in kept)
     return any(a == a and a != b for pair in pairs for a, b in pair)
 
