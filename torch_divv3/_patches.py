@@ -103,6 +103,8 @@ PRIVATE_INTERFACES = {
     "replacing the values of the product in `3 / x`": """
         torch._C _push_on_torch_dispatch_stack _pop_torch_dispatch_stack _len_torch_dispatch_stack
         torch._C _DisableTorchDispatch _are_functorch_transforms_active _is_any_autocast_enabled
+        torch.ops.aten _to_copy _to_copy.default
+        . _is_zerotensor _should_skip_dynamo
     """,
     "letting a checkpoint end its second run": "torch.utils.checkpoint _StopRecomputationError",
     "telling traced tensors and compilations from real ones": """
@@ -114,7 +116,7 @@ PRIVATE_INTERFACES = {
     """,
     "keeping Dynamo out of our functions, switches and recorder": """
         torch._C._dynamo eval_frame
-        torch._dynamo trace_rules
+        torch._dynamo trace_rules eval_frame eval_frame.skip_code
     """,
     "guarding compiled code on the switches, and keying its caches": """
         torch._dynamo reset_code_caches

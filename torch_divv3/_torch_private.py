@@ -18,6 +18,7 @@ from weakref import WeakSet
 
 import torch
 import torch._guards
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.checkpoint import _StopRecomputationError
 
 from _torch_divv3_autoload import after_import
@@ -113,6 +114,11 @@ def run_uncompiled(function: Callable[[], None]) -> None:
     if "torch._dynamo" in sys.modules and torch._C._dynamo.eval_frame.get_eval_frame_callback():
         function = torch.compiler.disable(function)
     function()
+
+
+def compile_only_inlined(code: CodeType) -> None:
+    """As for PyTorch's own methods: where its caller is not compiled, neither is this code."""
+    after_import("torch._dynamo", lambda: torch._dynamo.eval_frame.skip_code(code))
 
 
 set_eval_frame = torch._C._dynamo.eval_frame.set_eval_frame
@@ -287,15 +293,25 @@ def specialize_floats(arguments: Sequence[Any]) -> None:
         raise TensorifyScalarRestartAnalysis
 
 
-@contextlib.contextmanager
-def in_dispatch_mode(mode: Any) -> Iterator[None]:
-    """TorchDispatchMode would import Dynamo, and set flags that threads can leave on for good."""
-    torch._C._push_on_torch_dispatch_stack(mode)
-    try:
-        yield
-    finally:
-        torch._C._pop_torch_dispatch_stack(None)
+class LightDispatchMode(TorchDispatchMode):
+    """For a mode around a few operators. PyTorch's own would import Dynamo, and set flags of the
+    whole process that two threads can leave on for good."""
 
+    @classmethod
+    def _should_skip_dynamo(cls) -> bool:
+        return False
+
+    def __enter__(self) -> Any:
+        self._frame_callback = set_eval_frame(None)
+        torch._C._push_on_torch_dispatch_stack(self)
+        return self
+
+    def __exit__(self, *exception: Any) -> None:
+        torch._C._pop_torch_dispatch_stack(None)
+        set_eval_frame(self._frame_callback)
+
+
+TO_COPY = torch.ops.aten._to_copy.default
 
 hidden_from_dispatch_modes = torch._C._DisableTorchDispatch
 
@@ -304,10 +320,11 @@ def has_dispatch_mode() -> bool:
     return torch._C._len_torch_dispatch_stack() > 0
 
 
-def are_operators_intercepted() -> bool:
-    """By a dispatch mode, a transform of torch.func, or autocast."""
+def is_intercepted(tensor: torch.Tensor) -> bool:
+    """Whether a mode, torch.func, autocast or the shortcut for zeros would meet its operators."""
     return (
-        has_dispatch_mode()
+        tensor._is_zerotensor()
+        or has_dispatch_mode()
         or torch._C._are_functorch_transforms_active()
         or torch._C._is_any_autocast_enabled()
     )

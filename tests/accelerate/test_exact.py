@@ -315,7 +315,8 @@ def test_a_scalar_by_a_tensor_divides_under_every_transform_and_mode():
     with exact():
         for dim in (0, 1):
             assert is_all_ones(torch.vmap(lambda x: 41 / x, dim)(x))
-        assert torch.vmap(lambda x: 1e5 / x)(torch.tensor([100.0]).half()) == 1000
+        assert torch.vmap(lambda x: 0 / x)(torch.tensor([1e-5]).half()) == 0
+        assert torch.vmap(lambda x: 41j / x)(x[0]).tolist() == [1j] * 3
         assert is_all_ones(torch.func.jvp(lambda x: 41 / x, (x,), (x,))[0])
         with forward_ad.dual_level():
             assert is_all_ones(41 / forward_ad.make_dual(x, x))
@@ -326,6 +327,37 @@ def test_a_scalar_by_a_tensor_divides_under_every_transform_and_mode():
                 assert is_all_ones(41 / x)
                 with torch.inference_mode():
                     assert is_all_ones(41 / x.clone())
+
+
+def test_a_scalar_by_the_zero_tensor_of_a_gradient_keeps_its_sign():
+    x = torch.ones(1, requires_grad=True)
+    (zero,) = torch.autograd.grad(x.sgn().sum(), x)
+    with exact():
+        assert -3 / zero == -torch.inf
+
+
+class Bare(Tensor):
+    pass
+
+
+def test_a_scalar_by_a_subclass_that_the_compiler_passes_over():
+    x = torch.tensor([41.0])
+    masked = torch.masked.masked_tensor(x, torch.tensor([True]))
+    with exact():
+        quotient = torch.compile(lambda x: 41 / x, backend="aot_eager")
+        assert quotient(x.as_subclass(Bare)) == 1
+        assert quotient(masked).get_data() == 1
+
+
+def test_a_scalar_by_a_subclass_is_exported_as_a_division():
+    class Inverse(torch.nn.Module):
+        def forward(self, x):
+            return 41 / x
+
+    pair = TwoTensor(torch.tensor([41.0]), torch.tensor([41.0]))
+    with exact():
+        program = torch.export.export(Inverse(), (pair,), strict=False)
+    assert program.module()(pair).a == 1
 
 
 @each("exact_pass", ["forward", "backward"])

@@ -19,6 +19,7 @@ from torch_divv3._router.subclasses import suppress_refusal
 from torch_divv3._table.operands import exceeds_64_bits, is_scalar, python_scalar
 
 _aten = torch.ops.aten
+_COPIES = _aten.clone.default, _torch_private.TO_COPY
 _PLAIN_TYPES = Tensor, torch.nn.Parameter, *_torch_private.TRACING_TYPES
 
 
@@ -26,14 +27,12 @@ def divide(dividend: Any, divisor: Tensor) -> Any:
     if _keeps_the_product(dividend, divisor):
         return divisor.reciprocal() * dividend
     scalar = python_scalar(dividend)
-    if type(divisor) in _PLAIN_TYPES:
-        with suppress_refusal():  # the product then raises PyTorch's own error
-            if torch.compiler.is_exporting() or _torch_private.is_jit_tracing():
-                return _recorded_quotient(scalar, divisor)
-            if _only_values_matter(divisor):
-                return torch.div(scalar, divisor)
-    mode = _QuotientForProduct(scalar)
-    with _torch_private.in_dispatch_mode(mode):
+    with suppress_refusal():  # the product then raises PyTorch's own error
+        if _is_recorded_above_modes():
+            return _recorded_quotient(scalar, divisor)
+        if _only_values_matter(divisor):
+            return torch.div(scalar, divisor)
+    with _QuotientForProduct(scalar) as mode:
         reciprocal = divisor.reciprocal()
         mode.is_multiplying = True
         return reciprocal * dividend
@@ -50,29 +49,38 @@ def _keeps_the_product(dividend: Any, divisor: Tensor) -> bool:
     return is_one and divisor.is_cpu and divisor.is_floating_point()
 
 
-def _recorded_quotient(scalar: Any, divisor: Tensor) -> Tensor:
-    """Export and jit.trace record above a dispatch mode, so they must see the division itself.
+def _is_recorded_above_modes() -> bool:
+    """Export and jit.trace would miss what a dispatch mode does."""
+    return _torch_private.is_jit_tracing() or getattr(get_proxy_mode(), "pre_dispatch", False)
 
-    It saves a copy of the divisor, which the program may overwrite. The copy is widened as the
-    reciprocal would be, which autocast and ONNX need.
-    """
-    dtype = divisor.reciprocal().dtype
+
+def _recorded_quotient(scalar: Any, divisor: Tensor) -> Tensor:
+    """It divides by a copy, since autograd saves the divisor and the program may overwrite it."""
+    if type(divisor) not in _PLAIN_TYPES:  # few subclasses take a scalar on the left
+        product = divisor.reciprocal() * scalar
+        wide = product.dtype if product.itemsize > 2 else torch.float32
+        dividend = torch.full_like(product, scalar, dtype=wide)
+        return torch.div(dividend, divisor.clone()).type_as(product)
+    # Autocast may widen the reciprocal, and ONNX divides no scalar by integers.
+    dtype = divisor.new_empty(0).reciprocal().dtype
     is_widened = dtype != divisor.dtype and dtype.itemsize > 2
     return torch.div(scalar, divisor.to(dtype) if is_widened else divisor.clone())
 
 
 def _only_values_matter(divisor: Tensor) -> bool:
     return (
-        not (divisor.requires_grad and torch.is_grad_enabled())
-        and not _torch_private.are_operators_intercepted()
+        type(divisor) in _PLAIN_TYPES
+        and not (divisor.requires_grad and torch.is_grad_enabled())
+        and not _torch_private.is_intercepted(divisor)
         and unpack_dual(divisor).tangent is None
     )
 
 
-class _QuotientForProduct:
-    """A dispatch mode. It meets plain tensors, below autograd, autocast, vmap and subclasses."""
+class _QuotientForProduct(_torch_private.LightDispatchMode):
+    """It meets plain tensors, below autograd, autocast, vmap and subclasses."""
 
     def __init__(self, scalar: Any) -> None:
+        super().__init__()
         self._scalar = scalar
         self.is_multiplying = False  # until then, a product belongs to forward-mode AD
         # How to get the quotient that goes with each reciprocal. Tensors are hashed by identity.
@@ -91,8 +99,8 @@ class _QuotientForProduct:
         result = overload(*args, **kwargs)
         if overload is _aten.reciprocal.default:
             self._quotients[result] = functools.partial(torch.div, self._scalar, args[0])
-        elif quotient and (overload.is_view or overload is _aten.clone.default):
-            # vmap moves the batch dimension between the two operators, and a masked tensor copies.
+        elif quotient and (overload.is_view or overload in _COPIES):
+            # Between the two operators, vmap may move or convert it, and a masked tensor copies it.
             self._quotients[result] = lambda: overload(quotient(), *args[1:], **kwargs)
         return result
 

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from torch_divv3._patches import patch
 from torch_divv3._router import scalar_dividend
+from torch_divv3._torch_private import compile_only_inlined
 from torch_divv3._tracing.compile import keep_opaque
 
 _PRODUCT = Tensor.__rdiv__.__wrapped__.__code__  # type: ignore[attr-defined]
@@ -27,3 +28,4 @@ def _divide(self: Tensor, other: Any) -> Any:
 
 
 keep_opaque(scalar_dividend.divide)
+compile_only_inlined(_divide.__code__)
