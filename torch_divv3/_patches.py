@@ -106,7 +106,7 @@ PRIVATE_INTERFACES = {
         torch.ops.aten _to_copy _to_copy.default
         . _is_zerotensor _should_skip_dynamo
     """,
-    "letting a checkpoint end its second run": "torch.utils.checkpoint _StopRecomputationError",
+    "letting a checkpoint end its second run": ". _StopRecomputationError",
     "telling traced tensors and compilations from real ones": """
         torch._C _get_dispatch_mode _TorchDispatchModeKey _get_value_trace
         torch._guards CompileContext TracingContext

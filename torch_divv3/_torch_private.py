@@ -19,7 +19,6 @@ from weakref import WeakSet
 import torch
 import torch._guards
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils.checkpoint import _StopRecomputationError
 
 from _torch_divv3_autoload import after_import
 from torch_divv3._patches import patch
@@ -61,8 +60,6 @@ TRACING_TYPES = tuple(
     if (kind := find(f"torch._subclasses.{name}", "exports its drop-in as ATen operators"))
 )
 
-END_OF_RECOMPUTATION = _StopRecomputationError
-
 # Before 2.9, Inductor multiplies by the reciprocal of a constant on the CPU too.
 INDUCTOR_DIVIDES_BY_CONSTANTS = torch.__version__ >= "2.9"
 
@@ -73,6 +70,12 @@ DTENSOR_MUST_COME_FIRST = torch.__version__ < "2.13"
 def cpp_wrapper_calls_through_python(takes_scalar: bool) -> bool:
     """Whether Inductor's C++ wrapper reaches a custom operator by way of a Python function."""
     return torch.__version__ < ("2.13" if takes_scalar else "2.10")
+
+
+def ends_a_recomputation(error: Exception) -> bool:
+    """The module is not imported for this, since older releases load SymPy with it."""
+    checkpoint = sys.modules.get("torch.utils.checkpoint")
+    return checkpoint is not None and isinstance(error, checkpoint._StopRecomputationError)
 
 
 def assert_when_run(condition: torch.Tensor, message: str) -> None:

@@ -15,7 +15,7 @@ import torch
 from compiling import is_fused
 from oracle import assert_same
 from processes import run_python
-from releases import needs_torchscript
+from releases import has, needs_torchscript
 from samples import FLOATS, SIGNED, each
 from torch import Tensor
 from torch._inductor.utils import run_and_get_code
@@ -349,6 +349,7 @@ def test_a_scalar_by_a_subclass_that_the_compiler_passes_over():
         assert quotient(masked).get_data() == 1
 
 
+@pytest.mark.skipif(not has("subclasses as inputs of export"), reason="PyTorch fails by itself")
 def test_a_scalar_by_a_subclass_is_exported_as_a_division():
     class Inverse(torch.nn.Module):
         def forward(self, x):

@@ -13,6 +13,7 @@ _SINCE = {
     "gloo's averages and maxima": "2.8",
     "item() in AOTInductor": "2.10",
     "the cause of a refused recompilation": "2.10",
+    "subclasses as inputs of export": "2.10",
     "out= of DTensor": "2.10",
     "an error for a zero divisor under Inductor": "2.13",
     "complex operands of cond under Inductor": "2.10",

@@ -12,7 +12,7 @@ from torch_divv3._decompositions.operands import constant, evaluate
 from torch_divv3._table.operands import is_scalar, name_of, own_dtype
 from torch_divv3._table.operators import Operator, drop_in_for, kind_of
 from torch_divv3._table.rules import plan
-from torch_divv3._torch_private import END_OF_RECOMPUTATION, TRACING_TYPES
+from torch_divv3._torch_private import TRACING_TYPES, ends_a_recomputation
 
 
 def overrides(value: Any) -> bool:
@@ -22,7 +22,7 @@ def overrides(value: Any) -> bool:
 
 def is_refusal(error: Exception) -> bool:
     """A subclass may refuse a function in any way. But a checkpoint raises to end its rerun."""
-    return not isinstance(error, END_OF_RECOMPUTATION)
+    return not ends_a_recomputation(error)
 
 
 @contextlib.contextmanager
